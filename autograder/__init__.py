@@ -1,0 +1,1 @@
+"""An autograder for machine-learning courses. Checks are written with `autograder.checks`."""

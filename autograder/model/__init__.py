@@ -1,0 +1,38 @@
+"""The immutable records that every other package speaks in."""
+
+from autograder.model.assignment import (
+    Assignment,
+    Cell,
+    Limits,
+    Notebook,
+    Role,
+    Submission,
+)
+from autograder.model.errors import Ungradable, UserError
+from autograder.model.findings import Bars, Evidence, Finding, Folds, LeakKind, Table
+from autograder.model.results import CellResult, CheckResult, NotebookResult, Output, Result
+from autograder.model.standing import Mark, Standing
+
+__all__ = [
+    "Assignment",
+    "Bars",
+    "Cell",
+    "CellResult",
+    "CheckResult",
+    "Evidence",
+    "Finding",
+    "Folds",
+    "LeakKind",
+    "Limits",
+    "Mark",
+    "Notebook",
+    "NotebookResult",
+    "Output",
+    "Result",
+    "Role",
+    "Standing",
+    "Submission",
+    "Table",
+    "Ungradable",
+    "UserError",
+]

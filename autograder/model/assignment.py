@@ -1,0 +1,80 @@
+"""What goes into grading: an assignment and a submission."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Role = Literal[
+    "given",  # the instructor's cell, with no points: text, set-up code, read-only cells
+    "answer",  # the student's, graded by a later test
+    "test",  # the instructor's, graded automatically
+    "written",  # the student's, marked by a person; code or Markdown
+    "task",  # the instructor's prompt for work that a person marks
+    "own",  # added by the student
+]
+
+
+class Cell(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One notebook cell.
+
+    `source` is always fit for a student to see. `hidden_source` is the instructor's full text
+    where that differs: a test cell with its hidden tests, or an answer cell with its solution.
+    """
+
+    cell_type: Literal["code", "markdown", "raw"]
+    role: Role
+    source: str
+    hidden_source: str | None = None
+    grade_id: str | None = None
+    points: float = 0.0
+    # Position in the file that was handed in, from 1; None for a cell that we restored.
+    number: int | None = None
+    # False for an answer that is missing or still as it was released.
+    answered: bool = True
+    id: str | None = None
+    metadata: dict[str, Any] = {}
+    attachments: dict[str, Any] = {}
+
+    @property
+    def code(self) -> str:
+        """The text to run."""
+        return self.source if self.hidden_source is None else self.hidden_source
+
+
+class Notebook(Struct, frozen=True, kw_only=True):
+    name: str  # without ".ipynb"
+    cells: tuple[Cell, ...]
+    metadata: dict[str, Any] = {}
+
+
+class Limits(Struct, frozen=True, kw_only=True):
+    """What one run of a notebook may use."""
+
+    cell_seconds: float = 30  # CPU time, or time asleep, for one cell
+    call_seconds: float = 30  # the same for one call that a check makes
+    memory_mb: int = 2048
+    disk_mb: int = 512
+    processes: int = 128  # threads included
+
+
+class Assignment(Struct, frozen=True, kw_only=True):
+    name: str
+    notebooks: tuple[Notebook, ...]
+    # Changes whenever anything that can change a grade does.
+    fingerprint: str
+    secret: bytes
+    # Released files, by their path beside the notebook. A value may be a whole folder.
+    supplied: dict[str, Path] = {}
+    # The folder with `checks.py`; None for a plain nbgrader assignment.
+    reference: Path | None = None
+    limits: Limits = Limits()
+    # Folders that student code must never see, wherever Python is installed.
+    private: tuple[Path, ...] = ()
+
+
+class Submission(Struct, frozen=True, kw_only=True):
+    student: str
+    files: dict[str, bytes]  # by relative POSIX path
+    # What was left out while reading the files, in words for the student.
+    repairs: tuple[str, ...] = ()

@@ -1,0 +1,54 @@
+"""What a check has to say. All of it is shown to the student."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+LeakKind = Literal[
+    "preprocessing-leak", "target-leak", "overlap-leak", "temporal-leak", "selection-leak"
+]
+
+
+class Table(Struct, frozen=True, tag=True):
+    caption: str
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+
+
+class Bars(Struct, frozen=True, tag=True):
+    """Scores side by side, such as a baseline, the student and the reference."""
+
+    caption: str
+    bars: tuple[tuple[str, float], ...]
+    highlight: int | None = None  # index of the student's bar
+
+
+class Folds(Struct, frozen=True, tag=True):
+    """A sketch of a split: one string a fold, one letter a block of rows.
+
+    `t` is trained on, `h` held out and `.` unused. `X` is held out and was changed by us, `!` is
+    trained on and moved as a result, and `B` is on both sides.
+    """
+
+    caption: str
+    folds: tuple[str, ...]
+    labels: tuple[str, ...] = ()  # "Fold 1", "Fold 2", ... if empty
+
+
+Evidence = Table | Bars | Folds
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    """One thing that is wrong. Text may hold `code` in backticks."""
+
+    kind: str
+    message: str
+    advice: str | None = None
+    detail: str | None = None  # values and error text, from public data only
+    cell: int | None = None  # as `Cell.number`
+    line: int | None = None  # within the cell, from 1
+    evidence: tuple[Evidence, ...] = ()
+
+    @property
+    def is_leak(self) -> bool:
+        return self.kind.endswith("-leak")

@@ -1,0 +1,44 @@
+"""A result together with what people added to it in the gradebook."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from autograder.model.results import CellResult, Result
+
+
+class Mark(Struct, frozen=True, kw_only=True):
+    score: float | None = None
+    extra_credit: float = 0.0
+    comment: str | None = None
+
+
+class Standing(Struct, frozen=True, kw_only=True):
+    result: Result
+    name: str | None = None  # the student's full name
+    marks: dict[str, dict[str, Mark]] = {}  # by notebook, then grade id
+    penalties: dict[str, float] = {}  # points lost for lateness, by notebook
+    submitted_at: datetime | None = None
+    due_at: datetime | None = None  # with this student's extension
+
+    def mark(self, notebook: str, cell: CellResult) -> Mark:
+        return self.marks.get(notebook, {}).get(cell.cell.grade_id or "", Mark())
+
+    def cell_score(self, notebook: str, cell: CellResult) -> float | None:
+        """A manual mark wins over the automatic score. None while a person has yet to mark it."""
+        mark = self.mark(notebook, cell)
+        score = cell.score if mark.score is None else mark.score
+        return None if score is None else score + mark.extra_credit
+
+    @property
+    def awaiting(self) -> int:
+        """How many cells have no score yet."""
+        return sum(self.cell_score(*each) is None for each in self.result.graded_cells())
+
+    @property
+    def score(self) -> float | None:
+        """The total so far, after any late penalty."""
+        if self.result.status == "ungradable":
+            return None
+        earned = sum(self.cell_score(*each) or 0.0 for each in self.result.graded_cells())
+        return round(max(0.0, earned - sum(self.penalties.values())), 6)
