@@ -1,0 +1,123 @@
+"""The page that a student gets back."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from autograder.model import CellResult, CheckResult, Finding, NotebookResult, Standing
+from autograder.reports.exercises import Exercise, exercises
+from autograder.reports.pages import render
+
+
+@dataclass
+class Said:
+    """A finding, and where on the page it is explained."""
+
+    finding: Finding
+    anchor: str
+    repeat: bool  # it was explained further up
+
+
+@dataclass
+class Section:
+    exercise: Exercise
+    anchor: str
+    score: float | None  # None while a person has to decide
+    errors: list[Said] = field(default_factory=list)
+    checks: list[tuple[CheckResult, list[Said]]] = field(default_factory=list)
+
+    @property
+    def said(self) -> list[Said]:
+        return [*self.errors, *(each for _, said in self.checks for each in said)]
+
+    @property
+    def lost(self) -> float:
+        return 0.0 if self.score is None else round(self.exercise.points - self.score, 6)
+
+    @property
+    def status(self) -> str:
+        if self.score is None:
+            return "waiting"
+        return "passed" if self.lost <= 0 else "partial" if self.score > 0 else "failed"
+
+
+class _Findings:
+    """Hands out anchors, so that a finding which several checks raise is explained once."""
+
+    def __init__(self) -> None:
+        self.anchors: dict[tuple[object, ...], str] = {}
+        self.lines: dict[int, set[int]] = {}  # the marked lines, by cell
+
+    def say(self, findings: Iterable[Finding | None], section: str) -> list[Said]:
+        said: dict[str, Said] = {}
+        for finding in filter(None, findings):
+            place = (finding.cell, finding.line) if finding.cell else section
+            key = (finding.kind, finding.message, finding.advice, place)
+            repeat = key in self.anchors
+            anchor = self.anchors.setdefault(key, f"finding-{len(self.anchors) + 1}")
+            said.setdefault(anchor, Said(finding, anchor, repeat))
+            if finding.cell and finding.line:
+                self.lines.setdefault(finding.cell, set()).add(finding.line)
+        return list(said.values())
+
+
+def feedback_page(standing: Standing, notebook: str, links: Sequence[tuple[str, str]] = ()) -> str:
+    """One notebook's feedback. `links` are (text, address) pairs for a bar above it."""
+    result = standing.result
+    empty = NotebookResult(name=notebook, cells=())
+    graded = next((each for each in result.notebooks if each.name == notebook), empty)
+    findings = _Findings()
+    sections = [
+        _section(standing, notebook, exercise, f"exercise-{number}", findings)
+        for number, exercise in enumerate(exercises(graded), 1)
+    ]
+    others = (cell.error for cell in graded.cells if cell.cell.role in ("given", "own"))
+    errors = [said for said in findings.say(others, "") if not said.repeat]
+    scores = [(cell, standing.cell_score(notebook, cell)) for cell in graded.cells if cell.graded]
+    earned = sum(score or 0.0 for _, score in scores)
+    return render(
+        "feedback.html",
+        standing=standing,
+        result=result,
+        notebook=graded,
+        links=links,
+        sections=sections,
+        errors=errors,
+        first=_most_useful(sections),
+        cells={each.cell.number: each.cell for each in graded.cells if each.cell.number},
+        marked=findings.lines,
+        score=max(0.0, earned - standing.penalties.get(notebook, 0.0)),
+        penalty=standing.penalties.get(notebook, 0.0),
+        out_of=sum(cell.cell.points for cell, _ in scores),
+        waiting=sum(cell.cell.points for cell, score in scores if score is None),
+    )
+
+
+def _section(
+    standing: Standing, notebook: str, exercise: Exercise, anchor: str, findings: _Findings
+) -> Section:
+    scores = [standing.cell_score(notebook, cell) for cell in exercise.graded]
+    section = Section(exercise, anchor, None if None in scores else sum(filter(None, scores)))
+    section.errors = findings.say((answer.error for answer in exercise.answers), anchor)
+    section.checks = [
+        (check, findings.say(check.findings, anchor)) for check in _checks(exercise.graded)
+    ]
+    return section
+
+
+def _checks(cells: Iterable[CellResult]) -> list[CheckResult]:
+    return [check for cell in cells for check in cell.checks]
+
+
+def _most_useful(sections: list[Section]) -> tuple[Section, Said] | None:
+    """A leak, else what cost the most in an exercise that was tried. Never an overruled finding."""
+    candidates = [
+        (section, said)
+        for section in sections
+        if section.status != "passed"
+        for said in section.said
+    ]
+    return max(
+        candidates,
+        key=lambda pair: (pair[1].finding.is_leak, pair[0].exercise.attempted, pair[0].lost),
+        default=None,
+    )
