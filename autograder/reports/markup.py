@@ -89,17 +89,17 @@ _CLEANER = nh3.Cleaner(
 )
 
 
+def _describe(image: re.Match[str]) -> str:
+    description = f": {image[1]}" if image[1] else ""
+    return f"<em>[image not in the notebook{description}]</em>"
+
+
 def clean_html(html: str) -> Markup:
     if html.count("<") > MAX_TAGS:
         return Markup("<p><em>[too large to show]</em></p>")
     cleaned = _CLEANER.clean(html.encode(errors="replace").decode())
     # The second pass is because the description moves out of an attribute.
-    described, count = _BARE_IMAGE.subn(
-        lambda image: (
-            f"<em>[image not in the notebook{image[1] and ': ' or ''}{image[1] or ''}]</em>"
-        ),
-        cleaned,
-    )
+    described, count = _BARE_IMAGE.subn(_describe, cleaned)
     return Markup(_CLEANER.clean(described) if count else cleaned)
 
 
