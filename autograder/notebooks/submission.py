@@ -1,0 +1,203 @@
+"""Find each of the assignment's notebooks among the files that were handed in."""
+
+import posixpath
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from autograder.model import Assignment, Notebook, Submission, Ungradable, UserError
+from autograder.notebooks import code
+from autograder.notebooks.archive import Archive
+from autograder.notebooks.folder import MAX_BYTES, MAX_FILES, RECORDS, is_clutter, within
+from autograder.notebooks.ipynb import UNREADABLE, read_notebook
+from autograder.notebooks.matching import ANSWERS
+from autograder.notebooks.merge import Merged, merge, unanswered
+
+MAX_NOTEBOOKS = 100
+MAX_REPAIRS = 50
+
+
+class Rebuilt(NamedTuple):
+    notebooks: tuple[Notebook, ...]
+    # The student's other files, by their path beside the notebooks. None is a supplied file.
+    files: dict[str, bytes]
+    repairs: tuple[str, ...]
+
+
+def rebuild(assignment: Assignment, submission: Submission) -> Rebuilt:
+    """The instructor's notebooks with the student's answers and own cells in them."""
+    repairs = list(submission.repairs)
+    files = {
+        path: data
+        for path, data in sorted(submission.files.items())
+        if not is_clutter(path) and path not in RECORDS and not within(path, assignment.supplied)
+    }
+    sources = assignment.notebooks
+    if not any(_is_notebook(path, sources) for path in files):
+        files = _unzipped(files, repairs)
+    found, problems = _sort_out(files, sources)
+    if not any(found.values()):
+        causes = [*problems.values()] or [_nothing_found(sources, files), *repairs[:5]]
+        raise Ungradable(" ".join(causes[:6]))
+
+    notebooks, paths = [], []
+    for source in sources:
+        name = f"{source.name}.ipynb"
+        if name in problems:
+            raise Ungradable(problems[name])
+        versions = {path: merge(source, handed) for path, handed in found[source.name].items()}
+        if not any(each.work for each in versions.values()):
+            # The work may well be in the file that we cannot read.
+            if damaged := [cause for cause in problems.values() if not isinstance(cause, _Foreign)]:
+                raise Ungradable(damaged[0])
+            if not versions:
+                repairs.append(f"`{name}` was not handed in, so its questions are unanswered.")
+                notebooks.append(unanswered(source))
+                continue
+        path = _choose(name, versions, repairs)
+        merged = versions[path]
+        repairs += _lost_characters(source, merged.notebook, path)
+        prefix = f"In `{name}`: " if len(sources) > 1 else ""
+        repairs += [prefix + repair for repair in merged.repairs]
+        notebooks.append(merged.notebook)
+        paths.append(path)
+    if len(repairs) > MAX_REPAIRS:
+        repairs[MAX_REPAIRS:] = [f"There were {len(repairs) - MAX_REPAIRS} more repairs."]
+    return Rebuilt(tuple(notebooks), _beside(paths, files, assignment), tuple(repairs))
+
+
+class _Foreign(str):
+    """The complaint about a file that is readable, but is not one of this assignment's."""
+
+
+def _is_notebook(path: str, sources: Sequence[Notebook]) -> bool:
+    # Browsers and mail programs add `.txt` or `.json`.
+    name = posixpath.basename(path).lower()
+    bare = name.removesuffix(".txt").removesuffix(".json")
+    return bare.endswith(".ipynb") or any(name == source.name.lower() for source in sources)
+
+
+def _unzipped(files: dict[str, bytes], repairs: list[str]) -> dict[str, bytes]:
+    archives = [path for path in files if path.lower().endswith(".zip")]
+    unpacked = {path: data for path, data in files.items() if path not in archives}
+    for path in archives:
+        limits = {"max_bytes": MAX_BYTES // len(archives), "max_files": MAX_FILES // len(archives)}
+        try:
+            with Archive(files[path], path, **limits) as archive:
+                unpacked |= {f"{path}/{entry}": archive.read(entry) for entry in archive.entries}
+        except UserError as error:
+            raise Ungradable(str(error)) from None
+        repairs.append(f"`{path}` was unpacked.")
+    return unpacked
+
+
+def _sort_out(
+    files: dict[str, bytes], sources: Sequence[Notebook]
+) -> tuple[dict[str, dict[str, Notebook]], dict[str, str]]:
+    """The files that could be each notebook, and what is wrong with the others."""
+    found: dict[str, dict[str, Notebook]] = {source.name: {} for source in sources}
+    problems: dict[str, str] = {}
+    paths = [path for path in files if _is_notebook(path, sources)]
+    if len(paths) > MAX_NOTEBOOKS:
+        raise Ungradable(f"The submission has more than {MAX_NOTEBOOKS} notebooks.")
+    for path in paths:
+        try:
+            handed = read_notebook(files[path], path)
+        except Ungradable as error:
+            problems[path] = str(error)
+            continue
+        name = posixpath.basename(path).lower()
+        # The name decides between notebooks that are alike, and the content otherwise.
+        fits = [
+            _kinship(source, handed)
+            * (3 if name == f"{source.name.lower()}.ipynb" else 1 + (source.name.lower() in name))
+            for source in sources
+        ]
+        if not any(fits):
+            cause = "has none of this assignment's questions" if handed.cells else "has no cells"
+            problems[path] = _Foreign(f"`{path}` {cause}. Is it the right notebook?")
+        elif fits.count(max(fits)) > 1:
+            problems[path] = f"`{path}` could be more than one of the notebooks. Restore its name."
+        else:
+            found[sources[fits.index(max(fits))].name][path] = handed
+    return found, problems
+
+
+def _kinship(source: Notebook, handed: Notebook) -> float:
+    """The share of the instructor's cells that show in a notebook; 0 if it is another one.
+
+    Ids such as `q1`, a course's header and a bare stub also turn up in other assignments.
+    """
+    texts = {code.tidy(cell.source) for cell in handed.cells}
+    ids = {cell.grade_id for cell in handed.cells if cell.grade_id}
+    whole = "\n".join(cell.source for cell in handed.cells)
+    defined = code.defines(whole)
+    ours = {cell.grade_id for cell in source.cells if cell.grade_id}
+    fixed = [c for c in source.cells if c.role not in ANSWERS and c.source.strip()]
+    same = [cell for cell in fixed if code.tidy(cell.source) in texts]
+    answers = [cell for cell in source.cells if cell.role in ANSWERS]
+    functions = sum(bool(code.defines(cell.code) & defined) for cell in answers)
+    shared = len(ids & ours)
+    if functions or any(cell.role in ("test", "task") for cell in same):
+        related = True
+    elif ids:
+        related = 2 * shared > len(ids) and (2 * len(same) >= len(fixed) or ids == ours)
+        related = related and (bool(same) or not any(code.defines(c.source) for c in answers))
+    else:
+        tested = code.words("\n".join(c.code for c in source.cells if c.role == "test"))
+        wanted = tested & frozenset().union(*(code.binds(cell.code) for cell in answers))
+        given = frozenset().union(*(code.binds(cell.source) for cell in handed.cells))
+        related = 2 * len(same) > len(fixed) or 2 * len(wanted & given) > len(wanted)
+    return related * (1 + len(same) + functions + shared) / (1 + len(source.cells) + len(ours))
+
+
+def _nothing_found(sources: Sequence[Notebook], files: dict[str, bytes]) -> str:
+    expected = " and ".join(f"`{source.name}.ipynb`" for source in sources)
+    others = ", ".join(f"`{path}`" for path in list(files)[:5])
+    return f"No notebook was handed in{f', only {others}' if files else ''}. Expected {expected}."
+
+
+def _choose(name: str, versions: dict[str, Merged], repairs: list[str]) -> str:
+    """The file with the work in it. The right name settles it, unless another has more answers."""
+    paths = sorted(versions, key=lambda p: (p != name, posixpath.basename(p) != name, len(p)))
+    filled = [path for path in paths if versions[path].answered]
+    best, *others = filled or [path for path in paths if versions[path].work] or paths
+    rivals = [path for path in others if versions[path].work != versions[best].work]
+    if best != name:
+        repairs.append(f"`{best}` was graded as `{name}`.")
+    for path in rivals:
+        if best != name or not versions[path].answered <= versions[best].answered:
+            raise Ungradable(
+                f"`{best}` and `{path}` are different versions of `{name}`, "
+                "and it is not clear which to grade. Hand in only one."
+            )
+        repairs.append(f"`{path}` is another version of `{name}` and was not graded.")
+    return best
+
+
+def _lost_characters(source: Notebook, rebuilt: Notebook, path: str) -> list[str]:
+    """Characters that could not be decoded are harmless in comments and in most strings."""
+    cells = [c for c in rebuilt.cells if c.role in ("own", *ANSWERS) and UNREADABLE in c.source]
+    for cell in cells:
+        if cell.cell_type != "code":
+            continue
+        broken = not code.parse(cell.source) and code.parse(cell.source.replace(UNREADABLE, "x"))
+        in_code = any(UNREADABLE in line.partition("#")[0] for line in cell.source.split("\n"))
+        tests = (each.code for each in source.cells if each.role == "test")
+        if broken or (in_code and not all(map(str.isascii, tests))):
+            raise Ungradable(
+                f"The code in cell {cell.number} of `{path}` has characters that are not UTF-8. "
+                "Save the notebook from Jupyter and hand it in again."
+            )
+    return [f"Characters in `{path}` that are not valid text were replaced."] if cells else []
+
+
+def _beside(paths: list[str], files: dict[str, bytes], assignment: Assignment) -> dict[str, bytes]:
+    """The other files. Those beside a nested notebook move up with it."""
+    moved: dict[str, bytes] = {}
+    for folder in dict.fromkeys([*map(posixpath.dirname, paths), ""]):
+        prefix = f"{folder}/" if folder else ""
+        for path in [path for path in files if path.startswith(prefix) and path not in paths]:
+            moved.setdefault(path.removeprefix(prefix), files.pop(path))
+    reserved = [*assignment.supplied, *(f"{each.name}.ipynb" for each in assignment.notebooks)]
+    folders = {path[:n] for path in (*moved, *reserved) for n, c in enumerate(path) if c == "/"}
+    return {p: data for p, data in moved.items() if not within(p, reserved) and p not in folders}
