@@ -9,7 +9,7 @@ _HEADING = re.compile(r"^ {0,3}#{1,6}[ \t]+(.+)$", re.MULTILINE)
 _FENCE = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
 
 
-@dataclass
+@dataclass(eq=False)
 class Exercise:
     title: str
     answers: list[CellResult]  # the student's cells

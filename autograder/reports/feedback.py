@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from autograder.model import CellResult, CheckResult, Finding, NotebookResult, Standing
 from autograder.reports.exercises import Exercise, exercises
 from autograder.reports.pages import render
+
+MAX_LISTED = 200_000  # characters of source in the copy of the whole notebook
 
 
 @dataclass
@@ -74,6 +77,7 @@ def feedback_page(standing: Standing, notebook: str, links: Sequence[tuple[str, 
     errors = [said for said in findings.say(others, "") if not said.repeat]
     scores = [(cell, standing.cell_score(notebook, cell)) for cell in graded.cells if cell.graded]
     earned = sum(score or 0.0 for _, score in scores)
+    sizes = accumulate(len(each.cell.source) for each in graded.cells)
     return render(
         "feedback.html",
         standing=standing,
@@ -82,6 +86,7 @@ def feedback_page(standing: Standing, notebook: str, links: Sequence[tuple[str, 
         links=links,
         sections=sections,
         errors=errors,
+        listed=[cell for cell, size in zip(graded.cells, sizes, strict=True) if size <= MAX_LISTED],
         first=_most_useful(sections),
         cells={each.cell.number: each.cell for each in graded.cells if each.cell.number},
         marked=findings.lines,

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml")
 # Longer Markdown is shown as plain text: no answer is this long, and parsing it takes seconds.
-MAX_MARKDOWN = 50_000
+MAX_MARKDOWN = 20_000
 # Parsing HTML takes time in proportion to the square of its depth.
 MAX_TAGS = 20_000
 
@@ -105,7 +105,7 @@ def clean_html(html: str) -> Markup:
 
 def markdown(source: str, attachments: Mapping[str, Any] = {}, *, tex: bool = False) -> Markup:
     """Render Markdown. Formulas become MathML, or with `tex` stay as they are for MathJax."""
-    if not attachments:
+    if not attachments and len(source) <= MAX_MARKDOWN:
         return _without_attachments(source, tex)
 
     def embed(name: re.Match[str]) -> str:

@@ -114,20 +114,32 @@ def lesson(student="ana", *, leak=True, mistake=True, fault=None, essay=None, **
         ),
     )
     essay = (
-        essay
-        or r"The gap is within the noise: $0.64 \pm 0.05$ against $\frac{a+b}{2}$, so a < b is **not** shown."
+        essay or r"The gap is within the noise: $0.64 \pm 0.05$ is **not** below $0.66 \pm 0.06$."
     )
     return standing_of(
         cell("given", "import numpy as np", number=1),
         cell("given", "## 1. Repair the leak\nSome text.", kind="markdown", number=2),
         cell("answer", LEAKY, "leak_free_scores", number=3),
-        cell("test", "assert True", "test_leak_free_scores", points=4, number=4, checks=first, preview=(PREVIEW,)),
+        cell(
+            "test",
+            "assert True",
+            "test_leak_free_scores",
+            points=4,
+            number=4,
+            checks=first,
+            preview=(PREVIEW,),
+        ),
         cell("given", "## 2. Is B better?", kind="markdown", number=5),
-        cell("answer", "def better_model(a, b):\n    return 'a' if np.mean(a) > np.mean(b) else 'b'", "better_model", number=6),
+        cell(
+            "answer",
+            "def better_model(a, b):\n    return 'a' if np.mean(a) > np.mean(b) else 'b'",
+            "better_model",
+            number=6,
+        ),
         cell("test", "assert True", "test_better_model", points=6, number=7, checks=second),
         cell("given", "## 3. Your reply\nWhat do you tell the manager?", kind="markdown", number=8),
         cell("written", essay, "reply", kind="markdown", points=3, number=9),
         student=student,
         submitted_at=datetime(2027, 1, 8, 17, 5, tzinfo=UTC),
         **more,
-    )  # fmt: skip
+    )

@@ -1,0 +1,3 @@
+"""Fixtures that several test packages share."""
+
+from tests.support.browser import browser, page  # noqa: F401
