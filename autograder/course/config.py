@@ -1,0 +1,99 @@
+"""Read `nbgrader_config.py` as nbgrader does, except that a broken file is an error."""
+
+import json
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from jupyter_core.paths import jupyter_config_path
+from nbgrader.apps.baseapp import NbGrader
+from nbgrader.coursedir import CourseDirectory
+from nbgrader.preprocessors import Execute
+from traitlets import Bool, Float, Integer
+from traitlets.config import Application, Config, Configurable
+
+from autograder.model import Limits, UserError
+
+CONFIG_FILE = "nbgrader_config.py"
+# JSON with the settings that nbgrader was started with, when one of its buttons calls us.
+OVERRIDES = "AUTOGRADER_NBGRADER_SETTINGS"
+NO_TIMEOUT = 24 * 3600
+
+# nbgrader logs every step. We report errors ourselves.
+QUIET = logging.getLogger(__name__)
+QUIET.addHandler(logging.NullHandler())
+QUIET.propagate = False
+
+_DEFAULT = Limits()
+
+
+class Autograder(Configurable):
+    """The `c.Autograder` section."""
+
+    call_seconds = Float(_DEFAULT.call_seconds, min=0.1).tag(config=True)
+    memory_mb = Integer(_DEFAULT.memory_mb, min=1).tag(config=True)
+    disk_mb = Integer(_DEFAULT.disk_mb, min=1).tag(config=True)
+    processes = Integer(_DEFAULT.processes, min=1).tag(config=True)
+    solutions_must_pass = Bool(True).tag(config=True)
+
+
+@contextmanager
+def reading_config(root: Path) -> Iterator[None]:
+    """Run the instructor's configuration code, which may import plug-ins from the course folder."""
+    sys.path.insert(0, str(root))
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        raise UserError(f"{CONFIG_FILE} cannot be used. {type(error).__name__}: {error}") from error
+    finally:
+        sys.path.remove(str(root))
+
+
+def load_config(folder: Path) -> Config:
+    """Jupyter's folders, then `folder`, then the course root if that is somewhere else."""
+    config = _read([str(folder), *jupyter_config_path()])
+    overrides = Config(json.loads(os.environ.get(OVERRIDES, "{}")))
+    config.merge(overrides)
+    root = folder / config.CourseDirectory.get("root", "")
+    if root.resolve() != folder:
+        config.merge(_read([str(root)]))
+        config.merge(overrides)
+    config.CourseDirectory.root = str(root.resolve())
+    if unknown := set(config.Autograder) - set(Autograder.class_trait_names(config=True)):
+        raise UserError(f"{CONFIG_FILE} sets c.Autograder.{min(unknown)}, which is not a setting.")
+    return config
+
+
+def _read(folders: list[str]) -> Config:
+    config = Config()
+    for loaded, _ in Application._load_config_files(
+        Path(CONFIG_FILE).stem, folders, QUIET, raise_config_file_errors=True
+    ):
+        config.merge(loaded)
+    NbGrader(log=QUIET)._load_config(config)  # renames the settings of older versions
+    return config
+
+
+def read_limits(config: Config) -> Limits:
+    ours = Autograder(config=config)
+    timeout = Execute(config=config).timeout
+    return Limits(
+        cell_seconds=timeout if timeout and timeout > 0 else NO_TIMEOUT,
+        call_seconds=ours.call_seconds,
+        memory_mb=ours.memory_mb,
+        disk_mb=ours.disk_mb,
+        processes=ours.processes,
+    )
+
+
+def read_directory(config: Config) -> CourseDirectory:
+    directory = CourseDirectory(config=config, log=QUIET)
+    for key in ("nbgrader_step", "student_id", "assignment_id"):
+        if f"{{{key}}}" not in directory.directory_structure:
+            raise UserError(f"c.CourseDirectory.directory_structure must contain {{{key}}}.")
+    return directory

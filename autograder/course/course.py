@@ -1,0 +1,166 @@
+"""A course folder, laid out as its nbgrader configuration says."""
+
+import glob
+import re
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, Self
+
+from nbgrader.converters import Autograde
+from nbgrader.exchange.default import Exchange
+from nbgrader.preprocessors import AssignLatePenalties
+from sqlalchemy import make_url
+from traitlets.config import Config
+
+from autograder.course import fingerprint
+from autograder.course.config import (
+    CONFIG_FILE,
+    QUIET,
+    Autograder,
+    load_config,
+    read_directory,
+    read_limits,
+    reading_config,
+)
+from autograder.course.gradebook import Gradebook
+from autograder.course.source import SourceReader, source_notebooks, supplied_files
+from autograder.course.state import State
+from autograder.model import Assignment, UserError
+
+Step = Literal["source", "release", "submitted", "autograded", "feedback"]
+STEPS = (
+    "source",
+    "source_with_tests",
+    "solution",
+    "release",
+    "submitted",
+    "autograded",
+    "feedback",
+)
+
+
+class Course:
+    """Safe to share between threads."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.directory = read_directory(config)  # nbgrader's CourseDirectory
+        self.root = Path(self.directory.root)
+        self.shared: bool = self.directory.groupshared
+        self.state = State(self.root, shared=self.shared)
+        self.limits = read_limits(config)
+        self.solutions_must_pass = Autograder(config=config).solutions_must_pass
+        autograde = Autograde(self.directory, config=config, log=QUIET)
+        self.enrols: bool = autograde.create_student
+        self._own_files: dict[str, list[str]] = autograde.exclude_overwriting
+        self._exchange = Exchange(self.directory, config=config, log=QUIET)
+        self.timezone: str = self._exchange.timezone
+        self._reader = SourceReader(self.directory, self.state)
+        penalties = AssignLatePenalties(parent=autograde, log=QUIET)
+        penalties.init_plugin()
+        self._late_plugin = penalties.plugin_inst if penalties.enabled else None
+        self._db_url = make_url(self.directory.db_url)
+        self._db_file = None
+        if self._db_url.get_backend_name() == "sqlite":
+            self._db_file = self.root / (self._db_url.database or "")
+            self._db_url = self._db_url.set(database=str(self._db_file))
+
+    @classmethod
+    def open(cls, root: Path | None = None) -> Self:
+        """The course whose `nbgrader_config.py` is in `root`, by default the current folder."""
+        folder = (root or Path.cwd()).resolve()
+        with reading_config(folder):
+            course = cls(load_config(folder))
+        if not (folder / CONFIG_FILE).exists() and not course.assignments():
+            raise UserError(
+                f"{folder} is not a course: it has no {CONFIG_FILE}. Go to your course's folder, "
+                "or start one with `autograder init DIR`."
+            )
+        return course
+
+    @cached_property
+    def gradebook(self) -> Gradebook:
+        late = self._late_plugin.late_submission_penalty if self._late_plugin else None
+        return Gradebook(self._db_url, self.directory.course_id, self.state, late)
+
+    def folder(self, step: Step, assignment: str, student: str = ".") -> Path:
+        name = getattr(self.directory, f"{step}_directory")
+        return Path(self.directory.format_path(name, student, assignment))
+
+    def assignments(self) -> list[str]:
+        """The folders in `source/` that hold a notebook."""
+        names = self._matches(self.folder("source", "\0"))
+        return [name for name in names if source_notebooks(self.folder("source", name))]
+
+    def students(self, assignment: str) -> list[str]:
+        """Everyone with a folder in `submitted/`, unless the configuration leaves them out."""
+        excluded = self.directory.student_id_exclude.split(",")
+        wanted = self.directory.student_id
+        return [
+            student
+            for student in self._matches(self.folder("submitted", assignment, "\0"))
+            if student not in excluded and (student == wanted or fnmatchcase(student, wanted))
+        ]
+
+    @staticmethod
+    def _matches(template: Path) -> list[str]:
+        """The names that make `template` an existing folder when put in place of its NUL."""
+        parts = str(template).split("\0")
+        pattern = re.compile("(.*)".join(map(re.escape, parts)), re.DOTALL)
+        paths = glob.glob("*".join(map(glob.escape, parts)) + "/")  # noqa: PTH207
+        return sorted(found[1] for path in paths if (found := pattern.fullmatch(path[:-1])))
+
+    def require(self, assignment: str) -> None:
+        """Refuse a name that is not one of this course's assignments."""
+        if assignment not in (names := self.assignments()):
+            known = f"It has: {', '.join(names)}." if names else "It has none yet."
+            source = self.directory.source_directory
+            raise UserError(f"There is no assignment {assignment!r} in {source}/. {known}")
+
+    def own_files(self, assignment: str) -> dict[str, Path]:
+        """Released files that students edit and hand in (`Autograde.exclude_overwriting`)."""
+        folder = self.folder("source", assignment)
+        names = (Path(name).as_posix() for name in self._own_files.get(assignment, ()))
+        return {name: folder / name for name in names if (folder / name).is_file()}
+
+    def assignment(self, name: str, *, sync: bool = True) -> Assignment:
+        """The assignment as `source/` has it now. `sync` brings the gradebook's cells into step."""
+        self.require(name)
+        secret = self.state.secret
+        folder = self.folder("source", name)
+        notebooks = tuple(self._reader.read(name, path) for path in source_notebooks(folder))
+        own = self.own_files(name)
+        supplied = supplied_files(folder, self.directory.ignore, list(own))
+        reference = self.root / "reference" / name
+        checked = (reference / "checks.py").exists()
+        assignment = Assignment(
+            name=name,
+            notebooks=notebooks,
+            fingerprint=fingerprint.digest(
+                name,
+                fingerprint.notebooks_digest(notebooks),
+                {key: fingerprint.files_digest(path) for key, path in (supplied | own).items()},
+                checked and fingerprint.reference_digest(reference),
+                secret,
+                self.limits,
+                fingerprint.libraries_digest(),
+                fingerprint.engine_digest(),
+            ),
+            secret=secret,
+            supplied=supplied,
+            reference=reference if checked else None,
+            limits=self.limits,
+            private=self._private(),
+        )
+        if sync:
+            self.gradebook.sync(assignment)
+        return assignment
+
+    def _private(self) -> tuple[Path, ...]:
+        folders = [self.root / getattr(self.directory, f"{step}_directory") for step in STEPS]
+        folders += [self.root, self.root / "reference", self.state.folder]
+        folders += [Path(self._exchange.root), Path(self._exchange.cache)]
+        if self._db_file:
+            folders.append(self._db_file)
+        return tuple(sorted({path.resolve() for path in folders}))

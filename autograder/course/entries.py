@@ -1,0 +1,132 @@
+"""What the gradebook holds about one student's submission, and what it should hold."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct, structs
+from sqlalchemy import Connection, Select, Table, and_, bindparam, select
+
+from autograder.course import tables as t
+from autograder.model import Mark, Result, Standing, UserError
+
+# nbgrader's late plug-in: (student, the notebook's score, seconds late) -> points lost
+LateRule = Callable[[str, float, float], float | None]
+NO_RESPONSE = "No response."
+
+
+class Entry(Struct):
+    """Rows by notebook name, or by notebook name and grade id. Times are UTC, without a zone."""
+
+    submission: Any  # with the student's names and the assignment's due date
+    notebooks: dict[str, Any] = {}
+    grades: dict[tuple[str, str], Any] = {}
+    comments: dict[tuple[str, str], Any] = {}
+
+    def standing(
+        self, result: Result, submitted_at: datetime | None, late: LateRule | None
+    ) -> Standing:
+        row = self.submission
+        due_at = row.duedate + row.extension if row.duedate and row.extension else row.duedate
+        standing = Standing(
+            result=result,
+            name=" ".join(filter(None, (row.first_name, row.last_name))) or None,
+            marks=self._marks(),
+            submitted_at=submitted_at,
+            due_at=due_at,
+        )
+        if not (late and due_at and submitted_at and submitted_at > due_at):
+            return standing
+        seconds = (submitted_at - due_at).total_seconds()
+        penalties = {}
+        for notebook in result.notebooks:
+            cells = (cell for cell in notebook.cells if cell.graded)
+            score = sum(standing.cell_score(notebook.name, cell) or 0.0 for cell in cells)
+            try:
+                penalty = min(float(late(result.student, score, seconds) or 0), score)
+            except Exception as error:
+                raise UserError(
+                    f"The late plug-in failed on {result.student}: {error!r}"
+                ) from error
+            if penalty > 0:
+                penalties[notebook.name] = penalty
+        return structs.replace(standing, penalties=penalties)
+
+    def _marks(self) -> dict[str, dict[str, Mark]]:
+        marks: dict[str, dict[str, Mark]] = {}
+        for key in self.grades.keys() | self.comments.keys():
+            grade, comment = self.grades.get(key), self.comments.get(key)
+            mark = Mark(
+                score=grade.manual_score if grade else None,
+                extra_credit=(grade and grade.extra_credit) or 0.0,
+                comment=(comment and comment.manual_comment) or None,
+            )
+            if mark != Mark():
+                marks.setdefault(key[0], {})[key[1]] = mark
+        return marks
+
+    def changes(
+        self, standing: Standing, timestamp: datetime | None
+    ) -> Iterator[tuple[Table, dict[str, Any]]]:
+        """The updates that make these rows agree with `standing`. None touches a person's work."""
+        cells = {
+            (notebook.name, cell.cell.grade_id): cell
+            for notebook in standing.result.notebooks
+            for cell in notebook.cells
+        }
+        if self.submission.timestamp != timestamp:
+            yield t.submission, {"row": self.submission.id, "timestamp": timestamp}
+        for name, row in self.notebooks.items():
+            if row.late_submission_penalty != (penalty := standing.penalties.get(name)):
+                yield t.submitted_notebook, {"row": row.id, "late_submission_penalty": penalty}
+        for key, row in self.grades.items():
+            score = cells[key].score if key in cells else None
+            needed = score is None and row.manual_score is None
+            if (row.auto_score, row.needs_manual_grade) != (score, needed):
+                yield t.grade, {"row": row.id, "auto_score": score, "needs_manual_grade": needed}
+        for key, row in self.comments.items():
+            blank = key in cells and not cells[key].cell.answered
+            if row.auto_comment != (text := NO_RESPONSE if blank else None):
+                yield t.comment, {"row": row.id, "auto_comment": text}
+
+
+def _queries(*conditions: Any) -> list[Select[Any]]:
+    who = t.submission.c.student_id
+    submissions = t.submission.join(t.assignment)
+    notebooks = submissions.join(t.submitted_notebook).join(
+        t.notebook, t.notebook.c.id == t.submitted_notebook.c.notebook_id
+    )
+    names = (t.student.c.first_name, t.student.c.last_name, t.assignment.c.duedate)
+    queries = [
+        select(t.submission, *names).select_from(submissions.join(t.student)),
+        select(t.submitted_notebook, who, t.notebook.c.name).select_from(notebooks),
+    ]
+    for table in (t.grade, t.comment):
+        rows = notebooks.join(table, table.c.notebook_id == t.submitted_notebook.c.id)
+        place = (who, t.notebook.c.name.label("notebook"), t.cell.c.name)
+        queries.append(
+            select(table, *place).select_from(rows.join(t.cell, t.cell.c.id == table.c.cell_id))
+        )
+    wanted = and_(t.assignment.c.name == bindparam("assignment"), *conditions)
+    return [query.where(wanted) for query in queries]
+
+
+_CLASS = _queries()
+_STUDENT = _queries(t.submission.c.student_id == bindparam("student"))
+
+
+def read_entries(db: Connection, assignment: str, student: str | None = None) -> dict[str, Entry]:
+    """Four queries, whether for one student or for the class."""
+    names = {"assignment": assignment, "student": student}
+    submissions, notebooks, grades, comments = (
+        db.execute(query, names).all() for query in (_CLASS if student is None else _STUDENT)
+    )
+    entries = {row.student_id: Entry(row) for row in submissions}
+    stray = Entry(None)  # takes the rows of a submission that arrived between two queries
+    for row in notebooks:
+        entries.get(row.student_id, stray).notebooks[row.name] = row
+    for row in grades:
+        entries.get(row.student_id, stray).grades[row.notebook, row.name] = row
+    for row in comments:
+        entries.get(row.student_id, stray).comments[row.notebook, row.name] = row
+    return entries
