@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from autograder.cli import grading
 from autograder.model import UserError
 
 app = typer.Typer(
@@ -12,9 +13,14 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(grading.grade)
+app.command()(grading.feedback)
+app.command()(grading.status)
 
 
 def main() -> None:
+    # jsonschema imports this for a format that notebooks do not use, and it takes over a second.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     try:
         app(prog_name="autograder")
     except UserError as error:

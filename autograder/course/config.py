@@ -14,6 +14,7 @@ from nbgrader.coursedir import CourseDirectory
 from nbgrader.preprocessors import Execute
 from traitlets import Bool, Float, Integer
 from traitlets.config import Application, Config, Configurable
+from traitlets.config.loader import DeferredConfigString
 
 from autograder.model import Limits, UserError
 
@@ -38,6 +39,7 @@ class Autograder(Configurable):
     disk_mb = Integer(_DEFAULT.disk_mb, min=1).tag(config=True)
     processes = Integer(_DEFAULT.processes, min=1).tag(config=True)
     solutions_must_pass = Bool(True).tag(config=True)
+    unconfined = Bool(False).tag(config=True)  # for nbgrader's buttons, which take no flag of ours
 
 
 @contextmanager
@@ -57,7 +59,7 @@ def reading_config(root: Path) -> Iterator[None]:
 def load_config(folder: Path) -> Config:
     """Jupyter's folders, then `folder`, then the course root if that is somewhere else."""
     config = _read([str(folder), *jupyter_config_path()])
-    overrides = Config(json.loads(os.environ.get(OVERRIDES, "{}")))
+    overrides = Config(json.loads(os.environ.get(OVERRIDES, "{}"), object_hook=_argument))
     config.merge(overrides)
     root = folder / config.CourseDirectory.get("root", "")
     if root.resolve() != folder:
@@ -67,6 +69,10 @@ def load_config(folder: Path) -> Config:
     if unknown := set(config.Autograder) - set(Autograder.class_trait_names(config=True)):
         raise UserError(f"{CONFIG_FILE} sets c.Autograder.{min(unknown)}, which is not a setting.")
     return config
+
+
+def _argument(value: dict[str, object]) -> object:
+    return DeferredConfigString(value["argument"]) if value.keys() == {"argument"} else value
 
 
 def _read(folders: list[str]) -> Config:

@@ -65,6 +65,12 @@ class Entry(Struct):
                 marks.setdefault(key[0], {})[key[1]] = mark
         return marks
 
+    def shows(self, standing: Standing, timestamp: datetime | None) -> bool:
+        """Whether `standing` is recorded here in full."""
+        graded = standing.result.graded_cells()
+        complete = all((name, cell.cell.grade_id) in self.grades for name, cell in graded)
+        return complete and not any(self.changes(standing, timestamp))
+
     def changes(
         self, standing: Standing, timestamp: datetime | None
     ) -> Iterator[tuple[Table, dict[str, Any]]]:

@@ -1,0 +1,143 @@
+"""`grade`, `feedback` and `status`."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, ExitStack, contextmanager, redirect_stdout
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+
+from autograder.model import Assignment, Result, Submission, UserError
+
+if TYPE_CHECKING:
+    from autograder.grading.preflight import Workers
+    from autograder.grading.summary import Summary
+
+Name = Annotated[str, typer.Argument(metavar="ASSIGNMENT", help="A folder in source/.")]
+Students = Annotated[
+    list[str] | None, typer.Option("--student", metavar="ID", help="Only this student. Repeatable.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+
+
+def grade(
+    assignment: Name,
+    students: Students = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="Submissions at a time.", show_default="one a core")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Also run what has not changed.")] = False,
+    as_json: Json = False,
+    unconfined: Annotated[
+        bool, typer.Option("--unconfined", help="Run students' code with no sandbox.")
+    ] = False,
+) -> None:
+    """Grade submitted/, and write the gradebook, autograded/ and feedback/."""
+    from autograder.grading.pool import Pool
+
+    with _working(), ExitStack() as stack:
+        pool = _OnDemand(lambda: Pool(jobs=jobs, unconfined=unconfined), stack)
+        if force or not Path(".autograder", "results", assignment).is_dir():
+            _ = pool.workers  # sure to be needed, so they warm up while nbgrader is imported
+
+        from autograder.cli.tables import progress, warn
+        from autograder.course import Course
+        from autograder.grading.batch import grade_class
+
+        course = Course.open()
+        with progress(f"Grading {assignment}") as advance:
+            summaries = grade_class(
+                course,
+                assignment,
+                pool,
+                students=students,
+                force=force,
+                on_progress=advance,
+                on_warning=warn,
+            )
+    _report(summaries, as_json)
+
+
+def feedback(assignment: Name, students: Students = None, as_json: Json = False) -> None:
+    """Bring reports and late penalties up to date with marks and extensions. Runs no notebook."""
+    from autograder.cli.tables import warn
+    from autograder.course import Course
+    from autograder.grading.batch import refresh_class
+
+    with _working():
+        summaries = refresh_class(Course.open(), assignment, students=students, on_warning=warn)
+    _report(summaries, as_json)
+
+
+def status(
+    assignment: Annotated[str | None, typer.Argument(help="Name who is in each state.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Count the submissions that are graded, out of date or awaiting marks."""
+    from autograder.cli.tables import show_status
+    from autograder.course import Course
+    from autograder.grading.status import assignment_status
+
+    with _working():
+        course = Course.open()
+        names = [assignment] if assignment else course.assignments()
+        statuses = [assignment_status(course, name) for name in names]
+    if as_json:
+        typer.echo(msgspec.json.encode({"assignments": statuses}))
+    else:
+        show_status(statuses, names=bool(assignment))
+
+
+class _OnDemand:
+    """Starts the workers when they are first needed, which a rerun may never do."""
+
+    def __init__(
+        self, start: Callable[[], AbstractContextManager["Workers"]], stack: ExitStack
+    ) -> None:
+        self._start = start
+        self._stack = stack
+
+    @cached_property
+    def workers(self) -> "Workers":
+        return self._stack.enter_context(self._start())
+
+    @property
+    def jobs(self) -> int:
+        return self.workers.jobs
+
+    def submit(self, assignment: Assignment, submission: Submission) -> Future[Result]:
+        return self.workers.submit(assignment, submission)
+
+
+@contextmanager
+def _working() -> Iterator[None]:
+    """Keep standard output for the result, whatever a configuration file or a check prints."""
+    sys.stdout.flush()
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except KeyboardInterrupt:
+        typer.echo("Stopped. What was finished is saved; run again for the rest.", err=True)
+        raise typer.Exit(130) from None
+    except OSError as error:
+        raise UserError(f"{error}. What was finished is saved; mend this and run again.") from error
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
+
+
+def _report(summaries: list["Summary"], as_json: bool) -> None:
+    from autograder.cli.tables import show_faults, show_grades
+
+    show_faults(summaries)
+    if as_json:
+        typer.echo(msgspec.json.encode({"submissions": summaries}))
+    else:
+        show_grades(summaries)

@@ -1,0 +1,124 @@
+"""Publish results: to the store, then the gradebook, then `autograded/` and `feedback/`.
+
+Each step can be repeated, so a run that was cut short anywhere is finished by the next one.
+"""
+
+from collections.abc import Iterator
+from uuid import uuid4
+
+from msgspec import structs
+
+from autograder.course import Course
+from autograder.course.entries import Entry
+from autograder.course.gradebook import check_student_id
+from autograder.grading.folders import Folders
+from autograder.grading.inbox import Handin, Inbox
+from autograder.grading.store import Record, Shown, Store
+from autograder.model import Assignment, Mark, Result, Standing, UserError
+
+
+class Ledger:
+    """One assignment's results. Any number of threads and runs may use it side by side.
+
+    With `feedback=False`, pages are held back: none is written, and stale ones are removed.
+    """
+
+    def __init__(self, course: Course, name: str, *, feedback: bool = True) -> None:
+        self._course = course
+        self._name = name
+        self._feedback = feedback
+        self.store = Store(course.state, name)
+
+    def publish(
+        self, assignment: Assignment, handin: Handin, result: Result, *, final: bool = True
+    ) -> Standing | None:
+        """Publish a new result, unless the student has handed in something else meanwhile."""
+        check_student_id(result.student)
+        with self.store.lock():
+            latest = Inbox(self._course, assignment).read(result.student)
+            if latest.digest != handin.digest:
+                return None
+            record = Record(
+                id=uuid4().hex,
+                fingerprint=assignment.fingerprint,
+                digest=handin.digest,
+                final=final and not result.faults,
+                notebooks=tuple(notebook.name for notebook in assignment.notebooks),
+                receipt=latest.receipt,
+                result=result,
+            )
+            self.store.save(record, result.student)
+            return self._show(record)
+
+    def refresh(self, student: str, handin: Handin | None = None) -> Standing:
+        """Bring the penalty and the pages up to date with today's marks and due date.
+
+        Nothing runs. A `handin` of the same work brings its timestamp.
+        """
+        with self.store.lock():
+            record = self._record(student)
+            if record is None:
+                raise UserError(f"{student} has no result for {self._name}. Grade it first.")
+            if handin and handin.digest == record.digest and handin.receipt != record.receipt:
+                record = structs.replace(record, receipt=handin.receipt)
+                self.store.save(record, student)
+            return self._show(record)
+
+    def mark(self, student: str, notebook: str, cell: str, mark: Mark) -> Standing:
+        """Replace a person's score, extra credit and comment on one cell, and refresh."""
+        self._course.gradebook.mark(self._name, student, notebook, cell, mark)
+        return self.refresh(student)
+
+    def standing(self, student: str) -> Standing | None:
+        """The stored result with today's marks and penalty. Writes nothing."""
+        if (record := self._record(student)) is None:
+            return None
+        return self._standing(
+            record, self._course.gradebook.entries(self._name, student).get(student)
+        )
+
+    def standings(self) -> Iterator[Standing]:
+        """The same for the class, one at a time. Leaves out anyone who has left the course."""
+        if students := self.store.students():
+            entries = self._course.gradebook.entries(self._name)
+            present = entries.keys() | set(self._course.students(self._name))
+            for student in students:
+                if student in present and (record := self.store.load(Record, student)):
+                    yield self._standing(record, entries.get(student))
+
+    def settled(self, record: Record, entry: Entry | None) -> Standing | None:
+        """The standing, if gradebook and folders already show it. Takes no lock and no query."""
+        if entry is None:
+            return None
+        standing = self._standing(record, entry)
+        folders = Folders(self._course, record)
+        shown = Shown(
+            autograded=folders.autograded_stamp(), feedback=folders.feedback_stamp(standing)
+        )
+        if shown != self.store.load(Shown, record.result.student):
+            return None
+        return standing if entry.shows(standing, record.receipt.nbgrader_time) else None
+
+    def _record(self, student: str) -> Record | None:
+        check_student_id(student)
+        return self.store.load(Record, student)
+
+    def _standing(self, record: Record, entry: Entry | None) -> Standing:
+        return self._course.gradebook.standing(entry, record.result, record.receipt.submitted_at)
+
+    def _show(self, record: Record) -> Standing:
+        result, receipt = record.result, record.receipt
+        standing = self._course.gradebook.record(
+            result, receipt.submitted_at, receipt.nbgrader_time
+        )
+        folders = Folders(self._course, record)
+        before = self.store.load(Shown, result.student) or Shown()
+        if folders.autograded_stamp() != before.autograded:
+            folders.write_autograded()
+        page = before.feedback
+        if folders.feedback_stamp(standing) != page:
+            folders.write_feedback(standing if self._feedback else None)
+            page = folders.feedback_stamp(standing) if self._feedback else ""
+        if (after := Shown(autograded=folders.autograded_stamp(), feedback=page)) != before:
+            self.store.save(after, result.student)
+        return standing
