@@ -1,0 +1,134 @@
+"""Comparing a student's function with the reference, and with the known mistakes."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from autograder.checks.expect import expect
+from autograder.checks.function import Function, Question
+from autograder.checks.outcomes import ReferenceFailed, Wrong
+
+_MAX_QUESTIONS = 40
+
+
+def compare(
+    student: Function,
+    reference: Function,
+    cases: Iterable[tuple[Any, ...]],
+    *,
+    at_least: int = 1,
+    view: Callable[[Any], Any] | None = None,
+    what: str = "the result",
+    tolerance: float = 1e-6,
+    advice: str | None = None,
+) -> None:
+    """Fail unless the student agrees, on the cases that tell, with the reference or a variant."""
+
+    def ask(case: tuple[Any, ...], function: Function) -> Any:
+        if not isinstance(case, tuple):
+            raise TypeError("each case must be a tuple of arguments")
+        result = function(*case)
+        if view is None:
+            return result
+        try:
+            return view(result)
+        except (TypeError, ValueError, LookupError, AttributeError) as error:
+            if function is reference:
+                raise
+            # The view works on the reference's result, so it is this one that has the wrong form.
+            raise Wrong(
+                "The result does not have the form that the task asks for.",
+                advice=advice,
+                detail=f"Reading it gave {type(error).__name__}: {error}",
+            ) from None
+
+    questions = _telling((partial(ask, case) for case in cases), reference, at_least, tolerance)
+    student.questions += questions
+    with student.unrecorded():
+        results = [question(student) for question in questions]
+
+    def agrees_with(accepted: Function) -> None:
+        for question, result in zip(questions, results, strict=True):
+            expect(result, what).close_to(question(accepted), tolerance, advice)
+
+    try:
+        agrees_with(reference)
+    except Wrong:
+        for variant in reference.variants:
+            with suppress(Wrong):
+                return agrees_with(variant)
+        raise
+    return None
+
+
+def _telling(
+    questions: Iterable[Question], reference: Function, at_least: int, tolerance: float
+) -> list[Question]:
+    """The first few questions, and each later one that splits answers which have agreed so far."""
+    accepted = [reference, *reference.variants]
+    mistakes = list(reference.mistakes.values())
+    alike = [(a, b) for n, a in enumerate(mistakes) for b in (*accepted, *mistakes[:n])]
+    chosen: list[Question] = []
+    for question in questions:
+        if len(chosen) >= at_least and not alike:
+            break
+        try:
+            wanted = question(reference)
+        except Wrong as wrong:
+            raise ReferenceFailed(f"the view refuses the solution's result: {wrong}") from wrong
+        seen = {f: _observe(question, f) for pair in alike for f in pair if f is not reference}
+        seen[reference] = wanted
+        still = [(a, b) for a, b in alike if _same(seen[a], seen[b], tolerance)]
+        if len(chosen) < at_least or len(still) < len(alike):
+            chosen.append(question)
+        alike = still
+        for function in seen:
+            function.release()
+    if not chosen:
+        raise ValueError("compare needs at least one case")
+    return chosen
+
+
+def recognise(student: Function, reference: Function) -> str | None:
+    """The known mistake that behaves as the student's function did in everything it was asked."""
+    suspects = dict(reference.mistakes)
+    for question in student.questions[:_MAX_QUESTIONS] if suspects else ():
+        with student.unrecorded():
+            theirs = _observe(question, student)
+        suspects = {n: f for n, f in suspects.items() if _same(theirs, _observe(question, f), 1e-6)}
+        for function in (student, *reference.mistakes.values()):
+            function.release()
+        if not suspects:
+            return None
+    # One that has only done what the reference does explains nothing.
+    for name, mistake in suspects.items():
+        for question in student.questions[:_MAX_QUESTIONS]:
+            with suppress(ReferenceFailed):
+                if not _same(_observe(question, mistake), _observe(question, reference), 1e-6):
+                    return name
+    return None
+
+
+@dataclass(frozen=True)
+class _Failure:
+    message: str
+    detail: str | None
+
+
+def _observe(question: Question, function: Function) -> Any:
+    try:
+        return question(function)
+    except Wrong as wrong:
+        return _Failure(wrong.finding.message, wrong.finding.detail)
+
+
+def _same(one: Any, other: Any, tolerance: float) -> bool:
+    if isinstance(one, _Failure) or isinstance(other, _Failure):
+        return type(one) is type(other) and one == other
+    try:
+        expect(one).close_to(other, tolerance)
+    except Wrong:
+        return False
+    return True

@@ -1,0 +1,27 @@
+"""Randomness that only the course secret can predict."""
+
+import hmac
+
+import numpy as np
+
+
+class Draw:
+    """Seeds by label: the same labels always give the same draw."""
+
+    def __init__(self, key: bytes = b"public", *, hidden: bool = False) -> None:
+        self._key = key
+        self.hidden = hidden
+
+    def seed(self, *labels: object) -> int:
+        """An integer below 2**32, as scikit-learn and NumPy take."""
+        return int.from_bytes(self._digest(labels)[:4])
+
+    def rng(self, *labels: object) -> np.random.Generator:
+        return np.random.default_rng(int.from_bytes(self._digest(labels)))
+
+    def within(self, *labels: object) -> "Draw":
+        """An independent family of draws."""
+        return Draw(self._digest(("within", *labels)), hidden=self.hidden)
+
+    def _digest(self, labels: tuple[object, ...]) -> bytes:
+        return hmac.digest(self._key, repr([str(label) for label in labels]).encode(), "sha256")

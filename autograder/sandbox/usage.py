@@ -1,0 +1,122 @@
+"""What a sandbox's processes use, seen from outside."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from autograder.model import Limits
+from autograder.sandbox.wire import Reason
+
+_MB = 1 << 20
+_MAX_FILES = 50_000
+# Only code that hides from the clock gets this far, so a busy machine changes no grade.
+_WALL_FACTOR = 40
+
+
+def members(keeper: int, pinned: bool) -> list[psutil.Process]:
+    """Every process under a keeper. `pinned` ones cannot leave its session, the quicker test."""
+    found = []
+    if not pinned:
+        with suppress(psutil.Error):
+            return psutil.Process(keeper).children(recursive=True)
+    for pid in psutil.pids():
+        with suppress(OSError, psutil.Error):
+            if pid != keeper and os.getsid(pid) == keeper:
+                found.append(psutil.Process(pid))
+    return found
+
+
+class Clock:
+    """Time charged to one request: CPU time, or wall time while nothing wants to run."""
+
+    def __init__(self) -> None:
+        self.charged = 0.0
+        self._started = self._sampled = time.monotonic()
+        self._cpu: float | None = None
+
+    def due(self, interval: float) -> bool:
+        return time.monotonic() - self._sampled >= interval
+
+    def sample(self, processes: list[psutil.Process]) -> None:
+        cpu, running = 0.0, False
+        for process in processes:
+            with suppress(psutil.Error), process.oneshot():
+                cpu += sum(process.cpu_times()[:4])
+                running = running or _wants_to_run(process)
+        now = time.monotonic()
+        if self._cpu is not None:
+            self.charged += max(cpu - self._cpu, 0.0 if running else now - self._sampled)
+        self._cpu, self._sampled = cpu, now
+
+    def past(self, seconds: float) -> bool:
+        return self.charged > seconds or self._sampled - self._started > _WALL_FACTOR * seconds
+
+
+def _wants_to_run(process: psutil.Process) -> bool:
+    threads = [process]
+    if psutil.LINUX and process.num_threads() > 1:
+        threads = [psutil.Process(thread.id) for thread in process.threads()]
+    busy = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+    return any(thread.status() in busy for thread in threads)
+
+
+def exceeded(
+    processes: list[psutil.Process], limits: Limits, shared: int, folder: Path | None
+) -> Reason | None:
+    """The limit that the processes pass together. Each inherited `shared` bytes of memory."""
+    threads = grown = 0
+    for process in processes:
+        with suppress(psutil.Error), process.oneshot():
+            threads += process.num_threads()
+            grown += max(0, process.memory_info().rss - shared)
+    if threads > limits.processes:
+        return "processes"
+    # Forks share pages, which only the slower proportional count allows for.
+    allowed = limits.memory_mb * _MB
+    if (grown > allowed or len(processes) > 24) and _memory(processes) > allowed + shared:
+        return "memory"
+    if folder is not None and _overfull(folder, processes, limits.disk_mb * _MB):
+        return "disk"
+    return None
+
+
+def _memory(processes: list[psutil.Process]) -> int:
+    total = 0
+    for process in processes:
+        with suppress(psutil.Error):
+            try:
+                total += process.memory_full_info().pss
+            except (psutil.AccessDenied, AttributeError):
+                total += process.memory_info().rss
+    return total
+
+
+def _overfull(folder: Path, processes: list[psutil.Process], allowed: int) -> bool:
+    sizes: dict[int, int] = {}
+    try:
+        for stat in _stats(folder, processes):
+            sizes[stat.st_ino] = stat.st_blocks * 512
+            if len(sizes) > _MAX_FILES:
+                return True
+    except (OSError, RecursionError):  # a folder made so that it cannot be measured
+        return True
+    return sum(sizes.values()) > allowed
+
+
+def _stats(folder: Path, processes: list[psutil.Process]) -> Iterator[os.stat_result]:
+    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
+        for entry in entries:
+            with suppress(FileNotFoundError):
+                yield entry.stat(follow_symlinks=False)
+            if entry.is_dir(follow_symlinks=False):
+                yield from _stats(Path(entry.path), [])
+    # A deleted file takes up room for as long as it is open.
+    for process in processes:
+        with suppress(OSError):
+            for descriptor in Path(f"/proc/{process.pid}/fd").iterdir():
+                if (stat := descriptor.stat()).st_nlink == 0:
+                    yield stat
