@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from autograder.cli import grading
+from autograder.cli import grading, report
 from autograder.model import UserError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 app.command()(grading.grade)
 app.command()(grading.feedback)
 app.command()(grading.status)
+app.command()(report.report)
 
 
 def main() -> None:

@@ -1,0 +1,26 @@
+"""`report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from autograder.cli.grading import Name
+from autograder.model import UserError
+
+
+def report(
+    assignment: Name,
+    output: Annotated[
+        Path | None,
+        typer.Option(dir_okay=False, show_default=".autograder/reports/ASSIGNMENT.html"),
+    ] = None,
+) -> None:
+    """Write one page on what the class got wrong and what needs a person."""
+    from autograder.course import Course
+    from autograder.grading.overview import write_class_report
+
+    try:
+        typer.echo(write_class_report(Course.open(), assignment, output))
+    except OSError as error:
+        raise UserError(f"The report cannot be written: {error}") from error
