@@ -48,6 +48,15 @@ def binds(source: str) -> frozenset[str]:
     return frozenset(name for statement in statements(source) for name in statement.binds)
 
 
+def uses(source: str) -> frozenset[str]:
+    """The names that the code reads and sets nowhere itself."""
+    nodes = list(ast.walk(tree)) if (tree := parse(source)) else []
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    local = {node.id for node in names if not isinstance(node.ctx, ast.Load)}
+    local.update(node.arg for node in nodes if isinstance(node, ast.arg))
+    return frozenset(node.id for node in names) - local - binds(source)
+
+
 def binds_unknown(source: str) -> bool:
     return bool(_WILDCARD.search(source))
 

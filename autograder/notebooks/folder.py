@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -27,18 +27,26 @@ def is_clutter(path: str) -> bool:
     return any(part in _CLUTTER or part.startswith("._") for part in path.split("/"))
 
 
-def within(path: str, names: Iterable[str]) -> bool:
-    """Whether the path is one of these, or lies in a folder that is."""
-    return any(f"{path}/".startswith(f"{name}/") for name in names)
+def is_supplied(path: str, supplied: Mapping[str, Path]) -> bool:
+    """Whether the instructor has a file at this path, or in the way of it."""
+    return any(
+        not target.is_dir() or os.path.isfile(f"{target}{path[len(name) :]}")  # noqa: PTH113
+        for name, target in supplied.items()
+        if f"{path}/".startswith(f"{name}/")
+    )
 
 
 def read_submission(
-    folder: Path, student: str, *, ignore: Iterable[str] = (), supplied: Iterable[str] = ()
+    folder: Path,
+    student: str,
+    *,
+    ignore: Iterable[str] = (),
+    supplied: Mapping[str, Path] | None = None,
 ) -> Submission:
     """Read every regular file but those that match an `ignore` glob or that were `supplied`."""
     if folder.is_symlink() or (folder.parent.name == student and folder.parent.is_symlink()):
         raise Ungradable("The submission's folder is a symbolic link, and links are not followed.")
-    reader = _Reader(tuple(ignore), {*supplied, *RECORDS})
+    reader = _Reader(tuple(ignore), supplied or {})
     try:
         reader.visit(str(folder), None, "")
     except OSError as error:
@@ -50,9 +58,9 @@ def read_submission(
 class _Reader:
     """Opens each entry relative to its folder, so that one swapped for a link is not followed."""
 
-    def __init__(self, ignore: tuple[str, ...], skipped: set[str]) -> None:
+    def __init__(self, ignore: tuple[str, ...], supplied: Mapping[str, Path]) -> None:
         self.ignore = ignore
-        self.skipped = skipped
+        self.supplied = supplied
         self.files: dict[str, bytes] = {}
         self.repairs: list[str] = []
         self.room = MAX_BYTES
@@ -70,7 +78,7 @@ class _Reader:
             for each in names:
                 path = prefix + clean(each)
                 ignored = is_clutter(each) or any(fnmatch(each, glob) for glob in self.ignore)
-                if not ignored and path not in self.skipped:
+                if not (ignored or path in RECORDS or is_supplied(path, self.supplied)):
                     self.take(each, folder, path)
         finally:
             os.close(folder)

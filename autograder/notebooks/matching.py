@@ -6,7 +6,7 @@ the cell id, and last its place among cells that are already known.
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import groupby
 
 from autograder.model import Cell
@@ -26,6 +26,8 @@ class Matching:
         self.texts = [code.tidy(cell.source) for cell in handed]
         self.origin: dict[int, int] = {}  # j -> the cell that it began as, copies included
         self.chosen: dict[int, int] = {}  # i -> the one cell that takes its place
+        self.binds = cache(code.binds)
+        self.wanted = cache(self._wanted)
         self._by_id_and_text()
         self._by_definition()
         self._by_cell_id()
@@ -47,7 +49,7 @@ class Matching:
         """Whether the cell holds nothing of the student's."""
         return not self.texts[j] or (j in self.origin and self.untouched(self.origin[j], j))
 
-    def wanted(self, i: int) -> frozenset[str]:
+    def _wanted(self, i: int) -> frozenset[str]:
         """The names by which an answer is known: those that its tests use, or else its stub's."""
         cell = self.source[i]
         if cell.cell_type != "code" or cell.role not in ANSWERS:
@@ -67,13 +69,13 @@ class Matching:
     def supplies(self, j: int, i: int) -> bool:
         """Whether the student's cell sets a name that this answer should."""
         wanted, text = self.wanted(i), self.handed[j].source
-        return any(name in text for name in wanted) and bool(wanted & code.binds(text))
+        return any(name in text for name in wanted) and bool(wanted & self.binds(text))
 
     def is_unique(self, i: int) -> bool:
         """Whether the answer's names belong to it alone, wherever in a notebook they turn up."""
         others = (c for n, c in enumerate(self.source) if n != i and c.cell_type == "code")
         wanted = self.wanted(i)
-        return bool(wanted) and not any(wanted & code.binds(cell.code) for cell in others)
+        return bool(wanted) and not any(wanted & self.binds(cell.code) for cell in others)
 
     def next_test(self, i: int) -> int | None:
         """Where the student has the first test that follows this cell."""
@@ -163,10 +165,10 @@ class Matching:
             return 0.4 + likeness if same_type else 0.1 * (ours.role == "written")
         if self.untouched(i, j):
             return 2
+        if self.released[i] and f"\n{self.released[i]}\n" in f"\n{self.texts[j]}\n":
+            return 0.1 + likeness if same_type else 0
         # Taking the student's code for a locked cell would discard it, so that needs more proof.
-        if is_locked(ours) and ours.cell_type == "code":
-            return likeness if self.released[i] and self.released[i] in self.texts[j] else 0
-        return likeness if same_type and likeness >= 0.5 else 0
+        return likeness if same_type and likeness >= (0.7 if is_locked(ours) else 0.5) else 0
 
     def _best_copy(self, i: int) -> int:
         copies, cell = self.copies(i), self.source[i]

@@ -73,6 +73,7 @@ class _Merger:
         self.repairs: list[str] = []
         # The student's further cells, by the instructor's cell that they come before.
         self.extra: defaultdict[int, list[Cell]] = defaultdict(list)
+        self.holders: dict[str | None, int] = {}  # for answers that are part of another cell
         self.stripped = not any(cell.grade_id for cell in self.handed)
 
     def cells(self) -> tuple[Cell, ...]:
@@ -89,7 +90,7 @@ class _Merger:
         numbers = [c.number for c in placed if c and c.number and c.cell_type == "code"]
         if numbers != sorted(numbers):
             self.repairs.append("The cells were out of order and ran in the assignment's order.")
-        return arrange(cells) if self.repairs else tuple(cells)
+        return arrange(cells, self.holders) if self.repairs else tuple(cells)
 
     def _place_own_cells(self) -> None:
         """Each stays behind the instructor's cell that it followed."""
@@ -211,10 +212,9 @@ class _Merger:
             found = [j for j in self._written() if code.binds_unknown(self.handed[j].source)]
         if not found:
             return None
-        self.repairs.append(
-            f"The answer for `{ours.grade_id}` was taken from cell {found[-1] + 1}."
-        )
-        return replace(_restored(ours), source=f"# See cell {found[-1] + 1}.", answered=True)
+        self.holders[ours.grade_id] = number = found[-1] + 1
+        self.repairs.append(f"The answer for `{ours.grade_id}` was taken from cell {number}.")
+        return replace(_restored(ours), source=f"# See cell {number}.", answered=True)
 
     def _written(self) -> list[int]:
         """The code cells that hold something of the student's."""
@@ -222,7 +222,7 @@ class _Merger:
         return [j for j, cell in cells if cell.cell_type == "code" and not self.match.blank(j)]
 
     def _bound(self, cells: list[int]) -> frozenset[str]:
-        return frozenset().union(*(code.binds(self.handed[j].source) for j in cells))
+        return frozenset().union(*(self.match.binds(self.handed[j].source) for j in cells))
 
     def _unmerged(self, j: int) -> str:
         """The cell's text without any test or prose of the instructor's that was merged into it."""
@@ -255,7 +255,7 @@ class _Merger:
             if each.is_import or not each.binds & vars(builtins).keys()
         ]
         others = [self.handed[n].source for n in rest] + [c.code for c in self.source]
-        used = code.words("\n".join(others)) | {"*"}
-        if not any(each.binds & used for each in new):
+        used = code.words("\n".join(others))
+        if not any(each.binds & (used | {"*"}) for each in new):
             return ""
         return code.keep_lines(source, (line for each in new for line in each.lines))

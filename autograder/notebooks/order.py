@@ -1,6 +1,6 @@
 """Keep the student's code working when cells go back into the instructor's order."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from autograder.model import Cell
 from autograder.notebooks import code
@@ -8,43 +8,51 @@ from autograder.notebooks import code
 MAX_CHAIN = 50  # cells that are brought forward for each other's sake
 
 
-def arrange(cells: Sequence[Cell]) -> tuple[Cell, ...]:
+def arrange(cells: Sequence[Cell], holders: Mapping[str | None, int]) -> tuple[Cell, ...]:
     """Bring a student's cell forward if a name that it sets would otherwise come too late.
 
     That is done only where the student had it in time: above the cell that uses the name, or
-    above that cell's test. The instructor's cells never move.
+    above that cell's test. `holders` has, by grade id, the number of the cell in which an answer
+    turned out to be. The instructor's cells never move.
     """
+    theirs = {
+        index: cell.number
+        for index, cell in enumerate(cells)
+        if cell.cell_type == "code" and cell.role in ("own", "answer", "written")
+        if cell.number and cell.answered
+    }
     setters: dict[str, list[int]] = {}
+    provided: set[str] = set()
     for index, cell in enumerate(cells):
-        if cell.cell_type == "code" and cell.role in ("own", "answer", "written") and cell.answered:
-            for name in code.binds(cell.source):
+        for name in code.binds(cell.source) if cell.cell_type == "code" else ():
+            if index in theirs:
                 setters.setdefault(name, []).append(index)
-    placed: dict[int, Cell] = {}
+            elif cell.role == "given":
+                provided.add(name)
+    uses = [code.uses(cell.code) if cell.cell_type == "code" else frozenset() for cell in cells]
+    placed: list[Cell] = []
     started: set[int] = set()
     known: set[str] = set()
 
     def place(index: int, deadline: int, depth: int) -> None:
-        if index in started:
-            return
         started.add(index)
         cell = cells[index]
-        if cell.cell_type == "code":
-            known.update(code.binds(cell.code))
-            late = (code.words(cell.code) - known) & setters.keys() if depth < MAX_CHAIN else set()
-            needed = {
-                n for name in late for n in setters[name] if (cells[n].number or 0) < deadline
-            }
-            for each in sorted(needed, key=lambda n: cells[n].number or 0):
-                place(each, deadline, depth + 1)
-        placed[index] = cell
+        late = (uses[index] - known) & setters.keys()
+        needed = {n for name in late for n in setters[name] if theirs[n] < deadline}
+        if holder := holders.get(cell.grade_id):
+            needed.update(n for n, number in theirs.items() if number == holder)
+        for each in sorted(needed, key=theirs.__getitem__):
+            ready = not (uses[each] & provided) - known  # it must not overtake its own set-up
+            if ready and each not in started and depth < MAX_CHAIN:
+                place(each, max(deadline, theirs[each]), depth + 1)
+        placed.append(cell)
+        known.update(code.binds(cell.code) if cell.cell_type == "code" else ())
 
     deadlines, test = [], 0
     for cell in reversed(cells):
-        if cell.role == "test":
-            test = cell.number or 0
-        # A test that was put back has no place of its own, so it may use any of the cells.
-        restored = cell.role == "test" and cell.number is None
-        deadlines.append(2**31 if restored else max(test, cell.number or 0))
+        test = (cell.number or 0) if cell.role == "test" else test
+        deadlines.append(max(test, cell.number or 0))
     for index, deadline in enumerate(reversed(deadlines)):
-        place(index, deadline, 0)
-    return tuple(placed.values())
+        if index not in started:
+            place(index, deadline, 0)
+    return tuple(placed)

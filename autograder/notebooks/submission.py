@@ -7,7 +7,7 @@ from typing import NamedTuple
 from autograder.model import Assignment, Notebook, Submission, Ungradable, UserError
 from autograder.notebooks import code
 from autograder.notebooks.archive import Archive
-from autograder.notebooks.folder import MAX_BYTES, MAX_FILES, RECORDS, is_clutter, within
+from autograder.notebooks.folder import MAX_BYTES, MAX_FILES, RECORDS, is_clutter, is_supplied
 from autograder.notebooks.ipynb import UNREADABLE, read_notebook
 from autograder.notebooks.matching import ANSWERS
 from autograder.notebooks.merge import Merged, merge, unanswered
@@ -29,7 +29,9 @@ def rebuild(assignment: Assignment, submission: Submission) -> Rebuilt:
     files = {
         path: data
         for path, data in sorted(submission.files.items())
-        if not is_clutter(path) and path not in RECORDS and not within(path, assignment.supplied)
+        if not is_clutter(path)
+        and path not in RECORDS
+        and not is_supplied(path, assignment.supplied)
     }
     sources = assignment.notebooks
     if not any(_is_notebook(path, sources) for path in files):
@@ -42,13 +44,14 @@ def rebuild(assignment: Assignment, submission: Submission) -> Rebuilt:
     notebooks, paths = [], []
     for source in sources:
         name = f"{source.name}.ipynb"
-        if name in problems:
+        # A damaged file of the right name may be newer than any copy that we can read.
+        if name in problems and not (found[source.name] and isinstance(problems[name], _Foreign)):
             raise Ungradable(problems[name])
         versions = {path: merge(source, handed) for path, handed in found[source.name].items()}
         if not any(each.work for each in versions.values()):
-            # The work may well be in the file that we cannot read.
-            if damaged := [cause for cause in problems.values() if not isinstance(cause, _Foreign)]:
-                raise Ungradable(damaged[0])
+            # The file that we cannot use may well be the one that was meant.
+            if problems:
+                raise Ungradable(next(iter(problems.values())))
             if not versions:
                 repairs.append(f"`{name}` was not handed in, so its questions are unanswered.")
                 notebooks.append(unanswered(source))
@@ -66,7 +69,7 @@ def rebuild(assignment: Assignment, submission: Submission) -> Rebuilt:
 
 
 class _Foreign(str):
-    """The complaint about a file that is readable, but is not one of this assignment's."""
+    """The complaint about a file that certainly holds none of this assignment's work."""
 
 
 def _is_notebook(path: str, sources: Sequence[Notebook]) -> bool:
@@ -103,7 +106,7 @@ def _sort_out(
         try:
             handed = read_notebook(files[path], path)
         except Ungradable as error:
-            problems[path] = str(error)
+            problems[path] = str(error) if files[path].strip() else _Foreign(error)
             continue
         name = posixpath.basename(path).lower()
         # The name decides between notebooks that are alike, and the content otherwise.
@@ -200,4 +203,8 @@ def _beside(paths: list[str], files: dict[str, bytes], assignment: Assignment) -
             moved.setdefault(path.removeprefix(prefix), files.pop(path))
     reserved = [*assignment.supplied, *(f"{each.name}.ipynb" for each in assignment.notebooks)]
     folders = {path[:n] for path in (*moved, *reserved) for n, c in enumerate(path) if c == "/"}
-    return {p: data for p, data in moved.items() if not within(p, reserved) and p not in folders}
+    return {
+        path: data
+        for path, data in moved.items()
+        if not (path in reserved or path in folders or is_supplied(path, assignment.supplied))
+    }

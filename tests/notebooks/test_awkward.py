@@ -6,12 +6,21 @@ import pytest
 
 from autograder.model import Ungradable
 from autograder.notebooks import read_submission, rebuild
-from tests.support import awkward, awkward_cases
+from tests.support import awkward, awkward_cases, awkward_more
 from tests.support.rebuilding import ASSIGNMENT, released, score
 
 # These are about running code, and need the sandbox.
-RUNNING = {"own_module", "endless_loop", "print_flood", "exit_call", "magics_and_pip"}
-CASES = [each for each in awkward.cases_in(awkward_cases) if each.student not in RUNNING]
+RUNNING = {
+    "own_module",
+    "zip_handed_in",
+    "endless_loop",
+    "print_flood",
+    "exit_call",
+    "magics_and_pip",
+}
+CASES = [
+    each for each in awkward.cases_in(awkward_cases, awkward_more) if each.student not in RUNNING
+]
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
