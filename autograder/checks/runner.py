@@ -36,7 +36,7 @@ class Exercise:
         self.unexplained: list[Check] = []
 
     def run(self, student: Function, draw: Draw, missing: Finding | None) -> None:
-        """Score on hidden data. `missing` says why there is no function to call, if there is none."""
+        """Score on hidden data. `missing` says why, if there is no function to call."""
         for check in (each for each in self.checks.checks if each.exercise == self.name):
             needed = self.results[check.needs] if check.needs else None
             if needed and needed.status == "fault":

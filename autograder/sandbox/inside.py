@@ -51,7 +51,7 @@ def replace_entropy() -> None:
         seed(self, _entropy.getrandbits(128) if a is None else a, version)
 
     random.Random.seed = pinned  # type: ignore[method-assign]
-    random.seed = random._inst.seed  # type: ignore[attr-defined]
+    random.seed = random._inst.seed
     np.random.bit_generator.randbits = _entropy.getrandbits  # type: ignore[attr-defined]
 
 

@@ -54,6 +54,15 @@ class NotebookRun:
 
         self._attempt(take)
 
+    def fork(self, name: str) -> Process:
+        """A new process in a snapshot's state, even if an earlier one brought the session down."""
+        with suppress(KeyError, Stopped):
+            return self.snapshots[name].fork()
+        self.restart()
+        if name not in self.snapshots:
+            raise Stopped("crash")
+        return self.snapshots[name].fork()
+
     def tidy(self) -> None:
         """Remove the files that have appeared since this was first called."""
         with suppress(Stopped):

@@ -66,11 +66,6 @@ class Process:
         if self._pid is None and session.mode == "unconfined":
             self._pid = hello
 
-    @property
-    def alive(self) -> bool:
-        # A waiting process has nothing to say, so anything to read is its end.
-        return self._channel.fileno() >= 0 and not self._ready(select.POLLIN, 0)
-
     def run_cell(
         self, source: str, number: int | None, seconds: float, until: int | None = None
     ) -> wire.CellRun:

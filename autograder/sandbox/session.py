@@ -163,6 +163,7 @@ def _environment() -> dict[str, str]:
         "PYTHONHASHSEED": "0",
         "LANG": "C.UTF-8",
         "USER": "student",
+        "NBGRADER_EXECUTION": "autograde",  # as nbgrader sets it
         "MPLBACKEND": "module://matplotlib_inline.backend_inline",
         "MPLCONFIGDIR": str(cache / "ml-autograder" / "matplotlib"),  # keeps the font list
     }

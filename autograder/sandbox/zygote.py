@@ -29,7 +29,8 @@ def main() -> None:
         if os.fork() == 0:
             try:
                 control.close()
-                keeper.keep(*(socket.socket(fileno=each) for each in descriptors), confinement)
+                lifeline, channel = (socket.socket(fileno=each) for each in descriptors)
+                keeper.keep(lifeline, channel, confinement)
             except (EOFError, ConnectionError):
                 pass  # the judge has gone
             except BaseException:

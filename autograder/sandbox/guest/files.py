@@ -18,7 +18,6 @@ _known: set[Path] | None = None
 
 
 def furnish(copied: dict[str, bytes], linked: dict[str, Path]) -> None:
-    # Supplied files come first, so that nothing handed in can stand in their way.
     for name, target in linked.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).symlink_to(target)
@@ -27,8 +26,7 @@ def furnish(copied: dict[str, bytes], linked: dict[str, Path]) -> None:
     for name, content in copied.items():
         with suppress(OSError):  # a name that clashes, or that this file system refuses
             Path(name).parent.mkdir(parents=True, exist_ok=True)
-            with Path(name).open("xb") as file:
-                file.write(content)
+            Path(name).write_bytes(content)
 
 
 def remove_new(home: Path) -> None:

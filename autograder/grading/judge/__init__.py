@@ -1,0 +1,61 @@
+"""The centre: (assignment, submission) -> result. It touches no gradebook."""
+
+import os
+from functools import partial
+from pathlib import Path
+
+from msgspec import structs
+
+from autograder.grading.judge.cells import Sitting
+from autograder.grading.judge.keys import answer_key
+from autograder.model import Assignment, NotebookResult, Result, Submission, Ungradable
+from autograder.notebooks import rebuild, write_notebook
+from autograder.sandbox import Sandbox
+
+__all__ = ["grade"]
+
+
+def grade(assignment: Assignment, submission: Submission, sandbox: Sandbox) -> Result:
+    key = answer_key(assignment, sandbox)
+    points = key.points if key else {}
+    assignment = structs.replace(
+        assignment,
+        notebooks=tuple(key.with_points(each) if key else each for each in assignment.notebooks),
+    )
+    result = partial(
+        Result,
+        assignment=assignment.name,
+        student=submission.student,
+        max_score=round(sum(c.points for each in assignment.notebooks for c in each.cells), 6),
+    )
+    try:
+        rebuilt = rebuild(assignment, submission)
+    except Ungradable as cause:
+        return result(status="ungradable", message=str(cause), repairs=submission.repairs)
+
+    files: dict[str, bytes | Path] = dict(rebuilt.files)
+    if len(rebuilt.notebooks) > 1:  # one may `%run` another
+        files |= {f"{each.name}.ipynb": write_notebook(each) for each in rebuilt.notebooks}
+    files |= assignment.supplied
+    left: dict[str, bytes] = {}
+    notebooks, private = [], False
+    for notebook in rebuilt.notebooks:
+        sitting = Sitting(assignment, notebook, files, sandbox, points, private=private, left=left)
+        with sitting:
+            # As under nbgrader, a later notebook finds the files that an earlier one wrote.
+            written = sitting.run.written() if notebook is not rebuilt.notebooks[-1] else {}
+            cells = key.check(sitting, submission.student) if key else sitting.results
+        left = {name: data for name, data in written.items() if _given(files, name) != data}
+        private = sitting.private and bool(left)
+        notebooks.append(
+            NotebookResult(name=notebook.name, cells=tuple(cells), metadata=notebook.metadata)
+        )
+    return result(status="graded", notebooks=tuple(notebooks), repairs=rebuilt.repairs)
+
+
+def _given(files: dict[str, bytes | Path], name: str) -> bytes | None:
+    for part in (Path(name), *Path(name).parents):
+        if isinstance(given := files.get(str(part)), Path):
+            path = given / Path(name).relative_to(part)
+            return path.read_bytes() if os.path.isfile(path) else None  # noqa: PTH113
+    return given if isinstance(given := files.get(name), bytes) else None

@@ -1,0 +1,196 @@
+"""An assignment's checks and live reference, and their use on one student's notebook."""
+
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+
+from cachetools import LRUCache
+from msgspec import structs
+
+from autograder.checks import Check, Draw, Function, Work, load_checks
+from autograder.checks.declare import Preview
+from autograder.checks.function import Outcome
+from autograder.checks.loading import describe_fault
+from autograder.checks.previews import preview_table
+from autograder.checks.runner import Exercise
+from autograder.grading.judge.cells import Sitting
+from autograder.model import (
+    Assignment,
+    CellResult,
+    Evidence,
+    Finding,
+    Notebook,
+    UserError,
+)
+from autograder.notebooks import answer_with, rebuild, solutions
+from autograder.sandbox import NotebookRun, Process, Raised, Sandbox, Stopped, inside
+from autograder.sandbox.explain import UNANSWERED
+
+_MEMO_BYTES = 96 << 20
+
+
+class AnswerKey:
+    def __init__(self, assignment: Assignment, folder: Path, sandbox: Sandbox) -> None:
+        self.assignment, self.sandbox = assignment, sandbox
+        self.checks = load_checks(folder)
+        self.points = {f"test_{name}": points for name, points in self.checks.points.items()}
+        tests = {
+            c.grade_id for each in assignment.notebooks for c in each.cells if c.role == "test"
+        }
+        declared: list[Check | Preview] = [*self.checks.checks, *self.checks.previews]
+        for each in declared:
+            if f"test_{each.exercise}" not in tests:
+                raise UserError(
+                    f"{each.location}: {assignment.name} has no test cell with the id "
+                    f"test_{each.exercise}. Correct the name, or add the cell and build."
+                )
+        self._solutions = solutions(assignment)
+        self._memo = _new_memo()
+        self._runs: dict[str, NotebookRun] = {}
+        self._references: dict[str, Function] = {}
+
+    def with_points(self, notebook: Notebook) -> Notebook:
+        cells = (
+            structs.replace(cell, points=self.points.get(cell.grade_id or "", cell.points))
+            for cell in notebook.cells
+        )
+        return structs.replace(notebook, cells=tuple(cells))
+
+    def check(self, sitting: Sitting, student: str) -> list[CellResult]:
+        """The sitting's results, with the checked cells scored."""
+        results = list(sitting.results)
+        work = Work(sitting.notebook.cells, sitting.files, self.assignment.limits, sitting.open)
+        exercises = {
+            position: Exercise(
+                self.checks, name, self._reference(sitting.notebook.name, name), work
+            )
+            for position, result in enumerate(results)
+            if result.cell.role == "test" and result.cell.grade_id in self.points
+            for name in [(result.cell.grade_id or "").removeprefix("test_")]
+        }
+        students = {n: _student(sitting, each.name) for n, each in exercises.items()}
+        missing = {n: _missing(sitting, function) for n, function in students.items()}
+
+        # Public data first: nothing that this sandbox says can be shown once it has seen the rest.
+        with ExitStack() as stack:
+            public = stack.enter_context(self._public(sitting)) if sitting.private else None
+            for n, function in students.items():
+                if missing[n] is None:
+                    shown = _student(public, function.name) if public else function
+                    tables = self._previews(shown, exercises[n].reference)
+                    results[n] = structs.replace(results[n], preview=tables)
+
+        draw = Draw(self.assignment.secret, hidden=True).within(self.assignment.name)
+        draw = draw.within("student", student) if self.checks.per_student else draw
+        for n, exercise in exercises.items():
+            exercise.run(students[n], draw.within(exercise.name), missing[n])
+        sitting.run.close()
+
+        if unexplained := [n for n, exercise in exercises.items() if exercise.unexplained]:
+            with self._public(sitting, max(unexplained) + 1) as public:
+                for n in unexplained:
+                    exercises[n].explain(_student(public, exercises[n].name))
+        for n, exercise in exercises.items():
+            results[n] = structs.replace(results[n], checks=tuple(exercise.results.values()))
+        return results
+
+    def close(self) -> None:
+        for run in self._runs.values():
+            run.close()
+
+    def _public(self, sitting: Sitting, cells: int | None = None) -> Sitting:
+        """The same notebook in a sandbox that has seen nothing hidden."""
+        # What the cells did the first time is known, so one that ran out of time is left out.
+        kept = [r.cell for r in sitting.results[:cells] if not _timed_out(r)]
+        notebook = structs.replace(sitting.notebook, cells=tuple(kept))
+        files = sitting.public_files
+        return Sitting(self.assignment, notebook, files, self.sandbox, self.points, hidden=False)
+
+    def _previews(self, student: Function, reference: Function) -> tuple[Evidence, ...]:
+        tables = []
+        for preview in self.checks.previews:
+            if preview.exercise == student.name:
+                try:
+                    tables.append(preview_table(preview, student, reference))
+                except UserError:
+                    raise
+                except Exception as error:
+                    raise UserError(describe_fault(error, self.checks.folder)) from error
+                finally:
+                    student.release()
+                    reference.release()
+        return tuple(table for table in tables if table is not None)
+
+    def _reference(self, notebook: str, name: str) -> Function:
+        if name not in self._references:
+
+            def function(label: str, source: str | None, trusted: bool) -> Function:
+                fork = partial(self._fork_reference, notebook, name, source)
+                key = f"{name}/{label}".encode()
+                return Function(name, None, self.assignment.limits, fork, self._memo, key, trusted)
+
+            reference = function("", None, True)
+            for answer in self.checks.answers:
+                if answer.exercise == name and answer.label in ("variant", "wrong"):
+                    source = answer.source(self._solutions.get(name, ""))
+                    other = function(answer.name, source, answer.label == "variant")
+                    if answer.label == "variant":
+                        reference.variants.append(other)
+                    else:
+                        reference.mistakes[answer.name] = other
+            self._references[name] = reference
+        return self._references[name]
+
+    def _fork_reference(self, notebook: str, name: str, source: str | None) -> Process:
+        if notebook not in self._runs:
+            assignment = self.assignment
+            solved = rebuild(assignment, answer_with(assignment, "reference", self._solutions))
+            [cells] = (each for each in solved.notebooks if each.name == notebook)
+            sitting = Sitting(assignment, cells, assignment.supplied, self.sandbox, self.points)
+            self._runs[notebook] = sitting.run
+        process = self._runs[notebook].fork(f"test_{name}")
+        if source is not None:
+            process.run_cell(source, None, self.assignment.limits.cell_seconds)
+        return process
+
+
+def _new_memo() -> LRUCache[bytes, Outcome]:
+    def size(outcome: Outcome) -> int:
+        return 300 + (sum(map(len, outcome)) if isinstance(outcome, tuple) else 2000)
+
+    return LRUCache(_MEMO_BYTES, size)
+
+
+def _student(sitting: Sitting, name: str) -> Function:
+    cell = next((c.number for c in sitting.notebook.cells if c.grade_id == name), None)
+    fork = partial(sitting.run.fork, f"test_{name}")
+    limits = sitting.assignment.limits
+    return Function(name, cell, limits, fork, _new_memo(), _tidy=sitting.run.tidy)
+
+
+def _timed_out(result: CellResult) -> bool:
+    return result.cell.role == "own" and bool(result.error and result.error.kind == "time-limit")
+
+
+def _missing(sitting: Sitting, function: Function) -> Finding | None:
+    """Why there is nothing to check, if the answer is blank or does not define its function."""
+    name = function.name
+    answer = next((each for each in sitting.results if each.cell.grade_id == name), None)
+    defined, cell = True, None
+    with suppress(KeyError, Raised, Stopped, TypeError, ValueError):
+        defined, cell = sitting.run.snapshots[f"test_{name}"].call(inside.defined_in, name)
+    if answer and not answer.cell.answered and (not defined or cell == answer.cell.number):
+        return Finding(
+            kind=UNANSWERED,
+            message="This has not been answered yet.",
+            advice="Write your answer in its cell, in place of `raise NotImplementedError()`.",
+            cell=function.cell,
+        )
+    if defined:
+        return None
+    return (answer and answer.error) or Finding(
+        kind="undefined",
+        message=f"Your notebook does not define `{name}` above its test cell.",
+        advice=f"Keep the name `{name}` exactly as it was given, then restart and run all cells.",
+        cell=function.cell,
+    )
