@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from autograder.cli import grading, report
+from autograder.cli import authoring, grading, report, trying
 from autograder.model import UserError
 
 app = typer.Typer(
@@ -13,6 +13,12 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(trying.demo)
+app.command()(authoring.init)
+app.command()(authoring.new)
+app.command()(authoring.build)
+app.command()(authoring.verify)
+app.command()(trying.check)
 app.command()(grading.grade)
 app.command()(grading.feedback)
 app.command()(grading.status)

@@ -23,6 +23,9 @@ Students = Annotated[
     list[str] | None, typer.Option("--student", metavar="ID", help="Only this student. Repeatable.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Unconfined = Annotated[
+    bool, typer.Option("--unconfined", help="Run students' code with no sandbox.")
+]
 
 
 def grade(
@@ -33,14 +36,12 @@ def grade(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Also run what has not changed.")] = False,
     as_json: Json = False,
-    unconfined: Annotated[
-        bool, typer.Option("--unconfined", help="Run students' code with no sandbox.")
-    ] = False,
+    unconfined: Unconfined = False,
 ) -> None:
     """Grade submitted/, and write the gradebook, autograded/ and feedback/."""
     from autograder.grading.pool import Pool
 
-    with _working(), ExitStack() as stack:
+    with working(), ExitStack() as stack:
         pool = _OnDemand(lambda: Pool(jobs=jobs, unconfined=unconfined), stack)
         if force or not Path(".autograder", "results", assignment).is_dir():
             _ = pool.workers  # sure to be needed, so they warm up while nbgrader is imported
@@ -69,7 +70,7 @@ def feedback(assignment: Name, students: Students = None, as_json: Json = False)
     from autograder.course import Course
     from autograder.grading.batch import refresh_class
 
-    with _working():
+    with working():
         summaries = refresh_class(Course.open(), assignment, students=students, on_warning=warn)
     _report(summaries, as_json)
 
@@ -83,7 +84,7 @@ def status(
     from autograder.course import Course
     from autograder.grading.status import assignment_status
 
-    with _working():
+    with working():
         course = Course.open()
         names = [assignment] if assignment else course.assignments()
         statuses = [assignment_status(course, name) for name in names]
@@ -115,7 +116,7 @@ class _OnDemand:
 
 
 @contextmanager
-def _working() -> Iterator[None]:
+def working() -> Iterator[None]:
     """Keep standard output for the result, whatever a configuration file or a check prints."""
     sys.stdout.flush()
     kept = os.dup(1)

@@ -1,0 +1,1 @@
+"""Write, build and prove assignments. Import the modules directly: some load nbgrader."""

@@ -1,0 +1,159 @@
+"""Prove an assignment's checks against its right, blank and wrong answers."""
+
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from itertools import zip_longest
+
+from msgspec import Struct, structs
+
+from autograder.authoring.draft import drafted
+from autograder.checks import Answer, load_checks
+from autograder.course import Course
+from autograder.course.fingerprint import digest
+from autograder.grading.inbox import Inbox
+from autograder.grading.preflight import Workers
+from autograder.model import Assignment, CellResult, CheckResult, Result
+from autograder.notebooks import answer_with, solutions
+
+RIGHT = ("correct", "variant")
+
+
+class Verdict(Struct, frozen=True, kw_only=True):
+    assignment: str
+    checks: int
+    answers: int  # beside the reference and the blank
+    problems: tuple[str, ...]
+    seconds: float
+
+
+def verify(
+    course: Course,
+    name: str,
+    pool: Workers,
+    secret: bytes,
+    answers: Sequence[Answer] | None = None,
+) -> Verdict:
+    """Judge the assignment as `reference/` has it now, built or not, and write nothing.
+
+    `answers` stand in for those of `answers.toml`.
+    """
+    started = time.monotonic()
+    with drafted(course, name) as (draft, _):
+        read = draft.assignment(name, sync=False)
+        assignment = structs.replace(
+            read, secret=secret, fingerprint=digest(read.fingerprint, secret)
+        )
+        if answers is None:
+            answers = load_checks(read.reference).answers if read.reference else ()
+        trial = _Trial(assignment, Inbox(draft, assignment), pool)
+        reference, blank = trial.submit(trial.solved), trial.submit({})
+        problems = [*_reference_problems(reference.result()), *_blank_problems(blank.result())]
+        if not problems:  # otherwise every answer would only repeat them
+            problems += trial.problems(answers)
+    return Verdict(
+        assignment=name,
+        checks=sum(len(cell.checks) for _, cell in reference.result().graded_cells()),
+        answers=len(answers),
+        problems=tuple(dict.fromkeys(problems)),
+        seconds=time.monotonic() - started,
+    )
+
+
+class _Trial:
+    def __init__(self, assignment: Assignment, inbox: Inbox, pool: Workers) -> None:
+        self._assignment = assignment
+        self._inbox = inbox
+        self._pool = pool
+        self.solved = solutions(assignment)
+
+    def submit(self, cells: dict[str, str]) -> Future[Result]:
+        submission = answer_with(self._assignment, "instructor", cells)
+        return self._pool.submit(self._assignment, self._inbox.completed(submission))
+
+    def problems(self, answers: Sequence[Answer]) -> Iterator[str]:
+        """One notebook holds an answer to every exercise; a misjudged one is retried alone."""
+        exercises = dict.fromkeys(answer.exercise for answer in answers)
+        columns = [[each for each in answers if each.exercise == name] for name in exercises]
+        packs = [[each for each in row if each] for row in zip_longest(*columns)]
+        graded = [(pack, self.submit(self._cells(pack))) for pack in packs]
+        retried = [
+            (answer, self.submit(self.solved | self._cells([answer])))
+            for pack, future in graded
+            for answer in pack
+            if _answer_problem(answer, future.result())
+        ]
+        for answer, future in retried:
+            if problem := _answer_problem(answer, future.result()):
+                yield f"{answer.exercise}: the {answer.label} answer `{answer.name}` {problem}"
+
+    def _cells(self, answers: Sequence[Answer]) -> dict[str, str]:
+        return {each.exercise: each.source(self.solved[each.exercise]) for each in answers}
+
+
+def _reference_problems(result: Result) -> Iterator[str]:
+    if result.status == "ungradable":
+        yield f"The reference cannot be graded: {result.message}"
+    for notebook in result.notebooks:
+        for cell in notebook.cells:
+            where = cell.cell.grade_id or f"cell {cell.cell.number}"
+            if problem := _not_right(cell):
+                yield f"{where}: the reference {problem}"
+
+
+def _blank_problems(result: Result) -> Iterator[str]:
+    if result.status == "ungradable":
+        yield f"The blank notebook cannot be graded: {result.message}"
+    for _, cell in result.graded_cells():
+        for check in cell.checks:
+            if check.fault:
+                yield f"{cell.cell.grade_id}: the blank notebook {_loses(check)}"
+            elif check.score > 0:
+                yield f"{cell.cell.grade_id}: the blank notebook earns marks from `{check.name}`."
+
+
+def _answer_problem(answer: Answer, result: Result) -> str | None:
+    if result.status == "ungradable":
+        return f"cannot be graded: {result.message}"
+    cells = {each.cell.grade_id: each for notebook in result.notebooks for each in notebook.cells}
+    cell = cells[f"test_{answer.exercise}"]
+    if answer.label in RIGHT:
+        return _not_right(cell) or _not_right(cells[answer.exercise])
+    if broken := [check for check in cell.checks if check.fault]:
+        return _loses(broken[0])
+    if all(check.score >= check.points for check in cell.checks):
+        return f"gets full marks from {', '.join(f'`{check.name}`' for check in cell.checks)}."
+    kinds = {finding.kind for finding in cell.findings}
+    wanted = {answer.name if answer.label == "wrong" else answer.label, *answer.also}
+    if not any(kind.endswith("-leak") for kind in wanted):
+        for check in cell.checks:
+            if any(finding.is_leak for finding in check.findings):
+                return f"is called a leak: it {_loses(check)}"
+    if kinds & wanted:
+        return None
+    losses = " It ".join(_loses(check) for check in cell.checks if check.findings)
+    return f"does not get its own diagnosis. It {losses or 'loses marks with no finding.'}"
+
+
+def _not_right(cell: CellResult) -> str | None:
+    """Why this is not how a right answer's cell should end."""
+    for check in cell.checks:
+        if check.fault or check.score < check.points - 1e-9:
+            return _loses(check)
+    if "raises-exception" in cell.cell.metadata.get("tags", ()):
+        return None
+    for output in cell.outputs:
+        if output["output_type"] == "error":
+            return f"raises in the notebook: {output['ename']}: {output['evalue']}"
+    return f"does not run: {cell.error.message}" if cell.error else None
+
+
+def _loses(check: CheckResult) -> str:
+    if check.fault:
+        return f"breaks the check `{check.name}`: {check.fault}"
+    said = [
+        " ".join(filter(None, (f"[{finding.kind}]", finding.message, finding.detail)))
+        for finding in check.findings
+    ]
+    why = " ".join(said) or check.note or ""
+    return f"gets {check.score:g} of {check.points:g} from `{check.name}`. {why}".strip()

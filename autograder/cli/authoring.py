@@ -1,0 +1,119 @@
+"""`init`, `new`, `build` and `verify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from autograder.cli.grading import Unconfined
+from autograder.model import UserError
+
+Name = Annotated[str | None, typer.Argument(metavar="[ASSIGNMENT]", show_default="all")]
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="LAB", help="Only this lab. Repeatable.")
+    ] = None,
+) -> None:
+    """Write a ready course with the bundled labs."""
+    from autograder.authoring.scaffold import init_course
+
+    course = init_course(folder, only or ())
+    typer.echo(f"Wrote a course to {course.root}, with {', '.join(course.assignments())}.")
+    typer.echo("Hand out what is in release/, then run `autograder grade ASSIGNMENT` there.")
+
+
+def new(name: Annotated[str, typer.Argument(help="The assignment's name.")]) -> None:
+    """Start an assignment that already builds and verifies."""
+    from autograder.authoring.scaffold import new_assignment
+
+    new_assignment(Path.cwd(), name)
+    typer.echo(f"Wrote and built reference/{name}/. Edit lesson.py, checks.py and answers.toml,")
+    typer.echo(f"then run `autograder verify {name}` and `autograder build {name}`.")
+
+
+def build(
+    assignment: Name = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Write nothing; exit 1 if a build would change a file.")
+    ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Discard edits made by hand in source/ and release/.")
+    ] = False,
+) -> None:
+    """Make source/ and release/ from reference/."""
+    from autograder.authoring import build as builder
+    from autograder.authoring.draft import lessons
+    from autograder.course import Course
+
+    course = Course.open()
+    names = lessons(course)
+    if assignment and assignment not in names:
+        raise UserError(
+            f"There is no reference/{assignment}/lesson.py. Start one with `autograder new`, or "
+            "release a plain nbgrader assignment with `nbgrader generate_assignment`."
+        )
+    if not names:
+        typer.echo("There is nothing to build: no assignment has a lesson.py in reference/.")
+    failed = False
+    for name in [assignment] if assignment else names:
+        try:
+            changes = builder.plan(course, name) if check else builder.build(course, name, force)
+        except UserError as error:
+            typer.echo(f"Error: {error}", err=True)
+            failed = True
+            continue
+        state = "up to date" if not changes else "out of date" if check else "built"
+        typer.echo(f"{name}: {state}")
+        for change in changes if check else ():
+            note = " (changed by hand)" if change.by_hand else ""
+            typer.echo(f"  {builder.shown(course, change.path)}{note}")
+            failed = True
+    raise typer.Exit(int(failed))
+
+
+def verify(
+    assignment: Name = None,
+    secrets: Annotated[
+        list[str] | None,
+        typer.Option("--secret", metavar="TEXT", help="Use this secret instead. Repeatable."),
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="Notebooks at a time.", show_default="one a core")
+    ] = None,
+    unconfined: Unconfined = False,
+) -> None:
+    """Prove the checks against right, blank and wrong answers. Exits 1 if one is misjudged."""
+    from autograder.grading.pool import Pool
+
+    with Pool(jobs=jobs, unconfined=unconfined) as pool:
+        from autograder.authoring.draft import lessons
+        from autograder.authoring.verify import verify as prove
+        from autograder.course import Course
+
+        course = Course.open()
+        names = sorted({*lessons(course), *course.assignments()})
+        if assignment and assignment not in names:
+            course.require(assignment)
+        if not names:
+            raise UserError("This course has no assignments. Start one with `autograder new NAME`.")
+        keys = {f" (secret {text})": text.encode() for text in secrets or ()}
+        failed = False
+        for name in [assignment] if assignment else names:
+            for label, secret in (keys or {"": course.state.secret}).items():
+                try:
+                    verdict = prove(course, name, pool, secret)
+                except UserError as error:
+                    typer.echo(f"FAILED {name}\n  {error}")
+                    failed = True
+                    break
+                typer.echo(
+                    f"{'FAILED' if verdict.problems else 'ok    '} {name}{label}: {verdict.checks} "
+                    f"checks, {verdict.answers} other answers, {verdict.seconds:.1f} s"
+                )
+                for problem in verdict.problems:
+                    typer.echo("  - " + problem.replace("\n", "\n    "))
+                    failed = True
+    raise typer.Exit(int(failed))

@@ -1,0 +1,106 @@
+"""Checks for the three cross-validation exercises."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeClassifier
+
+from autograder.checks import Draw, Function, check, compare, preview
+from autograder.leaks import cross_validation, own_folds
+
+from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, complete_xy, numeric_xy
+
+Case = tuple[object, ...]
+Scores = NDArray[np.float64]
+
+
+def public_files() -> dict[str, pd.DataFrame]:
+    return {
+        "churn.csv": churn(PUBLIC_SEED),
+        "churn_complete.csv": churn(PUBLIC_SEED, missing=False)[[*NUMERIC, "churn"]],
+    }
+
+
+def fold_cases(draw: Draw) -> Iterator[Case]:
+    """Customers with more gaps than usual, so that the way of filling them shows in the scores."""
+    for n in range(12):
+        X, y = numeric_xy(draw.seed(n), rows=400)
+        X = X.mask(draw.rng("gaps", n).random(X.shape) < 0.15)
+        splitter = StratifiedKFold if n % 2 else KFold
+        yield X, y, splitter(3 + n % 2, shuffle=True, random_state=draw.seed("folds", n))
+
+
+@check("leak_free_scores", points=2)
+def folds_stay_apart(student: Function, draw: Draw) -> None:
+    """Held-out rows never influence the model."""
+    cross_validation(student, draw, *numeric_xy(draw.seed())).assert_no_leak()
+
+
+@check("leak_free_scores", points=2)
+def fold_scores(student: Function, reference: Function, draw: Draw) -> None:
+    """The fold scores are right on unseen customers."""
+    compare(student, reference, fold_cases(draw), at_least=2, what="the F1 per fold")
+
+
+@preview("leak_free_scores", caption="F1 per fold on the public customers", item="Fold")
+def public_folds(draw: Draw) -> Case:
+    return *numeric_xy(PUBLIC_SEED), StratifiedKFold(5, shuffle=True, random_state=42)
+
+
+def scores(shape: Scores, mean: float, std: float) -> Scores:
+    shifted: Scores = mean + std * (shape - shape.mean()) / shape.std()
+    return shifted.round(4)
+
+
+def score_pairs(draw: Draw) -> Iterator[Case]:
+    """Ranges that just meet or just miss, far enough from the edge that rounding cannot decide."""
+    rng = draw.rng()
+    for reach, wide_leads in ((0.94, True), (0.94, False), (1.04, True), (1.04, False)):
+        stds = [rng.uniform(0.04, 0.06), rng.uniform(0.02, 0.03)][:: 1 if wide_leads else -1]
+        # Skewed, so that each median lies on the wrong side of the edge.
+        shape = (np.array([-2, 0.2, 0.5, 0.6, 0.7]) + rng.normal(0, 0.05, 5)) * np.sign(1 - reach)
+        low = rng.uniform(0.5, 0.6)
+        ahead = scores(rng.permutation(shape), low + reach * sum(stds), stds[0])
+        behind = scores(-rng.permutation(shape), low, stds[1])
+        yield from ((ahead, behind), (behind, ahead))
+    # Halves and quarters are exact in binary, so these ranges touch however they are computed.
+    lower, upper = np.array([0.25, 0.5, 0.5, 0.25]), np.array([0.75, 0.5, 0.5, 0.75])
+    yield from ((lower, upper), (upper, lower))
+    # Ten folds, and one odd score on each side that reaches into the other's range.
+    shape = np.array([-3.0, *rng.normal(0.3, 0.1, 9)])
+    yield scores(shape, 0.72, 0.03), scores(-shape, 0.62, 0.03)
+
+
+@check("better_model", points=2)
+def overlap_rule(student: Function, reference: Function, draw: Draw) -> None:
+    """The verdict follows the overlap rule, in close cases too."""
+    compare(student, reference, score_pairs(draw), at_least=11, what="the verdict")
+
+
+def model_pairs(draw: Draw) -> Iterator[Case]:
+    for n in range(6):
+        tree = DecisionTreeClassifier(max_depth=3, random_state=n)
+        yield tree, GaussianNB(), *complete_xy(draw.seed(n), rows=200), 2
+
+
+@check("paired_differences", points=2)
+def shared_folds(student: Function, reference: Function, draw: Draw) -> None:
+    """Each difference is B's recall minus A's on one and the same fold."""
+    compare(student, reference, model_pairs(draw), what="the differences")
+
+
+@check("compare_depths", points=1)
+def trees_scored_on_held_out_rows(student: Function, draw: Draw) -> None:
+    """Each tree is scored on rows that it has not seen."""
+    own_folds(student, draw, *complete_xy(draw.seed())).assert_no_leak()
+
+
+@check("compare_depths", points=2)
+def depth_summary(student: Function, reference: Function, draw: Draw) -> None:
+    """The means and spreads are right on unseen customers."""
+    cases = (complete_xy(draw.seed(n), rows=400) for n in range(6))
+    compare(student, reference, cases, what="the summary")

@@ -1,0 +1,261 @@
+# %% [markdown]
+# # Cross-validation: three exercises
+#
+# MercaFresh, an online grocer, wants to know which customers are about to leave (to *churn*), so
+# that it can offer them a reason to stay. Before anyone spends money on a model's advice, you have
+# to say how well it will do on customers that it has never seen.
+#
+# **Cross-validation** estimates that. It cuts the customers into *k* folds, trains on all but one,
+# scores the one that was held out, and repeats until each fold has had its turn. The estimate is
+# only as good as the way you use it, and this notebook covers three ways to get it wrong:
+#
+# 1. letting the held-out fold help with training;
+# 2. announcing a winner when the gap is only noise;
+# 3. reporting a mean without its spread.
+#
+# Fill in each cell that says `YOUR CODE HERE` or `YOUR ANSWER HERE`. The cell after each function
+# lets you try it. Your functions are graded on **other customers**, so compute everything from
+# their arguments.
+
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from sklearn.feature_selection import SelectKBest
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score, recall_score
+from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedKFold, cross_val_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+customers = pd.read_csv("churn.csv")
+X = customers.drop(columns="churn").select_dtypes("number")
+y = customers["churn"]
+cv = StratifiedKFold(5, shuffle=True, random_state=42)
+
+print(f"{len(y)} customers, {y.mean():.0%} of whom left; {X.isna().sum().sum()} values missing")
+X.head()
+
+# %% [markdown]
+# Only one customer in five leaves, so a model that always says "stays" is 80% accurate and of no
+# use. We score the churn class instead. **Recall** is the share of leavers that the model finds,
+# **precision** is the share of its alarms that are right, and **F1** is high only when both are.
+#
+# ## 1. Find the leak
+#
+# A colleague fills the gaps, puts the columns on one scale, and cross-validates:
+
+# %%
+X_filled = SimpleImputer(strategy="mean").fit_transform(X)
+X_scaled = StandardScaler().fit_transform(X_filled)
+colleague = cross_val_score(LogisticRegression(max_iter=1000), X_scaled, y, cv=cv, scoring="f1")
+print("F1 per fold:", colleague.round(3))
+
+# %% [markdown]
+# **Question (1 point).** What is wrong with this code? Name the steps at fault, and say what they
+# learn that they should not.
+
+# %% [markdown] written="what_leaks" points=1
+# The imputer and the scaler are fitted on all customers before the folds are cut. Their means and
+# standard deviations include each held-out fold, so the model is trained with knowledge of the
+# rows that are supposed to stand for unseen customers.
+#
+# Rubric: 0.5 for naming both the imputer and the scaler; 0.5 for saying that their statistics come
+# partly from held-out rows. Do not require a claim that the score is inflated.
+
+# %% [markdown]
+# **Your task.** Write `leak_free_scores(X, y, cv)`, which returns the F1 of the churn class for
+# each fold of the splitter `cv`, in order, as an array or a list. The model is the same: fill gaps
+# with the column's mean, then standardise, then `LogisticRegression(max_iter=1000)`. This time,
+# every step must learn from the fold's training rows alone.
+#
+# `X` is a DataFrame of numeric columns with gaps, and `y` is a Series of 0 and 1. A *pipeline*
+# chains steps into one model, and `cross_val_score` fits the whole chain afresh for each fold. A
+# loop over `cv.split(X, y)` works too.
+
+
+# %% answer="leak_free_scores"
+def leak_free_scores(X, y, cv):
+    """The F1 of each fold of `cv`, with nothing learned from held-out rows."""
+    ### BEGIN SOLUTION
+    model = make_pipeline(SimpleImputer(), StandardScaler(), LogisticRegression(max_iter=1000))
+    return cross_val_score(model, X, y, cv=cv, scoring="f1")
+    ### END SOLUTION
+
+
+# %% test="leak_free_scores"
+yours = np.asarray(leak_free_scores(X, y, cv), dtype=float)
+assert yours.shape == (5,), "Return one score for each fold."
+assert ((yours >= 0) & (yours <= 1)).all(), "F1 lies between 0 and 1."
+print("Yours:      ", yours.round(3))
+print("Colleague's:", colleague.round(3))
+
+# %% [markdown]
+# The scores hardly moved, if they moved at all. A mean of 800 customers is almost the mean of
+# 1,000, so this leak has little to give away. It also shows that **you cannot find a leak by
+# looking at the score**.
+#
+# The same habit does real damage once a step looks at the labels. Below, 200 customers get 2,000
+# columns of pure noise, and we keep the 20 columns that best match churn. No honest model can
+# learn anything from noise.
+
+# %%
+noise = np.random.default_rng(0).normal(size=(200, 2000))
+labels = y.to_numpy()[:200]
+
+picked = SelectKBest(k=20).fit_transform(noise, labels)
+before = cross_val_score(LogisticRegression(), picked, labels, cv=cv, scoring="f1")
+
+chain = make_pipeline(SelectKBest(k=20), LogisticRegression())
+inside = cross_val_score(chain, noise, labels, cv=cv, scoring="f1")
+
+fig, ax = plt.subplots(figsize=(6, 2))
+ax.plot(before, [1] * 5, "o", inside, [0] * 5, "s", alpha=0.7)
+ax.set_yticks([1, 0], ["Picked before the split", "Picked inside each fold"])
+ax.set(xlim=(-0.03, 1), ylim=(-0.6, 1.6), xlabel="F1 of each fold", title="A model of pure noise")
+plt.show()
+
+# %% [markdown]
+# Picked before the split, noise looks about as good as our real model. The rule has no exceptions
+# worth remembering: **whatever learns from data belongs inside the fold**.
+#
+# ## 2. Is B really better?
+#
+# Over five folds, model A's recall is 0.64 ± 0.05 and model B's is 0.66 ± 0.06 (mean ± standard
+# deviation). Your manager wants to announce that B wins.
+#
+# A quick first look is to draw each model's range, from mean − std to mean + std, and see whether
+# the two overlap.
+#
+# **Your task.** Write `better_model(scores_a, scores_b)`, which takes two NumPy arrays of fold
+# scores. If the two ranges neither overlap nor touch, return `"a"` or `"b"`, whichever has the
+# higher mean. Otherwise return `"tie"`. Use NumPy's default standard deviation (`ddof=0`), and do
+# not round.
+
+
+# %% answer="better_model"
+def better_model(scores_a, scores_b):
+    """The winner by the overlap rule: "a", "b" or "tie"."""
+    ### BEGIN SOLUTION
+    gap = np.mean(scores_a) - np.mean(scores_b)
+    if abs(gap) <= np.std(scores_a) + np.std(scores_b):
+        return "tie"
+    return "a" if gap > 0 else "b"
+    ### END SOLUTION
+
+
+# %% test="better_model"
+recall_a = np.array([0.57, 0.60, 0.64, 0.68, 0.71])  # 0.64 ± 0.05
+recall_b = np.array([0.72, 0.58, 0.66, 0.61, 0.73])  # 0.66 ± 0.06
+assert better_model(recall_a, recall_b) == "tie"
+assert better_model(recall_a, recall_b + 0.2) == "b"
+assert better_model(recall_a + 0.2, recall_b) == "a"
+
+# %% [markdown]
+# The overlap rule is a rule of thumb, not a statistical test. It misses many real differences, and
+# a tie never proves that two models are equal. Much of each model's spread comes from the folds:
+# some are simply harder than others, for every model.
+#
+# A sharper comparison is **paired**. Give both models exactly the same folds and subtract their
+# scores fold by fold, so that a hard fold cancels out. Then **repeat** with new shuffles, so that
+# one lucky cut cannot decide.
+#
+# **Your task.** Write `paired_differences(model_a, model_b, X, y, repeats)`. Score both
+# scikit-learn models on the folds of
+# `RepeatedStratifiedKFold(n_splits=5, n_repeats=repeats, random_state=42)`, and return **B's recall
+# minus A's** for each fold, in order, as an array or a list. Nothing is missing from this `X`.
+
+
+# %% answer="paired_differences"
+def paired_differences(model_a, model_b, X, y, repeats):
+    """B's recall minus A's on each of 5 * repeats shared folds."""
+    ### BEGIN SOLUTION
+    folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=repeats, random_state=42)
+    scores_a = cross_val_score(model_a, X, y, cv=folds, scoring="recall")
+    scores_b = cross_val_score(model_b, X, y, cv=folds, scoring="recall")
+    return scores_b - scores_a
+    ### END SOLUTION
+
+
+# %%
+# The same customers after the shop looked up the missing values in its records.
+complete = pd.read_csv("churn_complete.csv")
+X_complete, y_complete = complete.drop(columns="churn"), complete["churn"]
+
+# %% test="paired_differences"
+small_tree = DecisionTreeClassifier(max_depth=4, random_state=42)
+gaps = np.asarray(paired_differences(GaussianNB(), small_tree, X_complete, y_complete, 2))
+assert gaps.shape == (10,), "Two repeats of five folds give ten differences."
+print("Tree minus naive Bayes:", gaps.round(2))
+print(f"Mean {gaps.mean():+.3f} ± {gaps.std():.3f}; the tree wins {(gaps > 0).sum()} of 10 folds")
+
+# %% [markdown]
+# Repeats reuse the same customers, so these differences are not independent. Do not feed them to
+# an ordinary t-test, which would find "significant" gaps between equally good models. The
+# `model_comparison` lab has tests that allow for this.
+#
+# **Question (2 points).** Reply to the manager in four or five sentences. Can B be announced on
+# recall of 0.66 ± 0.06 against 0.64 ± 0.05? What would you do next, and how would you choose if
+# that does not settle it?
+
+# %% [markdown] written="reply_to_manager" points=2
+# Not yet: the gap of 0.02 is small beside the 0.05 or so by which each model varies from fold to
+# fold, so another shuffle could reverse it. I will run both on the same folds and look at the
+# difference in each. I will repeat that over several shuffles, to see whether B wins consistently.
+# If they are still tied, we should take the one that is cheaper to run or easier to explain.
+#
+# Rubric, 0.5 each: the gap is within the noise (without claiming that the models are equal); pair
+# the folds; repeat; if still tied, choose on cost or interpretability.
+
+# %% [markdown]
+# ## 3. How deep a tree?
+#
+# A shallow tree misses real patterns (it *underfits*). A deep one memorises accidents of its
+# training rows (it *overfits*). Cross-validation lets you see both, provided that you fix the
+# protocol (folds, metric and seed) **before** you look at any result, and never go shopping for a
+# seed.
+#
+# **Your task.** Write `compare_depths(X, y)`. For the depths 3, 5 and 10, cross-validate
+# `DecisionTreeClassifier(max_depth=depth, random_state=42)` by F1 on the folds of
+# `StratifiedKFold(5, shuffle=True, random_state=42)`. Return a dict `{depth: (mean, std)}` of the
+# five scores, not rounded. Either `ddof` will do. Nothing is missing from this `X`.
+
+
+# %% answer="compare_depths"
+def compare_depths(X, y):
+    """{depth: (mean, std)} of F1 for trees of depth 3, 5 and 10, all on the same folds."""
+    ### BEGIN SOLUTION
+    folds = StratifiedKFold(5, shuffle=True, random_state=42)
+    summary = {}
+    for depth in (3, 5, 10):
+        tree = DecisionTreeClassifier(max_depth=depth, random_state=42)
+        scores = cross_val_score(tree, X, y, cv=folds, scoring="f1")
+        summary[depth] = (scores.mean(), scores.std())
+    return summary
+    ### END SOLUTION
+
+
+# %% test="compare_depths"
+by_depth = compare_depths(X_complete, y_complete)
+assert set(by_depth) == {3, 5, 10}, "Use the depths as keys."
+for depth, (mean, std) in by_depth.items():
+    print(f"Depth {depth:>2}: F1 {mean:.3f} ± {std:.3f}")
+
+# %% [markdown]
+# **Question (1 point).** Which depth would you pick, and how sure are you? Use both the means and
+# the spreads, and say what you think goes wrong at the other two depths.
+
+# %% [markdown] written="which_depth" points=1
+# Depth 5 has the highest mean. Depth 3 is too simple to capture the patterns, and depth 10 fits
+# noise in its training rows. The gaps are not much larger than the spread between folds, so five
+# folds are only moderate evidence; a paired, repeated comparison would say more.
+#
+# Rubric: 0.5 for a choice argued from the student's own means and spreads (a simpler tree is fine
+# where the ranges overlap); 0.5 for underfitting at depth 3 and overfitting at depth 10.
+
+# %% [markdown]
+# Cross-validation measures a recipe; it does not hand you a model. Once you have chosen the depth,
+# fit that tree again on all your training customers, and use that one.
