@@ -1,0 +1,88 @@
+"""What to note about an estimator, and how to falsify what it predicts."""
+
+import contextlib
+import sys
+import zlib
+from typing import Any, Literal
+
+import numpy as np
+
+from autograder.tracing.records import Floats, Ints
+from autograder.tracing.sketch import numbers, plain
+
+_CLASS_WEIGHTS = ("class_weight", "scale_pos_weight", "priors", "class_prior")
+# Where these start from decides how soon they converge, but not to what.
+_CONVEX = tuple(
+    f"sklearn.linear_model._{name}" for name in ("logistic", "coordinate_descent", "glm", "huber")
+)
+
+
+def role_of(estimator: Any) -> Literal["model", "transformer", "sampler"]:
+    if hasattr(estimator, "predict"):
+        return "model"
+    return "sampler" if hasattr(estimator, "fit_resample") else "transformer"
+
+
+def is_wrapper(estimator: Any) -> bool:
+    """Whether it may hand its work to other estimators that are worth recording.
+
+    A forest's trees are not, nor is what goes on within a transformer.
+    """
+    ensemble = sys.modules.get("sklearn.ensemble")
+    if ensemble and isinstance(estimator, ensemble.BaseEnsemble):
+        return False
+    return hasattr(type(estimator), "predict") and (
+        not type(estimator).__module__.startswith(("sklearn.", "xgboost.", "lightgbm."))
+        or bool(vars(estimator).keys() & {"steps", "estimator", "estimators", "regressor"})
+    )
+
+
+def remembers(estimator: Any, method: str) -> bool:
+    """Whether this fit builds on the estimator's earlier ones."""
+    return method == "partial_fit" or (
+        getattr(estimator, "warm_start", False) is True
+        and not type(estimator).__module__.startswith(_CONVEX)
+    )
+
+
+def settings_of(estimator: Any) -> str:
+    parameters = {
+        name: value
+        for name, value in vars(estimator).items()
+        if name[0] != "_" and name[-1] != "_" and name not in _CLASS_WEIGHTS
+    }
+    if not type(estimator).__module__.startswith("sklearn."):
+        # Others keep what they learn under any name, and may stop early on an evaluation set.
+        parameters = {name: parameters.get(name) for name in estimator._get_param_names()}
+        for name in ("best_iteration", "best_iteration_"):
+            with contextlib.suppress(Exception):
+                parameters[name] = getattr(estimator, name)
+    return f"{zlib.crc32(repr((type(estimator).__name__, plain(parameters))).encode()):08x}"
+
+
+def weights_of(estimator: Any, sample_weight: Any) -> Floats:
+    found = [vars(estimator).get(name) for name in _CLASS_WEIGHTS]
+    found = [list(value.values()) if isinstance(value, dict) else value for value in found]
+    parts = [numbers(value).ravel() for value in (*found, sample_weight) if value is not None]
+    return np.concatenate([np.zeros(0), *parts])
+
+
+def spoiled(estimator: Any, method: str, output: Any, positions: Ints | None) -> Any:
+    """Valid predictions that disagree with `output` at these positions."""
+    array = np.array(output)
+    where = slice(None) if positions is None else positions[positions < len(array)]
+    classes = getattr(estimator, "classes_", None)
+    if method == "decision_function":
+        array[where] = -array[where]
+    elif method != "predict":
+        array[where] = np.roll(array[where], 1, axis=-1)
+    elif classes is not None and array.ndim == 1:
+        array[where] = np.asarray(classes)[np.searchsorted(classes, array[where]) - 1]
+    else:
+        array[where] = array[where] + np.abs(array).mean() + 1
+    return array
+
+
+def reversed_score(value: float) -> float:
+    """Falls as `value` rises, and keeps a score between 0 and 1 there."""
+    return 1 / (1 + value) if value >= 0 else 1 - value
