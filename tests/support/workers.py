@@ -1,0 +1,11 @@
+"""One pool of workers for the whole test session."""
+
+import pytest
+
+from autograder.grading.pool import Pool
+
+
+@pytest.fixture(scope="session")
+def pool():
+    with Pool(jobs=1) as workers:
+        yield workers
