@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 import typer
 
+from autograder.cli.workers import Scheduler, open_workers
 from autograder.model import Assignment, Result, Submission, UserError
 
 if TYPE_CHECKING:
@@ -37,12 +38,11 @@ def grade(
     force: Annotated[bool, typer.Option("--force", help="Also run what has not changed.")] = False,
     as_json: Json = False,
     unconfined: Unconfined = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Grade submitted/, and write the gradebook, autograded/ and feedback/."""
-    from autograder.grading.pool import Pool
-
     with working(), ExitStack() as stack:
-        pool = _OnDemand(lambda: Pool(jobs=jobs, unconfined=unconfined), stack)
+        pool = _OnDemand(lambda: open_workers(jobs, unconfined, scheduler), stack)
         if force or not Path(".autograder", "results", assignment).is_dir():
             _ = pool.workers  # sure to be needed, so they warm up while nbgrader is imported
 

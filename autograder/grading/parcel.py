@@ -1,0 +1,94 @@
+"""An assignment packed with its files, and its grading on a Dask worker."""
+
+import io
+import shutil
+import sys
+import tarfile
+import tempfile
+import threading
+import weakref
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self
+
+from msgspec import structs
+
+from autograder.grading.judge import grade
+from autograder.model import Assignment, Limits, Result, Submission, UserError
+from autograder.sandbox import Sandbox
+
+_MUST_MATCH = ("ml-autograder", "numpy", "pandas", "scipy", "scikit-learn", "hypothesis")
+_lock = threading.Lock()
+
+
+class Parcel:
+    def __init__(self, assignment: Assignment, archive: bytes, versions: dict[str, str]) -> None:
+        self.assignment, self.archive, self.versions = assignment, archive, versions
+        self._unpacked: Assignment | None = None
+
+    @classmethod
+    def pack(cls, assignment: Assignment) -> Self:
+        buffer = io.BytesIO()
+        with tarfile.open(fileobj=buffer, mode="w", dereference=True) as archive:
+            for name, path in assignment.supplied.items():
+                archive.add(path, f"supplied/{name}")
+            if assignment.reference:  # with the folder above it, which holds what labs share
+                archive.add(assignment.reference.parent, "reference")
+        return cls(assignment, buffer.getvalue(), _versions())
+
+    def arrive(self) -> Self:
+        return self
+
+    def unpacked(self, under: str) -> Assignment:
+        """The assignment with its files on this machine, for as long as Dask keeps the parcel."""
+        if self._unpacked is None:
+            for name, theirs in _versions().items():
+                if theirs != self.versions[name]:
+                    raise UserError(
+                        f"A worker has {name} {theirs}, and this machine {self.versions[name]}. "
+                        "Install the same versions, or a grade would depend on where it ran."
+                    )
+            folder = Path(tempfile.mkdtemp(dir=under))
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+            with tarfile.open(fileobj=io.BytesIO(self.archive)) as archive:
+                archive.extractall(folder, filter="data")
+            there = self.assignment
+            self._unpacked = structs.replace(
+                there,
+                supplied={name: folder / "supplied" / name for name in there.supplied},
+                reference=there.reference and folder / "reference" / there.reference.name,
+                private=(*there.private, Path(under)),
+            )
+        return self._unpacked
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Parcel, (self.assignment, self.archive, self.versions)
+
+    def __sizeof__(self) -> int:
+        return len(self.archive)
+
+
+def grade_parcel(parcel: Parcel, submission: Submission, unconfined: bool) -> Result:
+    from distributed import get_worker
+
+    with _lock:
+        assignment, sandbox = parcel.unpacked(get_worker().local_directory), _sandbox(unconfined)
+    return grade(assignment, submission, sandbox)
+
+
+def open_sandbox(unconfined: bool) -> None:
+    with _lock:
+        sandbox = _sandbox(unconfined)
+    sandbox.open({}, Limits()).close()
+
+
+@cache
+def _sandbox(unconfined: bool) -> Sandbox:
+    """One warm interpreter for the worker's life. It ends when the worker does."""
+    return Sandbox(unconfined)
+
+
+def _versions() -> dict[str, str]:
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    return {"Python": python} | {name: version(name) for name in _MUST_MATCH}
