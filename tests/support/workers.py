@@ -9,3 +9,11 @@ from autograder.grading.pool import Pool
 def pool():
     with Pool(jobs=1) as workers:
         yield workers
+
+
+@pytest.fixture(scope="session")
+def sandbox():
+    from autograder.sandbox import Sandbox
+
+    with Sandbox() as opened:
+        yield opened
