@@ -199,8 +199,14 @@ class _Merger:
             j is not None
             and not self.match.blank(j)
             and self.source[self.match.origin.get(j, i)].role not in ANSWERS
+            and not self._only_commented_out(j)
             for j in near
         )
+
+    def _only_commented_out(self, j: int) -> bool:
+        """Whether one of the instructor's cells differs by nothing but `#` and spacing."""
+        texts = (self.handed[j].source, self.source[self.match.origin[j]].source)
+        return len({re.sub(r"[#\s]", "", text) for text in texts}) == 1
 
     def _answered_elsewhere(self, i: int) -> Cell | None:
         """A stand-in for a stub that would undo an answer which is part of another cell."""
