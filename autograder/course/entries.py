@@ -87,7 +87,8 @@ class Entry(Struct):
                 yield t.submitted_notebook, {"row": row.id, "late_submission_penalty": penalty}
         for key, row in self.grades.items():
             score = cells[key].score if key in cells else None
-            needed = score is None and row.manual_score is None
+            # Once a person has marked a cell, only a person says that it needs no second look.
+            needed = score is None if row.manual_score is None else row.needs_manual_grade
             if (row.auto_score, row.needs_manual_grade) != (score, needed):
                 yield t.grade, {"row": row.id, "auto_score": score, "needs_manual_grade": needed}
         for key, row in self.comments.items():

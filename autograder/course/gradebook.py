@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from typing import Any
@@ -124,6 +124,19 @@ class Gradebook:
             for table, rows in updates.items():
                 db.execute(_UPDATE[table], rows)
         return standing
+
+    def flag_marks(
+        self, assignment: str, student: str, same: Container[tuple[str, str | None]]
+    ) -> list[str]:
+        """Ask for a second look at a student's marked cells, but for `same`. Returns their ids."""
+        with self.transaction() as db:
+            grades = read_entries(db, assignment, student).get(student, Entry(None)).grades
+            rows = [
+                r for key, r in grades.items() if r.manual_score is not None and key not in same
+            ]
+            for row in rows:
+                db.execute(_UPDATE[t.grade], {"row": row.id, "needs_manual_grade": True})
+        return sorted(row.name for row in rows)
 
     def mark(self, assignment: str, student: str, notebook: str, cell: str, mark: Mark) -> None:
         """Replace a person's score, extra credit and comment on one cell."""

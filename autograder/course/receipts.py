@@ -4,6 +4,7 @@ import os
 import re
 import stat
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from dateutil import parser, tz
@@ -50,9 +51,10 @@ def parse_time(text: str, timezone: str = "UTC") -> datetime:
     named = re.fullmatch(r"(.*\S)\s+([A-Za-z][A-Za-z_/-]{2,})", text)
     written = named[1] if named else text
     # A part that is missing, or a day that could be the month, makes the two readings differ.
-    moment = parser.parse(written, default=datetime(2000, 1, 1, 0))
+    read = partial(parser.parse, written, tzinfos=_offset)
+    moment = read(default=datetime(2000, 1, 1, 0))
     dayfirst = not re.match(r"\d{4}", written)
-    if moment != parser.parse(written, default=datetime(2004, 3, 3, 3), dayfirst=dayfirst):
+    if moment != read(default=datetime(2004, 3, 3, 3), dayfirst=dayfirst):
         raise ValueError(f"{text!r} is not one certain date and time")
     if named and moment.tzinfo is None:
         local = (moment.replace(tzinfo=tz.gettz(timezone), fold=fold) for fold in (0, 1))
@@ -61,6 +63,12 @@ def parse_time(text: str, timezone: str = "UTC") -> datetime:
         if moment.tzinfo is None:
             raise ValueError(f"{named[2]} is not a known time zone")
     return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+
+
+def _offset(name: str | None, seconds: int | None) -> int | None:
+    if name and seconds is None:
+        raise ValueError(f"{name} is not a known time zone")
+    return seconds
 
 
 def _read(path: Path) -> str | None:

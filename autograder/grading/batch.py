@@ -38,7 +38,7 @@ def grade_class(
     `on_progress` gets the number done and the total.
     """
     wanted = choose_students(course, name, students)
-    run = _Run(course, name, pool, Ledger(course, name, feedback=feedback), on_warning)
+    run = _Run(course, name, pool, Ledger(course, name, feedback=feedback, on_warning=on_warning))
     summaries = []
     for summary in run.results(wanted, force):
         summaries.append(summary)
@@ -84,18 +84,10 @@ def choose_students(course: Course, name: str, students: Iterable[str] | None) -
 
 
 class _Run:
-    def __init__(
-        self,
-        course: Course,
-        name: str,
-        pool: Workers,
-        ledger: Ledger,
-        on_warning: Callable[[str], None] | None,
-    ) -> None:
+    def __init__(self, course: Course, name: str, pool: Workers, ledger: Ledger) -> None:
         self._course = course
         self._pool = pool
         self._ledger = ledger
-        self._on_warning = on_warning
         self._assignment = course.assignment(name)
         self._preflight = Preflight(course, self._assignment, pool)
         self._inbox = Inbox(course, self._assignment)
@@ -104,9 +96,8 @@ class _Run:
     @cached_property
     def _proof(self) -> Proof:
         proof = self._preflight.wait()
-        if self._on_warning:
-            for warning in proof.warnings:
-                self._on_warning(warning)
+        for warning in proof.warnings:
+            self._ledger.warn(warning)
         return proof
 
     def results(self, students: list[str], force: bool) -> Iterator[Summary]:
@@ -186,8 +177,7 @@ class _Run:
         except (UserError, OSError, BrokenExecutor):
             raise
         except Exception as error:
-            if self._on_warning:
-                self._on_warning(f"Grading {student} failed:\n{traceback.format_exc()}")
+            self._ledger.warn(f"Grading {student} failed:\n{traceback.format_exc()}")
             cause = f"The grader failed on this submission ({type(error).__name__})."
             return publish(self._ungradable(student, cause), final=False)
 

@@ -3,7 +3,7 @@
 Each step can be repeated, so a run that was cut short anywhere is finished by the next one.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from uuid import uuid4
 
 from msgspec import structs
@@ -23,10 +23,18 @@ class Ledger:
     With `feedback=False`, pages are held back: none is written, and stale ones are removed.
     """
 
-    def __init__(self, course: Course, name: str, *, feedback: bool = True) -> None:
+    def __init__(
+        self,
+        course: Course,
+        name: str,
+        *,
+        feedback: bool = True,
+        on_warning: Callable[[str], None] | None = None,
+    ) -> None:
         self._course = course
         self._name = name
         self._feedback = feedback
+        self.warn = on_warning or (lambda _: None)
         self.store = Store(course.state, name)
 
     def publish(
@@ -38,6 +46,9 @@ class Ledger:
             latest = Inbox(self._course, assignment).read(result.student)
             if latest.digest != handin.digest:
                 return None
+            earlier = self.store.load(Record, result.student)
+            if earlier and earlier.digest != handin.digest:
+                self._flag_marks(earlier.result, result)
             record = Record(
                 id=uuid4().hex,
                 fingerprint=assignment.fingerprint,
@@ -98,6 +109,23 @@ class Ledger:
         if shown != self.store.load(Shown, record.result.student):
             return None
         return standing if entry.shows(standing, record.receipt.nbgrader_time) else None
+
+    def _flag_marks(self, earlier: Result, result: Result) -> None:
+        """Marks outlive the work that they were given for, so the marker is told of new work."""
+        before, after = (
+            {
+                (name, c.cell.grade_id, c.cell.source)
+                for name, c in each.graded_cells()
+                if c.cell.role == "written"
+            }
+            for each in (earlier, result)
+        )
+        same = {(name, grade_id) for name, grade_id, _ in before & after}
+        if cells := self._course.gradebook.flag_marks(self._name, result.student, same):
+            self.warn(
+                f"{result.student} resubmitted after you marked {', '.join(cells)}. The marks "
+                "stand, and formgrader lists them as needing a manual grade."
+            )
 
     def _record(self, student: str) -> Record | None:
         check_student_id(student)
