@@ -3,6 +3,7 @@
 nbformat is not used: it is slow to import, and refuses files that Jupyter's users can still open.
 """
 
+import hashlib
 import json
 import math
 import re
@@ -92,6 +93,15 @@ def is_locked(cell: Cell) -> bool:
     if cell.role != "given":
         return cell.role in ("test", "task")
     return cell.hidden_source is not None or bool(_marks(cell.metadata).get("locked"))
+
+
+def is_as_released(cell: Cell) -> bool:
+    """Whether a locked cell still has the checksum that nbgrader gave it."""
+    graded = cell.role == "test"
+    parts = (cell.source, cell.cell_type, graded, False, True, cell.grade_id)
+    text = "".join(map(str, (*parts, cell.points) if graded else parts))
+    checksum = hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
+    return bool(checksum == _marks(cell.metadata).get("checksum"))
 
 
 def _parse(data: bytes, label: str) -> object:

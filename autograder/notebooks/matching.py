@@ -11,7 +11,7 @@ from itertools import groupby
 
 from autograder.model import Cell
 from autograder.notebooks import code
-from autograder.notebooks.ipynb import is_locked
+from autograder.notebooks.ipynb import is_as_released, is_locked
 
 ANSWERS = ("answer", "written")
 
@@ -43,7 +43,10 @@ class Matching:
         return sorted(j for j, origin in self.origin.items() if origin == i)
 
     def untouched(self, i: int, j: int) -> bool:
-        return self.texts[j] == self.released[i]
+        if self.texts[j] == self.released[i]:
+            return True
+        # The instructor may have corrected a locked cell since this student fetched it.
+        return is_locked(self.source[i]) and is_as_released(self.handed[j])
 
     def blank(self, j: int) -> bool:
         """Whether the cell holds nothing of the student's."""
@@ -207,6 +210,12 @@ class Matching:
             if self.handed[j].cell_type == "code" and (anywhere or j in near)
             if self.supplies(j, i)
         ]
+        if not found and anywhere and (at is None or self.blank(at)):
+            holders = [
+                j for j in range(len(self.handed)) if not self.blank(j) and self.supplies(j, i)
+            ]
+            if all(self.handed[j].cell_type != "code" for j in holders):
+                found = [j for j in holders if j not in taken]
         if not found and self.source[i].role == "written" and (at is None or self.blank(at)):
             found = [j for j in spare if j in near][:1]
         if found:

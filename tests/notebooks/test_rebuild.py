@@ -98,6 +98,16 @@ def test_a_locked_cell_is_restored_and_keeps_only_new_names():
     assert (added.source, added.number, score(result)) == ("\nimport math", 2, 3)
 
 
+def test_a_test_that_the_instructor_corrected_after_release_is_no_repair():
+    from nbgrader.utils import compute_checksum
+
+    cells = filled()
+    cells[4] = graded_cell("test_q1", "assert total == 8", 1)
+    cells[4].metadata.nbgrader.checksum = compute_checksum(cells[4])
+    result = rebuilt(cells)
+    assert (result.repairs, score(result)) == ((), 3)
+
+
 def test_a_cell_is_not_brought_forward_past_its_set_up():
     cells = filled(q1="total = sum(data)  # not the mean")
     del cells[4]
