@@ -13,8 +13,10 @@ import msgspec
 
 from autograder.model import UserError
 
-MARKERS = 'answer="f", test="f", or written="id" points=2'
+UNREADABLE = 'cannot read this marker. Write `# %%` and answer="f", test="f" or written="id".'
 CELL_START = re.compile(r"# ?%%(\s|$)")
+# A marker with its `# %%` mistyped would leave a solution in the cell above, for all to read.
+MISTYPED = re.compile(r"""[\s#%]*#[\s%]*(\[\w+\]\s*)?(answer|test|written)=["']""")
 REGION = re.compile(r"^[#\s=]*(BEGIN|END)[ _]+(SOLUTIONS?|HIDDEN[ _]TESTS?|MARK[ _]SCHEME)", re.I)
 REGION_CELLS = {"SOLUTION": ("answer", "written"), "HIDDEN TESTS": ("test",)}
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -82,7 +84,7 @@ def _read_cell(lines: list[str], where: str) -> LessonCell:
     points = options.pop("points", None)
     # A marker that we cannot read may stand over a solution, so it never means a plain cell.
     if len(options) > 1 or options.keys() - {"answer", "test", "written"}:
-        raise UserError(f"{where}: cannot read this marker. After `# %%`, write {MARKERS}.")
+        raise UserError(f"{where}: {UNREADABLE}")
     kind, name = options.popitem() if options else ("given", "")
     if kind != "given" and not (isinstance(name, str) and NAME.fullmatch(name)):
         raise UserError(f"{where}: a cell's name is letters, digits and underscores, in quotes.")
@@ -108,6 +110,8 @@ def _check_regions(cell: LessonCell, lines: list[str], path: Path, start: int) -
     """Refuse what nbgrader would refuse without naming a line, or would release by mistake."""
     opened: tuple[str, str] | None = None
     for number, line in enumerate(lines, start):
+        if number > start and MISTYPED.match(line):
+            raise UserError(f"{path}, line {number}: {UNREADABLE}")
         if not (match := REGION.match(line)):
             continue
         where, (edge, region) = f"{path}, line {number}", match.groups()

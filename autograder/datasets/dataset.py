@@ -44,7 +44,7 @@ class Dataset:
         self._file = file = Path(path).name
         self._shares = (1 - hidden, hidden * 2 / 3, hidden / 3)
         roles = [name for name in (target, time, group) if name]
-        drop, text, missing = ([x] if isinstance(x, str) else x for x in (drop, text, missing))
+        drop, text, missing = ([x] if isinstance(x, str) else [*x] for x in (drop, text, missing))
         if len({*roles, *drop}) < len(roles) + len(set(drop)):
             raise UserError("A column can be only one of `target`, `time`, `group` and `drop`.")
 

@@ -3,6 +3,8 @@
 import csv
 import difflib
 import io
+import re
+import unicodedata
 from pathlib import Path
 
 import pandas as pd
@@ -39,30 +41,30 @@ def read_table(path: Path, target: str) -> tuple[pd.DataFrame, str]:
         cells = table.iloc[:, position]
         if not name and cells.any() and not (position == 0 and cells.is_unique):
             raise UserError(f"{path.name}, line {start}: column {position + 1} has no name.")
-        if name and [*map(_key, header)].count(_key(name)) > 1:
+        if name and header.count(name) > 1:
             raise UserError(f"{path.name}, line {start}: two columns are called {name!r}.")
     return table.loc[:, [bool(name) for name in header]], separator
 
 
 def find_column(file: str, columns: list[str], name: str) -> str:
     """The file's spelling of a column's name."""
-    for column in columns:
-        if _key(column) == _key(name):
-            return column
+    alike = [column for column in columns if _key(column) == _key(name)]
+    if name in alike or len(alike) == 1:
+        return name if name in alike else alike[0]
     close = difflib.get_close_matches(name, columns, n=1)
     hint = f"Did you mean {close[0]!r}?" if close else f"It has: {', '.join(columns[:30])}."
     raise UserError(f"{file} has no column {name!r}. {hint}")
 
 
 def _key(name: str) -> str:
-    return " ".join(name.replace("_", " ").split()).casefold()
+    return re.sub(r"[\s_-]", "", name).casefold()
 
 
 def _read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_MB * 2**20:
             raise UserError(f"{path.name} is over {MAX_MB} MB. Use a sample of its rows.")
-        return path.read_text(encoding="utf-8-sig")
+        return unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise UserError(f'{path.name} is not UTF-8 text. Save it as "CSV UTF-8".') from None
     except OSError as error:
@@ -72,7 +74,7 @@ def _read_text(path: Path) -> str:
 def _rows(file: str, text: str, separator: str) -> list[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     try:
-        return [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        return [(reader.line_num, [" ".join(cell.split()) for cell in cells]) for cells in reader]
     except csv.Error as error:
         raise UserError(f"{file}, line {reader.line_num}: {error}. Is a quote open?") from None
 

@@ -58,15 +58,21 @@ def read_numbers(
         elif numeric.mean() >= 0.9:
             advice = "Correct it, or list it in `missing`, or list the column in `text`."
             refuse(file, cells[~numeric], f"is not a number. {advice}")
-    mark = decimal or _decimal_mark(file, table, bare, separator)
     table = table.copy()
+    votes = {name: [*map(_marks, digits.values())] for name, digits in bare.items()}
+    in_file = _decimal_mark([vote for each in votes.values() for vote in each])
     for name, digits in bare.items():
+        cells = table[name]
+        mark = decimal or _decimal_mark(votes[name]) or in_file
+        doubtful = "," if separator == "," else ",."
+        if not mark and (odd := [cell for cell in digits if {*cell} & {*doubtful}]):
+            advice = 'Pass `decimal="."` or `decimal=","`.'
+            refuse(file, cells[cells.isin(odd)], f"may have decimals or thousands. {advice}")
+        mark = mark or "."
         if odd := [cell for cell, text in digits.items() if mark not in _marks(text)]:
-            cells = table[name][table[name].isin(odd)]
-            refuse(file, cells, f"does not have {mark!r} as its decimal mark, as the file does.")
-        table[name] = pd.to_numeric(
-            table[name].map({cell: _number(cell, text, mark) for cell, text in digits.items()})
-        )
+            refuse(file, cells[cells.isin(odd)], f"does not have {mark!r} as its decimal mark.")
+        numbers = {cell: _number(cell, text, mark) for cell, text in digits.items()}
+        table[name] = pd.to_numeric(cells.map(numbers))
     return table
 
 
@@ -84,21 +90,13 @@ def _number(cell: str, text: str, mark: str) -> float:
     text = text.replace("," if mark == "." else ".", "").replace(",", ".")
     if "%" in cell:
         return round(float(text) / 100, 12)
-    return int(text) if re.fullmatch(r"[+-]?\d{1,18}", text) else float(text)
+    whole = re.fullmatch(r"([+-]?\d{1,18})(\.0*)?", text)
+    return int(whole[1]) if whole else float(text)
 
 
-def _decimal_mark(
-    file: str, table: pd.DataFrame, bare: dict[str, dict[str, str]], separator: str
-) -> str:
-    votes = [_marks(text) for digits in bare.values() for text in digits.values()]
-    if "." in votes or "," in votes:
-        return max(".,", key=votes.count)
-    for name, digits in bare.items():
-        for cell, text in digits.items():
-            if "," in text or ("." in text and separator != ","):
-                problem = 'may have decimals or thousands. Pass `decimal="."` or `decimal=","`.'
-                refuse(file, table[name][table[name] == cell], problem)
-    return "."
+def _decimal_mark(votes: list[str]) -> str | None:
+    """The commoner mark among numbers that can be read only one way."""
+    return max(".,", key=votes.count) if "." in votes or "," in votes else None
 
 
 def read_times(file: str, cells: pd.Series, date_format: str | None) -> pd.Series:

@@ -1,0 +1,72 @@
+"""`autograder verify`: each way in which a check can misjudge is named."""
+
+import nbformat
+import pytest
+
+from autograder.authoring.verify import verify
+from tests.support.awkward import source_notebook
+
+COMPARE = "compare(student, reference, ((orders(draw.seed(n)),) for n in range(10)), at_least=2)"
+WRONG = "from autograder.checks import Wrong\n    if student(orders(1)) != reference(orders(1)):\n"
+
+
+def problems(course, pool, name="baskets"):
+    return verify(course.open(), name, pool, b"a secret").problems
+
+
+def test_a_new_assignment_verifies_and_nothing_is_written(course, pool):
+    course.edit("lesson.py", "Typical baskets", "Not built yet")
+    before = course.files()
+    verdict = verify(course.open(), "baskets", pool, b"a secret")
+    assert (verdict.problems, verdict.checks, verdict.answers) == ((), 1, 2)
+    assert course.files() == before
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "words"),
+    [
+        ("checks.py", COMPARE, "assert student(orders(1)) < 0", "reference gets 0 of 2 from `mat"),
+        ("checks.py", COMPARE, "student(orders(1)) / 0 + {}[1]", "breaks the check `matches_ref"),
+        ("checks.py", COMPARE, "student(orders(1))", "`mean` gets full marks from `matches_ref"),
+        ("checks.py", "student: Function, reference: Function, draw: Draw) -> None:\n",
+         'draw: Draw) -> None:\n    """Passes."""\n    return\n', "blank notebook earns marks"),
+        ("checks.py", COMPARE, WRONG + "        raise Wrong('No.', kind='target-leak')",
+         "`mean` is called a leak"),
+        ("answers.toml", "basket_eur, 50", "basket_eur, 55", "`numpy` gets 0 of 2 from `matches"),
+        ("answers.toml", 'label = "wrong"', 'label = "target-leak"', "its own diagnosis"),
+        ("lesson.py", "== 20", "== 21", "reference raises in the notebook: AssertionError"),
+        ("lesson.py", "orders.describe()", "orders.explain()", "start_code_1: the reference"),
+    ],
+)  # fmt: skip
+def test_a_misjudgement_is_named(course, pool, file, old, new, words):
+    course.edit(file, old, new)
+    assert words in problems(course, pool)[0]
+
+
+def test_an_answer_that_fails_only_beside_another_is_tried_alone(course, pool):
+    course.append(
+        "lesson.py",
+        '# %% answer="twice"\ndef twice(orders):\n    return 2 * typical_basket(orders)\n'
+        '# %% test="twice"\ntwice(orders)\n',
+    )
+    course.append(
+        "checks.py",
+        '@check("twice", points=1)\ndef doubled(student, reference):\n'
+        '    """Doubled."""\n    compare(student, reference, [(orders(2),)])\n',
+    )
+    for name, text in (("times-two", "2.0 *"), ("beside-the-mean", "(1 + 1) *")):
+        entry = f'[[twice]]\nname = "{name}"\nlabel = "correct"\nreplace = ["2 *", "{text}"]\n'
+        course.append("answers.toml", entry)
+    assert problems(course, pool) == ()
+
+
+def test_a_plain_nbgrader_assignment(course, pool):
+    (course.root / "source/ps1").mkdir()
+    notebook = source_notebook()
+    nbformat.write(notebook, course.root / "source/ps1/problem1.ipynb")
+    assert problems(course, pool, "ps1") == ()
+    [test] = (c for c in notebook.cells if c.metadata.get("nbgrader", {}).get("points") == 1)
+    test.source = "assert callable(square)"
+    nbformat.write(notebook, course.root / "source/ps1/problem1.ipynb")
+    [problem] = problems(course, pool, "ps1")
+    assert problem.startswith("test_square: the blank notebook earns marks")
