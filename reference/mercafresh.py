@@ -148,7 +148,8 @@ def demand(seed: int, days: int = 730, *, start: str = "2023-01-01") -> pd.DataF
 
 
 def _sigmoid(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    return 1 / (1 + np.exp(-values))
+    chances: NDArray[np.float64] = 1 / (1 + np.exp(-values))
+    return chances
 
 
 def _blank(

@@ -6,7 +6,7 @@ import re
 import tokenize
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
 import jupytext
 import msgspec
@@ -98,7 +98,7 @@ def _read_cell(lines: list[str], where: str) -> LessonCell:
         raise UserError(f"{where}: `points` must be a number, 0 or more.")
     return LessonCell(
         cell_type=cell.cell_type,
-        kind=kind,
+        kind=cast(Kind, kind),
         name=name,
         points=points,
         source=cell.source.strip("\n"),

@@ -46,4 +46,5 @@ def cut(order: Numbers, shares: Sequence[float]) -> Numbers:
     """The part that each row goes to. Rows with one number in `order` go to one part."""
     sizes = np.bincount(order)
     middles = (sizes.cumsum() - sizes / 2) / len(order)
-    return np.searchsorted(np.cumsum(shares)[:-1], middles)[order]
+    parts: Numbers = np.searchsorted(np.cumsum(shares)[:-1], middles)
+    return parts[order]
