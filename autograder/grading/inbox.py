@@ -1,5 +1,7 @@
 """Read an assignment's submissions from `submitted/`."""
 
+from pathlib import Path
+
 from msgspec import Struct, structs
 
 from autograder.course import Course
@@ -24,9 +26,10 @@ class Inbox:
         self._assignment = assignment
         self._own_files = course.own_files(assignment.name)
 
-    def read(self, student: str) -> Handin:
+    def read(self, student: str, folder: Path | None = None) -> Handin:
+        """What is in the student's folder in `submitted/`, or in one laid out like it."""
         course, assignment = self._course, self._assignment
-        folder = course.folder("submitted", assignment.name, student)
+        folder = folder or course.folder("submitted", assignment.name, student)
         submission, receipt, problem = Submission(student=student, files={}), Receipt(), None
         try:
             submission = self.completed(
