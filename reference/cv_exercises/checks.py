@@ -73,12 +73,14 @@ def score_pairs(draw: Draw) -> Iterator[Case]:
     # Ten folds, and one odd score on each side that reaches into the other's range.
     shape = np.array([-3.0, *rng.normal(0.3, 0.1, 9)])
     yield scores(shape, 0.72, 0.03), scores(-shape, 0.62, 0.03)
+    # A plain tie.
+    yield scores(shape, 0.64, 0.05), scores(rng.normal(size=10), 0.66, 0.06)
 
 
 @check("better_model", points=2)
 def overlap_rule(student: Function, reference: Function, draw: Draw) -> None:
     """The verdict follows the overlap rule, in close cases too."""
-    compare(student, reference, score_pairs(draw), at_least=11, what="the verdict")
+    compare(student, reference, score_pairs(draw), at_least=12, what="the verdict")
 
 
 def model_pairs(draw: Draw) -> Iterator[Case]:
