@@ -23,7 +23,9 @@ from autograder.course.config import (
     read_limits,
     reading_config,
 )
+from autograder.course.entries import LateRule
 from autograder.course.gradebook import Gradebook
+from autograder.course.late import PerDayPenalty, read_policy
 from autograder.course.source import SourceReader, source_notebooks, supplied_files
 from autograder.course.state import State
 from autograder.model import Assignment, UserError
@@ -81,8 +83,13 @@ class Course:
 
     @cached_property
     def gradebook(self) -> Gradebook:
-        late = self._late_plugin.late_submission_penalty if self._late_plugin else None
-        return Gradebook(self._db_url, self.directory.course_id, self.state, late)
+        return Gradebook(self._db_url, self.directory.course_id, self.state, self.late_rule)
+
+    def late_rule(self, assignment: str) -> LateRule | None:
+        """The assignment's own per-day penalty, or else the configured plug-in."""
+        percent = read_policy(self.state, assignment).percent
+        plugin = self._late_plugin if percent is None else PerDayPenalty(percent=percent)
+        return plugin.late_submission_penalty if plugin else None
 
     def folder(self, step: Step, assignment: str, student: str = ".") -> Path:
         name = getattr(self.directory, f"{step}_directory")
@@ -105,11 +112,13 @@ class Course:
 
     @staticmethod
     def _matches(template: Path) -> list[str]:
-        """The names that make `template` an existing folder when put in place of its NUL."""
+        """The names that make `template` exist when put in place of its NUL."""
         parts = str(template).split("\0")
         pattern = re.compile("(.*)".join(map(re.escape, parts)), re.DOTALL)
-        paths = glob.glob("*".join(map(glob.escape, parts)) + "/")  # noqa: PTH207
-        return sorted(found[1] for path in paths if (found := pattern.fullmatch(path[:-1])))
+        paths = glob.glob("*".join(map(glob.escape, parts)))  # noqa: PTH207
+        # A stray file among the students' folders is no student. One in a submission's place is.
+        paths = [path for path in paths if parts[-1] or Path(path).is_dir()]
+        return sorted(found[1] for path in paths if (found := pattern.fullmatch(path)))
 
     def require(self, assignment: str) -> None:
         """Refuse a name that is not one of this course's assignments."""

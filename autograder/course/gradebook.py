@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from typing import Any
@@ -41,7 +41,9 @@ def check_student_id(student: str) -> None:
 
 
 class Gradebook:
-    def __init__(self, url: URL, course_id: str, state: State, late: LateRule | None) -> None:
+    def __init__(
+        self, url: URL, course_id: str, state: State, late: Callable[[str], LateRule | None]
+    ) -> None:
         self._url = url
         self._course_id = course_id or "default_course"
         self._state = state
@@ -88,6 +90,21 @@ class Gradebook:
         with self.transaction() as db:
             put(db, t.student, {"id": student}, details)
 
+    def enrol_all(self, students: Mapping[str, Mapping[str, str]]) -> None:
+        """Add a class in one step. Those who are enrolled get only the details that they lack."""
+        blank = dict.fromkeys(t.student.c.keys())
+        with self.transaction() as db:
+            known = {row["id"]: row for row in db.execute(select(t.student)).mappings()}
+            new = []
+            for student, details in students.items():
+                check_student_id(student)
+                if student not in known:
+                    new.append({**blank, **details, "id": student})
+                elif lacking := {k: v for k, v in details.items() if not known[student][k]}:
+                    put(db, t.student, {"id": student}, lacking)
+            if new:
+                db.execute(insert(t.student), new)
+
     def students(self) -> dict[str, dict[str, str | None]]:
         """Everyone enrolled, with their details."""
         with self.transaction(writes=False) as db:
@@ -109,7 +126,7 @@ class Gradebook:
     ) -> Standing:
         if entry is None:
             return Standing(result=result, submitted_at=submitted_at)
-        return entry.standing(result, submitted_at, self._late)
+        return entry.standing(result, submitted_at, self._late(result.assignment))
 
     def record(
         self, result: Result, submitted_at: datetime | None, timestamp: datetime | None

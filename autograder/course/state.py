@@ -5,13 +5,16 @@ import secrets
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
+import msgspec
 from filelock import FileLock
 
 from autograder.model import UserError
 
 FOLDER = ".autograder"
 SECRET_BYTES = 32
+T = TypeVar("T")
 
 
 def write_atomically(path: Path, data: bytes, mode: int, *, durable: bool = False) -> None:
@@ -58,6 +61,17 @@ class State:
             return (self.folder / name).read_bytes()
         except FileNotFoundError:
             return None
+
+    def load(self, name: str, kind: type[T]) -> T | None:
+        """A JSON record that cannot be made again, so that damage is an error."""
+        if (data := self.read(name)) is None:
+            return None
+        try:
+            if msgspec.json.decode(data, type=dict).get("version") != 1:
+                raise UserError(f"{self.folder / name} is from a newer autograder. Upgrade.")
+            return msgspec.json.decode(data, type=kind)
+        except msgspec.DecodeError as error:
+            raise UserError(f"{self.folder / name} is damaged ({error}). Restore it.") from None
 
     def write(self, name: str, data: bytes, *, durable: bool = False) -> None:
         """Hold a lock that covers `name`."""

@@ -1,0 +1,95 @@
+"""What Canvas and Moodle have in common."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import ClassVar
+
+from msgspec import Struct
+
+from autograder.lms.sheet import Sheet
+from autograder.model import UserError
+
+
+class Person(Struct, frozen=True, kw_only=True):
+    key: str  # Canvas's user id, or Moodle's participant id for this one assignment
+    name: str = ""
+    first_name: str = ""
+    last_name: str = ""
+    email: str = ""
+    user_id: str = ""  # the LMS's own, if it is the same in every assignment
+    logins: tuple[str, ...] = ()  # names that an institution gave, the best student id first
+    group: str = ""
+    late: bool = False
+    submitted: str = ""  # as the LMS shows it, with no time zone
+
+
+class Upload(Struct, kw_only=True):
+    """One person's part of the download."""
+
+    entries: dict[str, str] = {}  # the archive's path, by the file's path in the submission
+    late: bool = False
+    serial: int = 0  # grows with each resubmission, where the LMS tells
+    # How the name of a feedback file must start: by submitted file, and under "" for any other.
+    prefixes: dict[str, str] = {}
+
+
+class Sorted(Struct, kw_only=True):
+    uploads: dict[str, Upload] = {}  # by `Person.key`
+    unmatched: dict[str, str] = {}  # why, by the archive's path
+    notes: list[str] = []
+
+
+class GradeSheet(Struct, kw_only=True):
+    data: bytes
+    column: str
+    left_out: dict[str, str]  # why, by `Person.key`
+    notes: list[str]
+
+
+class Roster(ABC):
+    system: ClassVar[str]
+
+    def __init__(self, sheet: Sheet, people: Sequence[tuple[Person, list[str]]]) -> None:
+        self.sheet = sheet
+        self.people = {person.key: person for person, _ in people}
+        self.rows = {person.key: row for person, row in people}
+        if not people:
+            raise UserError(f"{sheet.name} lists no students.")
+        for person, row in people:
+            if row != self.rows[person.key]:
+                count = Counter(each.key for each, _ in people)[person.key]
+                raise UserError(f"{sheet.name} has {count} different rows for the id {person.key}.")
+        self.notes: list[str] = []
+
+    @abstractmethod
+    def sort(self, paths: Iterable[str]) -> Sorted:
+        """Whose each entry of the submissions archive is."""
+
+    @abstractmethod
+    def grade_sheet(
+        self,
+        scores: Mapping[str, float],
+        *,
+        assignment: str,
+        out_of: float,
+        others: Sequence[str] = (),
+        column: str | None = None,
+        scale: bool = True,
+    ) -> GradeSheet:
+        """The file to upload, from scores by `Person.key`. `others` are the other assignments."""
+
+    @abstractmethod
+    def feedback_name(
+        self, key: str, prefixes: Mapping[str, str], page: str, of: int
+    ) -> str | None:
+        """Where one of a person's `of` pages goes in the feedback archive; None if nowhere."""
+
+
+def scaling(ours: float, theirs: float | None, wanted: bool, notes: list[str]) -> float:
+    """The factor that takes our points to the LMS's."""
+    if not (ours and theirs) or abs(ours - theirs) < 0.005:
+        return 1.0
+    done = "Scores were scaled" if wanted else "Scores were not scaled"
+    notes.append(f"The assignment is out of {ours:g} here and {theirs:g} in the LMS. {done}.")
+    return theirs / ours if wanted else 1.0
