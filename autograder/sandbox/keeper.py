@@ -18,7 +18,7 @@ import psutil
 
 from autograder.model import Limits
 from autograder.sandbox import usage, wire
-from autograder.sandbox.session import Opened, Order
+from autograder.sandbox.session import WITHIN_LIMITS, Opened, Order
 from autograder.sandbox.walls import Confinement
 
 _POLL = 0.1
@@ -36,9 +36,11 @@ def keep(lifeline: socket.socket, channel: socket.socket, walls: Confinement) ->
     # In namespaces the folder is a file system of its own, which has a size and vanishes with them.
     folder = None if walls.mode == "namespaces" else Path(tempfile.mkdtemp(prefix="autograder-"))
     try:
+        inherited = psutil.Process().memory_info()
         walls.before_fork()
         if (kernel := os.fork()) == 0:
-            _become_kernel(lifeline, channel, walls, order, folder)
+            lifeline.close()
+            _become_kernel(channel, walls, order, folder, getattr(inherited, "data", None))
         channel.close()
         with suppress(OSError):
             os.setpgid(kernel, kernel)
@@ -52,18 +54,13 @@ def keep(lifeline: socket.socket, channel: socket.socket, walls: Confinement) ->
 
 
 def _become_kernel(
-    lifeline: socket.socket,
-    channel: socket.socket,
-    walls: Confinement,
-    order: Order,
-    folder: Path | None,
+    channel: socket.socket, walls: Confinement, order: Order, folder: Path | None, data: int | None
 ) -> NoReturn:
     try:
         from autograder.sandbox.guest import kernel
 
-        lifeline.close()
         os.setpgid(0, 0)
-        _set_limits(order.limits)
+        _set_limits(order.limits, data)
         home = walls.enter(order.view, order.limits, folder)
         kernel.start(channel, home, order.limits)
     except Exception as error:
@@ -72,16 +69,15 @@ def _become_kernel(
         os._exit(0)
 
 
-def _set_limits(limits: Limits) -> None:
+def _set_limits(limits: Limits, data: int | None) -> None:
+    """`data` is the memory that came with the fork, where the system reports it."""
     wanted = {
         resource.RLIMIT_CORE: 0,
         resource.RLIMIT_FSIZE: limits.disk_mb << 20,
         resource.RLIMIT_NOFILE: 1024,
     }
-    if psutil.LINUX:
-        wanted[resource.RLIMIT_DATA] = psutil.Process().memory_info().data + (
-            limits.memory_mb << 20
-        )
+    if data is not None:
+        wanted[resource.RLIMIT_DATA] = data + (limits.memory_mb << 20)
         with suppress(OSError):  # if the machine runs out, student code goes first
             Path("/proc/self/oom_score_adj").write_text("1000")
     for name, value in wanted.items():
@@ -94,11 +90,16 @@ def _watch(
     lifeline: socket.socket, limits: Limits, walls: Confinement, folder: Path | None
 ) -> None:
     shared = psutil.Process().memory_info().rss
-    while not select.select([lifeline], [], [], _POLL)[0]:
+    while True:
+        asked = bool(select.select([lifeline], [], [], _POLL)[0])
+        if asked and not lifeline.recv(1):
+            return
         processes = usage.members(os.getpid(), walls.pinned)
         if reason := usage.exceeded(processes, limits, shared, folder):
             lifeline.sendall(reason.encode())
             return
+        if asked:
+            lifeline.sendall(WITHIN_LIMITS)
 
 
 def _end_all(kernel: int, walls: Confinement) -> None:

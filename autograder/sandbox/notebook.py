@@ -37,9 +37,10 @@ class NotebookRun:
         try:
             run = up_to(None)(self.kernel)
         except Stopped as stop:
-            self.restart()
+            if self.restart():  # it was an earlier cell's doing, such as processes that it left
+                return self.run_cell(source, number, seconds)
             # As after an exception, the statements before the fatal one keep their effect.
-            partial = self._attempt(up_to(stop.line)) if stop.line else None
+            partial = self._attempt(up_to(stop.line), doubtful=True) if stop.line else None
             run = partial if isinstance(partial, CellRun) else CellRun()
             return structs.replace(run, value=None, stopped=stop.reason)
         interrupted = run.stopped and (run.error.top_line if run.error else None)
@@ -79,8 +80,9 @@ class NotebookRun:
         except (Stopped, ValueError, TypeError, AttributeError):
             return {}
 
-    def restart(self) -> None:
-        """Rebuild the state, snapshots included, in a new session that has seen nothing else."""
+    def restart(self) -> bool:
+        """Rebuild the state and snapshots in a new session. True if a step had to be left out."""
+        steps = len(self._history)
         while True:
             self._session.close()
             self.snapshots.clear()
@@ -88,18 +90,22 @@ class NotebookRun:
             for step in self._history:
                 try:
                     step(self.kernel)
+                    self._session.check_totals()
                 except Stopped:
                     self._history.remove(step)
                     break
             else:
-                return
+                return len(self._history) < steps
 
-    def _attempt(self, step: _Step) -> object:
+    def _attempt(self, step: _Step, doubtful: bool = False) -> object:
+        """`doubtful` is the start of a fatal cell, whose leftover processes may be the cause."""
+        before = len(self._session.processes()) if doubtful else 0
         try:
             result = step(self.kernel)
+            if doubtful and len(self._session.processes()) > before:
+                raise Stopped("processes")
         except Stopped:
-            self.restart()
-            return None
+            return self._attempt(step, doubtful) if self.restart() else None
         self._history.append(step)
         return result
 

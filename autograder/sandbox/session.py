@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from autograder.model import Limits, UserError
 from autograder.sandbox import usage, wire
-from autograder.sandbox.process import Process, channel_pair
+from autograder.sandbox.process import Process, Stopped, channel_pair
 from autograder.sandbox.view import PACKAGE, View, import_path, view_of
 
 Mode = Literal["namespaces", "landlock", "unconfined"]
@@ -29,6 +29,7 @@ _NO_SANDBOX = (
     "6.2 or later with Landlock; on macOS or Windows that means a Linux virtual machine, a "
     "container or WSL 2. To run code that you trust with no sandbox, pass --unconfined."
 )
+WITHIN_LIMITS = b"."
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMEXPR")}
 
 
@@ -132,6 +133,15 @@ class Session:
 
     def processes(self) -> list[psutil.Process]:
         return usage.members(self._opened.keeper, self._opened.pinned)
+
+    def check_totals(self) -> None:
+        """Have the keeper look now. Raises `Stopped` if it ends the session."""
+        with suppress(OSError):
+            self._lifeline.sendall(b"?")
+            if self._lifeline.recv(1, socket.MSG_PEEK) == WITHIN_LIMITS:
+                self._lifeline.recv(1)
+                return
+        raise Stopped(self.breach() or "crash")
 
     def breach(self) -> wire.Reason | None:
         """The limit for which the keeper ended this session, if it did."""

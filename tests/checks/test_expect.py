@@ -1,0 +1,95 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from autograder.checks import Draw, Wrong, expect, falsify
+
+FRAME = pd.DataFrame({"a": [1.0, 2.0], "b": ["x", "y"]})
+
+
+@pytest.mark.parametrize(
+    ("found", "wanted"),
+    [
+        ([1, 2], np.array([1.0, 2.0])),
+        (pd.Series([1, 2], [5, 9]), (1, 2 + 1e-9)),
+        (pd.Series({"b": 2, "a": 1}), {"a": 1, "b": 2}),
+        ({3: [0.5, 0.1]}, {3: (0.5, 0.1)}),
+        (FRAME[["b", "a"]].set_axis([7, 8]), FRAME),
+        (FRAME.set_index("b")[::-1], FRAME.set_index("b")),
+        ([None, 1], [np.nan, 1]),
+        (np.array([0.5]), 0.5),
+        ([2, 1], {1, 2}),
+        ([np.array([1]), np.array([2, 3])], [[1], [2, 3]]),
+        (np.array(["a"], object), ["a"]),
+        (np.inf, np.inf),
+    ],
+)
+def test_the_same_in_another_form(found, wanted):
+    assert expect(found).close_to(wanted) is None
+
+
+@pytest.mark.parametrize(
+    ("found", "wanted", "said"),
+    [
+        (None, [1.0], "should be an array"),
+        (["1"], [1.0], "should be an array"),
+        ("1", 1, "should be a number"),
+        ([[1], [2]], [1, 2], "wrong shape"),
+        ([1, np.nan], [1, 2], "missing values"),
+        (np.nan, 1, "missing"),
+        ([1, 2.001], [1, 2], "wrong values"),
+        ({"3": 1}, {3: 1}, "wrong keys"),
+        (FRAME[["a"]], FRAME, "lacks a column"),
+        (FRAME.assign(c=1), FRAME, "too many"),
+        (FRAME[::-1], FRAME, "wrong values"),
+        ("A", "a", "not what it should be"),
+        ([], None, "not what it should be"),
+    ],
+)
+def test_each_stage_says_what_differs(found, wanted, said):
+    with pytest.raises(Wrong, match=said):
+        expect(found).close_to(wanted)
+
+
+leaves = st.none() | st.floats() | st.sampled_from(["a", FRAME, FRAME["b"], np.ones((2, 1)), {1}])
+values = st.recursive(
+    leaves, lambda parts: st.lists(parts, max_size=3) | st.dictionaries(st.just("k"), parts)
+)
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=300)
+@given(values, values)
+def test_no_result_can_break_a_comparison_or_get_into_its_message(found, wanted):
+    expect(wanted).close_to(wanted)
+    try:
+        expect(["SAID", found]).close_to(["SAID", wanted])
+    except Wrong as wrong:
+        assert "SAID" not in wrong.finding.message
+
+
+def test_draws_depend_on_key_and_labels_alone():
+    draws = [Draw(b"one"), Draw(b"two"), Draw(b"one").within("x")]
+    seeds = [draw.seed(*labels) for draw in draws for labels in ((), (1,), ("1", "2"), ("12",))]
+    assert len(set(seeds)) == 12
+    assert Draw(b"one").seed(np.int64(1)) == seeds[1]
+
+
+def falsified(seed, **options):
+    tried = []
+
+    def test(number):
+        tried.append(number)
+        if number > 50:
+            raise Wrong(str(number))
+
+    with pytest.raises(Wrong) as failure:
+        falsify(st.integers(0, 1000), test, seed=seed, **options)
+    return str(failure.value), tried
+
+
+def test_falsify_is_seeded_and_shrinks_within_its_budget():
+    assert falsified(1, shrinks=200)[0] == "51"
+    assert falsified(1) == falsified(1) != falsified(2)
+    assert sum(number > 50 for number in falsified(1, shrinks=0)[1]) == 1
