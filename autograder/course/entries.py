@@ -100,20 +100,23 @@ class Entry(Struct):
 def _queries(*conditions: Any) -> list[Select[Any]]:
     who = t.submission.c.student_id
     submissions = t.submission.join(t.assignment)
-    notebooks = submissions.join(t.submitted_notebook).join(
-        t.notebook, t.notebook.c.id == t.submitted_notebook.c.notebook_id
+    # nbgrader's indexes are on pairs of columns. Outer joins on both, in this order, use them;
+    # otherwise finding one student's grades reads the whole course's.
+    page = t.submitted_notebook.c
+    notebooks = submissions.outerjoin(t.notebook).outerjoin(
+        t.submitted_notebook,
+        and_(page.notebook_id == t.notebook.c.id, page.assignment_id == t.submission.c.id),
     )
+    cells = notebooks.outerjoin(t.cell, t.cell.c.notebook_id == t.notebook.c.id)
     names = (t.student.c.first_name, t.student.c.last_name, t.assignment.c.duedate)
     queries = [
         select(t.submission, *names).select_from(submissions.join(t.student)),
         select(t.submitted_notebook, who, t.notebook.c.name).select_from(notebooks),
     ]
     for table in (t.grade, t.comment):
-        rows = notebooks.join(table, table.c.notebook_id == t.submitted_notebook.c.id)
+        pair = and_(table.c.cell_id == t.cell.c.id, table.c.notebook_id == page.id)
         place = (who, t.notebook.c.name.label("notebook"), t.cell.c.name)
-        queries.append(
-            select(table, *place).select_from(rows.join(t.cell, t.cell.c.id == table.c.cell_id))
-        )
+        queries.append(select(table, *place).select_from(cells.outerjoin(table, pair)))
     wanted = and_(t.assignment.c.name == bindparam("assignment"), *conditions)
     return [query.where(wanted) for query in queries]
 
@@ -126,7 +129,8 @@ def read_entries(db: Connection, assignment: str, student: str | None = None) ->
     """Four queries, whether for one student or for the class."""
     names = {"assignment": assignment, "student": student}
     submissions, notebooks, grades, comments = (
-        db.execute(query, names).all() for query in (_CLASS if student is None else _STUDENT)
+        [row for row in db.execute(query, names).all() if row.id]
+        for query in (_CLASS if student is None else _STUDENT)
     )
     entries = {row.student_id: Entry(row) for row in submissions}
     stray = Entry(None)  # takes the rows of a submission that arrived between two queries

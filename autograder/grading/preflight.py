@@ -40,7 +40,8 @@ class Preflight:
         self._store = Store(course.state, assignment.name)
         kept = self._store.load(Proof)
         self._outcome: Proof | Future[Result]
-        if kept and kept.fingerprint == assignment.fingerprint:
+        wanted = (assignment.fingerprint, course.solutions_must_pass)
+        if kept and (kept.fingerprint, kept.strict) == wanted:
             self._outcome = kept
         else:
             answers = answer_with(assignment, "instructor", solutions(assignment))
@@ -51,9 +52,8 @@ class Preflight:
         if isinstance(self._outcome, Future):
             result = self._outcome.result()
             self._outcome = prove(self._assignment, result, strict=self._course.solutions_must_pass)
-            if self._course.solutions_must_pass:
-                with self._store.lock():
-                    self._store.save(self._outcome)
+            with self._store.lock():
+                self._store.save(self._outcome)
         self._course.gradebook.set_points(self._assignment.name, self._outcome.points)
         return self._outcome
 
@@ -81,6 +81,7 @@ def prove(assignment: Assignment, result: Result, *, strict: bool = True) -> Pro
         fingerprint=assignment.fingerprint,
         points=points,
         max_score=result.max_score,
+        strict=strict,
         warnings=tuple(f"With your own solutions, {text}" for _, text in problems[:5]),
     )
 

@@ -47,6 +47,7 @@ class Proof(Stored, frozen=True, kw_only=True):
     points: dict[str, dict[str, float]]  # by notebook and grade id
     max_score: float
     warnings: tuple[str, ...] = ()
+    strict: bool = True  # false if `solutions_must_pass` was off
 
 
 S = TypeVar("S", bound=Stored)

@@ -84,6 +84,24 @@ def test_an_ungradable_resubmission_keeps_no_stale_score(plain, pool):
         assert {(each.auto_score, each.needs_manual_grade) for each in grades} == {(None, True)}
 
 
+def test_a_link_in_place_of_a_submission_is_not_followed(plain, pool):
+    folder = plain.hand_in("ana", timestamp="2030-01-01 12:00 UTC")
+    for student, target in (("copier", folder), ("dangling", plain.root / "nowhere")):
+        (plain.root / "submitted" / student).mkdir()
+        (plain.root / "submitted" / student / "ps1").symlink_to(target)
+    assert [each.score for each in plain.grade(pool).values()] == [6, None, None]
+    assert (plain.root / "feedback/copier/ps1/timestamp.txt").read_text() == ""
+
+
+def test_a_groupshared_course_is_open_to_its_group(plain, pool):
+    plain.configure("c.CourseDirectory.groupshared = True")
+    plain.hand_in("ana")
+    plain.grade(pool)
+    private = list((plain.root / ".autograder").rglob("*"))
+    assert {path.stat().st_mode & 0o067 for path in private} == {0o060}
+    assert {path.stat().st_mode & 0o060 for path in published(plain)} == {0o060}
+
+
 def test_feedback_gets_nothing_hidden_and_data_is_not_copied(plain, pool):
     (plain.source.parent / "rows.csv").write_text("1,2\n")
     (plain.source.parent / "plot.png").write_bytes(b"picture")

@@ -71,6 +71,9 @@ def test_the_instructor_may_grade_anyway(plain, pool):
     warnings = []
     assert plain.grade(pool, on_warning=warnings.append)["ana"].score == 6
     assert "test_square" in warnings[0]
+    plain.configure("c.Autograder.solutions_must_pass = True")
+    with pytest.raises(UserError, match="test_square"):
+        plain.grade(pool)
 
 
 @pytest.mark.parametrize(
