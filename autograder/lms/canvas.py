@@ -94,7 +94,6 @@ class CanvasRoster(Roster):
                 upload.late |= entry.late
                 if key == entry.key and entry.attachment:
                     upload.prefixes[file] = path.rpartition("/")[2].removesuffix(entry.file)
-                    upload.prefixes.setdefault("", upload.prefixes[file])
             if not shared and entry.label and not _is_named(person, entry.label):
                 result.notes.append(
                     f"The work named {entry.label} went to {person.name} alone. "
@@ -176,8 +175,8 @@ class CanvasRoster(Roster):
         self, key: str, prefixes: Mapping[str, str], page: str, of: int
     ) -> str | None:
         # Canvas finds the student by the two ids in the name of a file that they handed in.
-        prefix = prefixes.get(f"{page}.ipynb") or prefixes.get("")
-        return f"{prefix}{page}.html" if prefix else None
+        files = sorted(prefixes, key=lambda f: (not f.endswith(".ipynb"), not f.startswith(page)))
+        return f"{prefixes[files[0]]}{page}.html" if files else None
 
 
 def _person(key: str, name: str, cells: Mapping[str, str], groups: Mapping[str, str]) -> Person:

@@ -30,7 +30,7 @@ class Upload(Struct, kw_only=True):
     entries: dict[str, str] = {}  # the archive's path, by the file's path in the submission
     late: bool = False
     serial: int = 0  # grows with each resubmission, where the LMS tells
-    # How the name of a feedback file must start: by submitted file, and under "" for any other.
+    # How the name of a feedback file must start: by submitted file, or under "" for all.
     prefixes: dict[str, str] = {}
 
 
