@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from autograder.lms.roster import GradeSheet, Person, Roster, Sorted, Upload, scaling
-from autograder.lms.sheet import Sheet, as_text, cell_at, fold, read_number, read_sheet
+from autograder.lms.roster import GradeSheet, Person, Roster, Sorted, Upload, read_maximum, scaling
+from autograder.lms.sheet import Sheet, as_text, cell_at, fold, read_sheet
 from autograder.model import UserError
 
 # In the order that Canvas's importer demands.
@@ -15,7 +15,7 @@ IDENTITY = (
     *("Student", "LastName", "FirstName", "ID", "SIS User ID", "SIS Login ID"),
     *("Integration ID", "Root Account", "Section"),
 )
-_ASSIGNMENT = re.compile(r"(.*)\((\d+)\)\s*", re.DOTALL)
+_ASSIGNMENT = re.compile(r"(.*)[(（](\d+)[)）]\s*", re.DOTALL)
 _IDS = re.compile(r"(?<![^_])(?=([0-9]{1,20})_(?:([0-9]{1,20})_(.+)|((?:text|link)\.html)$))")
 _ID = re.compile(r"([0-9]{1,20})(?:[.,]0+)?")
 
@@ -138,12 +138,14 @@ class CanvasRoster(Roster):
         title = column or assignment if at is None else sheet.header[at].strip()
         rows = [[*(sheet.header[each].strip() for each in self._identity), as_text(title)]]
         maximum = cell_at(self._maxima, at)
-        factor = scaling(out_of, read_number(maximum), scale, notes)
+        factor = scaling(out_of, read_maximum(maximum), scale, notes)
         if at is None:
             # Canvas takes a value in this row as the maximum, so only a new column gets one.
             blanks = [""] * (len(self._identity) - 1)
             rows.append(["    Points Possible", *blanks, sheet.number(out_of, "")])
             notes.append(f"Canvas will offer to add {title} as a new assignment.")
+        elif not column and not _mentions(title, assignment):
+            notes.append(f"{title} was taken for {assignment}, as the export has no other.")
         for key, row in self.rows.items():
             if key in scores and cell_at(row, at).upper() == "EX":
                 left_out[key] = "excused in Canvas"

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 
 from autograder.lms.dates import has_clock, iso_time
-from autograder.lms.roster import GradeSheet, Person, Roster, Sorted, Upload, scaling
+from autograder.lms.roster import GradeSheet, Person, Roster, Sorted, Upload, read_maximum, scaling
 from autograder.lms.sheet import Sheet, as_text, cell_at, fold, read_number
 from autograder.model import UserError
 
@@ -103,7 +103,7 @@ class MoodleRoster(Roster):
             email=email,
             logins=tuple(filter(None, logins)),
             group=cell_at(row, self._group),
-            late=bool(re.search(r" - .*\blate\b", cell_at(row, self._status), re.IGNORECASE)),
+            late=bool(re.search(r"\slate\b", cell_at(row, self._status), re.IGNORECASE)),
             submitted="" if time == "-" else iso_time(time),
         )
 
@@ -177,8 +177,12 @@ class MoodleRoster(Roster):
             )
         if sheet.column("Scale") is not None and self._maximum is None:
             raise UserError("This Moodle assignment is graded on a scale. Change it to points.")
-        written = cell_at(self._body[0], self._maximum)
-        maximum = read_number(written)
+        maxima = {read_maximum(c): c for r in self._body if (c := cell_at(r, self._maximum))}
+        if len(maxima) > 1:
+            raise UserError(
+                f"{sheet.name} has several maximum grades: {', '.join(maxima.values())}."
+            )
+        maximum, written = next(iter(maxima.items()), (None, ""))
         factor = scaling(out_of, maximum, scale, notes)
         rows = [[as_text(title.strip()) for title in sheet.header]]
         for key, before in self.rows.items():

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from msgspec import Struct
 
-from autograder.lms.sheet import Sheet
+from autograder.lms.sheet import Sheet, read_number
 from autograder.model import UserError
 
 
@@ -84,6 +84,12 @@ class Roster(ABC):
         self, key: str, prefixes: Mapping[str, str], page: str, of: int
     ) -> str | None:
         """Where one of a person's `of` pages goes in the feedback archive; None if nowhere."""
+
+
+def read_maximum(cell: str) -> float | None:
+    if (maximum := read_number(cell)) is None and cell:
+        raise UserError(f"The roster gives {cell[:80]!r} as the maximum grade, which is no number.")
+    return maximum
 
 
 def scaling(ours: float, theirs: float | None, wanted: bool, notes: list[str]) -> float:

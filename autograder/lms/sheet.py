@@ -15,7 +15,7 @@ from autograder.model import UserError
 MAX_BYTES = 50 * 2**20
 MAX_ROWS = 50_000
 MAX_TITLE_ROWS = 20
-_NUMBER = re.compile(r"-?(\d{1,9}([.,]\d*)?|[.,]\d+)")
+_NUMBER = re.compile(r"-?(\d{1,9}([.,]\d*)?|[.,]\d+)([eE][+-]?0?\d)?")
 
 csv.field_size_limit(MAX_BYTES)  # Moodle puts a student's whole online text in one cell
 
@@ -97,7 +97,7 @@ def as_text(cell: str) -> str:
 
 
 def read_number(cell: str) -> float | None:
-    text = cell.strip()
+    text = unicodedata.normalize("NFKC", cell).strip()
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
 
 

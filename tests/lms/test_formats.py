@@ -151,6 +151,15 @@ def test_moodle_takes_nothing_above_its_maximum(read):
     assert "José Núñez has 10" in sheet.notes[0]
 
 
+def test_the_maximum_is_never_guessed(read):
+    for spelling in ("1.8E+01", "１８", ""):
+        roster = read(MOODLE.replace("9.00", spelling, 1).replace("9.00", "18"))
+        assert rows_of(graded(roster, {"7311": 1}).data)[1][5] == "2.00"
+    for spelling, cause in (("#REF!", "no number"), ("10", "several maximum")):
+        with pytest.raises(UserError, match=cause):
+            graded(read(MOODLE.replace("9.00", spelling, 1)), {})
+
+
 def test_a_translated_worksheet(read):
     roster = read(GERMAN)
     person = roster.people["71"]
