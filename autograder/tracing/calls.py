@@ -1,7 +1,7 @@
 """The ways in which the leak properties call a student's function, for `student.through`."""
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,13 @@ from sklearn.model_selection import BaseCrossValidator, KFold, StratifiedKFold, 
 
 from autograder.tracing.distortion import is_discrete
 from autograder.tracing.recorder import Recorder
-from autograder.tracing.records import Floats, Ints, Plan, pack
-from autograder.tracing.sketch import numbers
+from autograder.tracing.records import Floats, Ints, Plan, Site, Step, pack
+from autograder.tracing.sketch import numbers, same
+from autograder.tracing.watch import Watcher
 
 Call = Callable[..., Any]
+
+SOFT_FIRST = ("predict_proba", "decision_function", "predict")
 
 
 class FixedFolds(BaseCrossValidator):  # type: ignore[misc]
@@ -57,14 +60,15 @@ def predict_fresh(
     plan: Plan,
     arguments: tuple[Any, ...],
     key: str,
-    given: pd.DataFrame,
+    given: list[pd.DataFrame],
     fresh: pd.DataFrame,
 ) -> Floats | None:
     """What the model behind one prediction says of fresh rows, if it takes rows as they come."""
     found = []
 
     def predict(event: str, model: Any, data: Any) -> None:
-        if event == key and data.equals(given.loc[data.index, data.columns]):
+        raw = (table.reindex(index=data.index, columns=data.columns) for table in given)
+        if event == key and any(data.equals(table) for table in raw):
             found.append(numbers(model.predict(fresh[data.columns])))
 
     with Recorder(plan, predict):
@@ -72,16 +76,47 @@ def predict_fresh(
     return found[0] if found else None
 
 
-def each_table(function: Call, tables: Sequence[pd.DataFrame], nonce: int = 0) -> list[Any]:
-    """The result for each table, all from the same random state; None where the function fails."""
+def pinned(function: Call, *arguments: Any) -> Any:
+    """Call from one random state, which no fit along the way can pass on to the next."""
+    with Recorder(Plan(seed=0)):
+        return function(*arguments)
+
+
+def each_table(function: Call, tables: Sequence[Any]) -> list[Any]:
+    """The result for each table, or None where the function fails."""
     results = []
     for table in tables:
         try:
-            with Recorder(Plan(seed=0)):
-                results.append(function(table))
+            results.append(pinned(function, table))
         except Exception:
             results.append(None)
     return results
+
+
+def first_holding(
+    function: Call, table: pd.DataFrame, target: Hashable, row: int, value: float
+) -> Site | None:
+    """The first statement to make a column, other than the target, with this value in this row."""
+    labels = numbers(table[target])
+
+    def holds(variable: Any) -> Floats:
+        if isinstance(variable, np.ndarray) and variable.ndim == 2:
+            variable = pd.DataFrame(variable)
+        several = isinstance(variable, pd.DataFrame | dict)
+        columns = [numbers(c) for _, c in variable.items()] if several else [numbers(variable)]
+        others = [c for c in columns if c.shape == labels.shape and not same(c, labels)]
+        return np.ones(
+            any(np.isclose(c[row], value, rtol=1e-6, equal_nan=True) for c in others) + 0
+        )
+
+    steps: list[Step] = []
+    watcher = Watcher(steps, int, holds)
+    watcher.start()
+    try:
+        pinned(function, table)
+    finally:
+        watcher.stop()
+    return next((step.site for step in steps if any(map(len, step.writes.values()))), None)
 
 
 def build_model(function: Call, X: Any, y: Any) -> Any:
@@ -91,15 +126,28 @@ def build_model(function: Call, X: Any, y: Any) -> Any:
     except TypeError:
         return function(X, y)
     model = function()
-    model.fit(X, y)
+    if hasattr(model, "fit"):
+        model.fit(X, y)
     return model
 
 
 def fit_and_predict(
-    function: Call, build: Call, X: Any, y: Any, method: str, *tables: Any
+    function: Call, build: Call, X: Any, y: Any, methods: Sequence[str], tables: Sequence[Any]
 ) -> list[Any]:
-    """One model's predictions for each table, or None for each if there is no model."""
-    model = build(function, X, y)
-    if method == "predict_proba" and not hasattr(model, method):
-        method = "decision_function"
-    return [getattr(model, method)(table) if hasattr(model, method) else None for table in tables]
+    """One model's output for each table, by the first of `methods` that it has.
+
+    Only the first table may make it fail; there is None for the others, and if there is no model.
+    """
+    predict = _first_method(build(function, X, y), methods)
+    if predict is None:
+        return [None] * len(tables)
+    return [pinned(predict, tables[0]), *each_table(predict, tables[1:])]
+
+
+def watch_prediction(function: Call, build: Call, X: Any, y: Any, table: Any) -> NDArray[np.uint8]:
+    predict = _first_method(build(function, X, y), SOFT_FIRST)
+    return traced(predict, Plan(seed=0, watch=True), (table,))[1]
+
+
+def _first_method(model: Any, methods: Sequence[str]) -> Any:
+    return next((getattr(model, name) for name in methods if hasattr(model, name)), None)

@@ -42,8 +42,13 @@ class _Frame:
 
 
 class Watcher:
-    def __init__(self, steps: list[Step], order: Callable[[], int]) -> None:
-        self._steps, self._order = steps, order
+    def __init__(
+        self,
+        steps: list[Step],
+        order: Callable[[], int],
+        sketch: Callable[[Any], Floats] | None = None,
+    ) -> None:
+        self._steps, self._order, self._sketch = steps, order, sketch or _sketch
         self._visits: Counter[Site] = Counter()
         self._frames: dict[FrameType, _Frame] = {}
 
@@ -96,7 +101,7 @@ class Watcher:
         for name, value in values.items():
             sketch = np.zeros(0)
             with contextlib.suppress(Exception), np.errstate(all="ignore"):
-                sketch = _sketch(value)
+                sketch = self._sketch(value)
             if name in assigns or not same(state.values.get(name), sketch):
                 writes[name] = state.values[name] = sketch
         self._visits[site] += 1

@@ -1,0 +1,25 @@
+"""Properties that catch data leaks, and the scoring of models on hidden data. See docs/leaks.md."""
+
+from autograder.leaks.evaluations import Evaluation, cross_validation, own_folds, tune_then_test
+from autograder.leaks.metrics import Metric
+from autograder.leaks.models import ReturnedModel, returned_model
+from autograder.leaks.scoring import score_forecast, score_model, sliding_credit
+from autograder.leaks.series import TimeFeatures, time_features
+
+CrossValidation = Evaluation
+
+__all__ = [
+    "CrossValidation",
+    "Evaluation",
+    "Metric",
+    "ReturnedModel",
+    "TimeFeatures",
+    "cross_validation",
+    "own_folds",
+    "returned_model",
+    "score_forecast",
+    "score_model",
+    "sliding_credit",
+    "time_features",
+    "tune_then_test",
+]

@@ -1,0 +1,237 @@
+"""Work out from a run which rows each reported score is about, and which predictions gave it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from autograder.leaks.experiment import Experiment, Run, is_ours
+from autograder.leaks.metrics import is_binary
+from autograder.tracing.records import Floats, Ints, Score, Site
+
+T = TypeVar("T")
+
+_RECOGNISABLE = 10  # fewer labels than this can agree with another set's by chance
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """Rows on which the function scores a model."""
+
+    rows: Ints
+    position: int | None  # of their score in the result; None if it is not known
+    held_out: bool  # they are the test side of a split
+    given: bool = False  # and that split is ours
+
+
+@dataclass(frozen=True, eq=False)
+class Guess:
+    """What may be a model's predictions for one side, wherever we saw it."""
+
+    predicted: Floats
+    true_score: float  # by the task's metric
+    order: int
+    site: Site | None
+    call: Score | None = None  # the metric call that was given it
+
+
+class Reading:
+    def __init__(self, experiment: Experiment, run: Run) -> None:
+        self.experiment, self.run, self.target = experiment, run, experiment.target
+        self._guesses: dict[bytes, list[Guess]] = {}
+
+    def calls_on(self, rows: Ints) -> list[tuple[Score, Floats]]:
+        """The metric calls that were given these rows' labels, each with its predictions."""
+        labels, found = self.run.labels[rows], []
+        for score in self.run.trace.scores:
+            if len(score.truth) == len(score.predicted) == len(rows):
+                if self.target.are(score.truth, labels):
+                    found.append((score, score.predicted))
+                elif self.target.are(score.predicted, labels):
+                    found.append((score, score.truth))
+        return found
+
+    def guesses(self, rows: Ints) -> list[Guess]:
+        if rows.tobytes() not in self._guesses:
+            labels = self.run.labels[rows]
+            self._guesses[rows.tobytes()] = [
+                Guess(predicted, self.target.score(labels, predicted), order, site, call)
+                for predicted, order, site, call in self._candidates(rows)
+            ]
+        return self._guesses[rows.tobytes()]
+
+    def _candidates(self, rows: Ints) -> Iterator[tuple[Floats, int, Site | None, Score | None]]:
+        trace, labels = self.run.trace, self.run.labels
+        for score, predicted in self.calls_on(rows):
+            yield predicted, score.order, score.site, score
+        seen = [(p.output, p.order, p.site) for p in trace.predictions]
+        seen += [
+            (v, step.order - 1, step.site) for step in trace.steps for v in step.writes.values()
+        ]
+        formula, known = self.target.metric.from_counts, set()
+        for values, order, site in seen:
+            values = values[rows] if len(values) == len(labels) else values
+            if len(values) != len(rows) or values.tobytes() in known:
+                continue
+            known.add(values.tobytes())
+            yield values, order, site, None
+        if formula and trace.steps and is_binary(labels):
+            # The best point of a curve is the score of predictions that were never made.
+            for score, values in self.calls_on(rows):
+                if score.value is None and not is_binary(values):
+                    yield self._best_cut(labels[rows], values), score.order, score.site, None
+
+    def _best_cut(self, labels: Floats, values: Floats) -> Floats:
+        cuts = [(values >= cut).astype(float) for cut in np.unique(values)]
+        return max(cuts, key=lambda cut: self.target.metric(labels, cut))
+
+    def winners(self, rows: Ints, position: int) -> list[Guess]:
+        """The predictions for these rows whose score is the one reported at this position."""
+        pairs = [(guess, guess.true_score) for guess in self.guesses(rows)]
+        pairs += [
+            (guess, guess.call.value)
+            for guess in self.guesses(rows)
+            if guess.call and guess.call.value is not None
+        ]
+        return list(dict.fromkeys(matching(self.run.scores[position], pairs)))
+
+    def sources(self, position: int) -> list[tuple[Score, ...]]:
+        """The metric calls, alone or averaged, that the number at this position may come from."""
+        if self.per_fold and (own := self.winners(self.experiment.folds[position][1], position)):
+            return [(guess.call,) for guess in own if guess.call]
+        return matching(self.run.scores[position], self._averages)
+
+    @cached_property
+    def all_sources(self) -> dict[str, Score]:
+        positions = range(len(self.run.scores))
+        found = [score for n in positions for group in self.sources(n) for score in group]
+        return {score.key: score for score in sorted(found, key=lambda score: score.order)}
+
+    @cached_property
+    def _averages(self) -> list[tuple[tuple[Score, ...], float]]:
+        trace = self.run.trace
+        starts = [split.order for split in trace.splits]
+        groups: dict[object, list[Score]] = defaultdict(list)
+        for score in trace.scores:
+            if score.value is None:
+                continue
+            fits = () if score.prediction is None else trace.predictions[score.prediction].fits
+            place = (score.site, score.inner, score.name)
+            model = tuple(trace.fits[n].settings for n in fits)
+            split = int(np.searchsorted(starts, score.order))
+            # A search may well come across any one value by chance.
+            alone = [] if score.inner and self.experiment.folds else [score.key]
+            for key in (*alone, place, (place, model), (place, split), (place, model, split)):
+                groups[key].append(score)
+        distinct = {tuple(score.key for score in group): group for group in groups.values()}
+        return [
+            (tuple(group), float(np.mean([score.value or 0.0 for score in group])))
+            for group in distinct.values()
+        ]
+
+    @cached_property
+    def follows_our_folds(self) -> bool:
+        """Whether our folds were applied to our rows, in the order in which we gave them."""
+        experiment, trace, labels = self.experiment, self.run.trace, self.run.labels
+        if not experiment.splitter:
+            return bool(experiment.folds)
+        if not any(
+            is_ours(split)
+            and split.folds
+            and split.rows == len(labels)
+            and (split.labels is None or self.target.are(split.labels, labels))
+            for split in trace.splits
+        ):
+            return False
+        if any(self.calls_on(test) for _, test in experiment.folds):
+            return True
+        sizes = {len(test) for _, test in experiment.folds}
+        reordered = (
+            values
+            for step in trace.steps
+            for values in step.writes.values()
+            if len(values) == len(labels) and not self.target.are(values, labels)
+        )
+        return not (
+            any(len(score.truth) in sizes and not score.inner for score in trace.scores)
+            or any(np.array_equal(np.sort(values), np.sort(labels)) for values in reordered)
+        )
+
+    @property
+    def per_fold(self) -> bool:
+        """Whether there is one number for each of our folds."""
+        return len(self.run.scores) == len(self.experiment.folds) and self.follows_our_folds
+
+    @cached_property
+    def sides(self) -> list[Side]:
+        if self.per_fold:
+            return [self._side_at(position) for position in range(len(self.run.scores))]
+        scores = list(self.all_sources.values()) or [
+            score for score in self.run.trace.scores if not score.inner
+        ]
+        found = {s.rows.tobytes(): s for score in scores if (s := self._side_of(score, None))}
+        if not found and self.follows_our_folds:
+            return [Side(test, None, True, True) for _, test in self.experiment.folds]
+        return list(found.values())
+
+    def _side_at(self, position: int) -> Side:
+        for group in self.sources(position):
+            if len(group) == 1 and (side := self._side_of(group[0], position)):
+                return side
+        return Side(self.experiment.folds[position][1], position, True, True)
+
+    def _side_of(self, score: Score, position: int | None) -> Side | None:
+        labels = self.run.labels
+        known = [*self._known_rows, (np.arange(len(labels)), False, False)]
+        if score.index is not None and within(score.index, len(labels)):
+            known.append((score.index, False, False))
+        for rows, held_out, given in known:
+            if len(rows) == len(score.truth) >= _RECOGNISABLE and len(set(rows)) == len(rows):
+                theirs = labels[rows]
+                if np.ptp(theirs) and any(
+                    self.target.are(values, theirs) for values in (score.truth, score.predicted)
+                ):
+                    return Side(rows, position, held_out, given)
+        return None
+
+    @cached_property
+    def _known_rows(self) -> list[tuple[Ints, bool, bool]]:
+        """Both sides of every split, whether each is the held-out one, and whether it is ours."""
+        total = len(self.run.labels)
+        known = [(test, True, True) for _, test in self.experiment.folds]
+        known += [(train, False, False) for train, _ in self.experiment.folds]
+        for split in self.run.trace.splits:
+            names = [np.arange(total)] if split.rows == total else []
+            if split.index is not None and within(split.index, total):
+                names.append(split.index)
+            known += [
+                (name[side], side is test, False)
+                for name in names
+                for train, test in split.folds
+                for side in (test, train)
+                if within(side, len(name))
+            ]
+        return known
+
+
+def within(positions: Ints, length: int) -> bool:
+    return bool(len(positions) and positions.min() >= 0 and positions.max() < length)
+
+
+def matching(
+    reported: float, candidates: Iterable[tuple[T, float]], signed: bool = False
+) -> list[T]:
+    """Those whose value is the reported one or, failing that, rounds to it.
+
+    Unless `signed`, a loss may be reported with a minus sign, as scikit-learn's scorers do.
+    """
+    pairs = [(item, value if signed else abs(value)) for item, value in candidates]
+    reported = reported if signed else abs(reported)
+    exact = [item for item, value in pairs if abs(value - reported) <= 1e-7 * max(1, abs(value))]
+    digits = next((n for n in range(2, 7) if round(reported, n) == reported), None)
+    if exact or digits is None:
+        return exact
+    return [item for item, value in pairs if abs(value - reported) <= 0.5001 * 10.0**-digits]

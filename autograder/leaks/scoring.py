@@ -1,0 +1,176 @@
+"""Score models and forecasts on hidden data, with credit that allows for sampling noise."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from autograder.checks import Credit, Function, Wrong, expect
+from autograder.leaks.metrics import Metric, Target, standard_error
+from autograder.leaks.models import Build
+from autograder.model import Bars
+from autograder.tracing import calls
+from autograder.tracing.records import Floats
+
+Data = pd.DataFrame | tuple[Any, Any]
+
+_ERRORS = 3  # standard errors by which a model may trail the reference for full marks
+# As shares of the reference's lead over the baseline. The least allows for the luck of the
+# training draw. The most keeps a small test set from giving the baseline full marks.
+_LEAST_MARGIN, _MOST_MARGIN = 0.05, 0.75
+
+
+def sliding_credit(
+    truth: Any, *, student: Any, reference: Any, baseline: Any, metric: str | Metric | None = None
+) -> Credit:
+    """Credit for predictions: none at the baseline's score, and full near the reference's."""
+    target = Target(truth, metric)
+    labels, metric = target.encode(truth), target.metric
+    theirs = _predictions(student, target, len(labels))
+    ours = _numbers(reference, target, len(labels))
+    trivial = _numbers(np.resize(np.asarray(baseline), len(labels)), target, len(labels))
+    floor, score, goal = (metric(labels, each) for each in (trivial, theirs, ours))
+    if not np.isfinite([floor, goal]).all():
+        raise ValueError(f"the {metric.name} of the reference or the baseline is not defined")
+    if not np.isfinite(score):
+        raise Wrong(f"The {metric.name} of your predictions cannot be worked out.")
+
+    def gap(rows: Any) -> float:
+        return metric(labels[rows], theirs[rows]) - metric(labels[rows], ours[rows])
+
+    sign = 1 if metric.higher_is_better else -1
+    lead, behind = sign * (goal - floor), sign * (goal - score)
+    margin = _ERRORS * standard_error(gap, len(labels)) if behind > 0 else 0.0
+    if lead > 0:
+        margin = min(margin + _LEAST_MARGIN * lead, _MOST_MARGIN * lead)
+    share = 1.0 if behind <= margin else (lead - behind) / (lead - margin) if lead > behind else 0.0
+    note = (
+        f"Your {metric.name} is {_shown(score):g}, against {_shown(floor):g} for the baseline and "
+        f"{_shown(goal):g} for the reference."
+    )
+    if 0 < behind <= margin:
+        note += " The gap to the reference is within sampling noise."
+    elif share < 1:
+        note += f" Full marks start at about {_shown(goal - sign * margin):g}."
+    bars = (("Baseline", _shown(floor)), ("Yours", _shown(score)), ("Reference", _shown(goal)))
+    better = "higher" if metric.higher_is_better else "lower"
+    return Credit(share, note, (Bars(f"Hidden {metric.name} ({better} is better)", bars, 1),))
+
+
+def score_model(
+    student: Function,
+    reference: Function,
+    train: Data,
+    test: Data,
+    *,
+    target: Hashable | None = None,
+    metric: str | Metric | None = None,
+    build: Build = calls.build_model,
+) -> Credit:
+    """Fit both models in their sandboxes and score them here, where the labels stay."""
+    (X, y), (X_test, y_test) = _pair(train, target), _pair(test, target)
+    task = Target(y_test, metric)
+    methods = calls.SOFT_FIRST[:2] if task.metric.probabilities else ("predict",)
+
+    def predict(function: Function) -> Any:
+        outputs = function.through(calls.fit_and_predict, build, X, y, methods, [X_test])
+        [output] = expect(outputs, "the predictions").items(1)
+        if output is None:
+            raise Wrong(
+                f"The result is not a model with a `{methods[0]}` method.",
+                advice="Return the model itself, such as a `Pipeline`.",
+            )
+        return output
+
+    return sliding_credit(
+        y_test,
+        student=predict(student),
+        reference=predict(reference),
+        baseline=_best_constant(task, np.asarray(y)),
+        metric=task.metric,
+    )
+
+
+def score_forecast(
+    student: Function,
+    reference: Function,
+    series: pd.DataFrame,
+    *,
+    target: Hashable,
+    horizon: int = 28,
+    season: int = 7,
+    windows: int = 6,
+    metric: str | Metric = "mae",
+) -> Credit:
+    """Score `f(history, future)` on the last `windows` stretches of `horizon` rows.
+
+    Each forecast is made in a process of its own, which never gets the target of its stretch.
+    """
+    first = len(series) - windows * horizon
+    if min(horizon, season, windows) < 1 or first < season or target not in series:
+        raise ValueError(f"the series needs the column {target!r}, and a season before the windows")
+    theirs, ours, naive = [], [], []
+    for start in range(first, len(series), horizon):
+        # Copies, as a pickled slice could otherwise carry the rows beyond it.
+        history = series.iloc[:start].copy()
+        future = series.iloc[start : start + horizon].drop(columns=target).copy()
+        theirs.append(expect(student(history, future), "the forecast").array(shape=(horizon,)))
+        ours.append(np.asarray(reference(history, future), dtype=float).ravel())
+        naive.append(np.resize(history[target].to_numpy()[-season:], horizon))
+    return sliding_credit(
+        series[target].iloc[first:],
+        student=np.concatenate(theirs),
+        reference=np.concatenate(ours),
+        baseline=np.concatenate(naive),
+        metric=metric,
+    )
+
+
+def _pair(data: Data, target: Hashable | None) -> tuple[Any, Any]:
+    if isinstance(data, tuple):
+        return data
+    if target not in data:
+        raise ValueError("give (X, y) pairs, or name the `target` column of the DataFrames")
+    return data.drop(columns=target), data[target]
+
+
+def _best_constant(task: Target, y: Any) -> Any:
+    labels = task.encode(y)
+    if task.metric.probabilities:
+        return np.mean(labels == task.classes[-1])
+    constants = task.classes if task.discrete else [labels.mean(), np.median(labels)]
+    sign = 1 if task.metric.higher_is_better else -1
+    return max(constants, key=lambda c: sign * task.metric(labels, np.full(len(labels), c)))
+
+
+def _numbers(predictions: Any, target: Target, rows: int) -> Floats:
+    array = np.asarray(predictions)
+    if target.metric.probabilities and array.shape == (rows, 2):
+        array = array[:, 1]
+    if array.shape not in ((rows,), (rows, 1)):
+        raise ValueError(f"there should be one prediction for each of the {rows} rows")
+    return (
+        array.ravel().astype(float) if target.metric.probabilities else target.encode(array.ravel())
+    )
+
+
+def _predictions(given: Any, target: Target, rows: int) -> Floats:
+    try:
+        values = _numbers(given, target, rows)
+    except (TypeError, ValueError):
+        raise Wrong("There should be one prediction for each row.") from None
+    if not np.isfinite(values).all():
+        raise Wrong("Some of the predictions are missing or infinite.")
+    labels = target.discrete and not target.metric.probabilities
+    if labels and not np.isin(values, target.classes).all():
+        raise Wrong(
+            "Some of the predictions are not among the classes.",
+            advice="Predict class labels, not probabilities.",
+        )
+    return values
+
+
+def _shown(score: float) -> float:
+    """Three digits: more would only carry what a student's code wants to pass on."""
+    return float(f"{score:.3g}")

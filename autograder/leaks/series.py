@@ -1,0 +1,206 @@
+"""The shape of function that builds features from a time series."""
+
+from collections.abc import Hashable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+from hypothesis import strategies as st
+
+from autograder.checks import Crashed, Credit, Draw, Function, OverLimit, Wrong, expect, falsify
+from autograder.leaks import wording
+from autograder.leaks.cost import Cost, cost_of_foresight
+from autograder.model import Evidence
+from autograder.tracing import calls, distort, relabel
+from autograder.tracing.distortion import Push, is_discrete
+from autograder.tracing.records import Floats, Site
+from autograder.tracing.sketch import differs, numbers
+
+Features = dict[tuple[str, int], Floats]  # by name, and by count among columns of that name
+Cut = tuple[int, Push]  # the target is changed from this row on
+
+MIN_ROWS = 30
+_BACKTEST = 21  # rows on which the cost of a leak is measured
+
+
+@dataclass(frozen=True, eq=False)
+class TimeFeatures:
+    student: Function
+    draw: Draw
+    series: pd.DataFrame
+    target: Hashable
+    horizon: int
+
+    def assert_no_leak(self) -> Credit | None:
+        """Fail with a leak if a row's features use the target of that row or a later one."""
+        self._base  # noqa: B018 (a failure on the plain series is the student's)
+        try:
+            for cut, features in self._sweep.items():
+                if self._early(cut, features):
+                    self._test(cut)
+            cuts = st.tuples(st.integers(0, len(self.series) - 1), st.sampled_from(["up", "down"]))
+            falsify(cuts, self._test, seed=self.draw.seed("leaks"), examples=2, shrinks=0)
+        except OverLimit:
+            return wording.OUT_OF_BUDGET
+        return wording.NOT_ALL_TESTED if None in self._sweep.values() else None
+
+    def assert_uses_past(self) -> None:
+        """Fail, but not with a leak, unless some feature uses earlier values of the target."""
+        base = self._base
+        with suppress(OverLimit):
+            everything = [self._sweep[0, "up"], self._sweep[0, "down"]]
+            if all(features and not _moved(base, features) for features in everything):
+                raise Wrong(
+                    f"No feature uses past values of `{self.target}`.",
+                    kind="no-history",
+                    advice=f"Add a lag of `{self.target}` with `shift`, or a rolling mean of one.",
+                )
+
+    @cached_property
+    def _base(self) -> Features:
+        return self._read(self.student.through(calls.pinned, self.series))
+
+    @cached_property
+    def _sweep(self) -> dict[Cut, Features | None]:
+        """Many cuts in one process, to say where to look: the ends, a week, each special day."""
+        rows = len(self.series)
+        start = int(self.draw.rng("leaks").integers(rows // 2, rows - 8))
+        special = []
+        for _, column in self.series.drop(columns=self.target).items():
+            if column.nunique() == 2:
+                special.append(int(np.flatnonzero(column == column.value_counts().idxmin())[-1]))
+        days = dict.fromkeys([*range(start, start + 7), 1, 4, rows - 1, *special[:4]])
+        pushes: tuple[Push, Push] = ("up", "down")
+        cuts = [(0, push) for push in pushes] + [(day, pushes[n % 2]) for n, day in enumerate(days)]
+        return dict(zip(cuts, self._each([self._changed(cut) for cut in cuts]), strict=True))
+
+    def _test(self, cut: Cut) -> None:
+        """Confirm in fresh processes, where nothing is carried over from an earlier call."""
+        [features] = self._each([self._changed(cut)])
+        early = self._early(cut, features)
+        if not early or features is None:
+            return
+        controls = self._each([self.series, self.series])
+        for control in controls:
+            unsteady = early.keys() if control is None else _moved(self._base, control).keys()
+            early = {name: row for name, row in early.items() if name not in unsteady}
+        if early:
+            name = min(early, key=lambda name: early[name])
+            raise self._finding(cut, name, early[name], features)
+
+    def _early(self, cut: Cut, features: Features | None) -> dict[tuple[str, int], int]:
+        """The features that moved too soon, each with the first row in which it did."""
+        moved = _moved(self._base, features or {})
+        return {name: row for name, row in moved.items() if row < cut[0] + self.horizon}
+
+    def _finding(self, cut: Cut, name: tuple[str, int], row: int, features: Features) -> Wrong:
+        day, target = cut[0], f"`{self.target}`"
+        number = list(self._base).index(name) + 1
+        message = (
+            f"We changed {target} from row {day} on, and feature {number} of row {row} changed. "
+            f"That row may use {target} only up to "
+            f"{'the row before it' if self.horizon == 1 else f'{self.horizon} rows before it'}."
+        )
+        copied = np.array_equal(self._base[name], numbers(self.series[self.target]))
+        if copied:
+            message = f"Feature {number} is {target} itself, the value that is to be forecast."
+        evidence: list[Evidence] = [wording.time_picture("A later value reaches an earlier row")]
+        site = None
+        with suppress(OverLimit):
+            site = None if copied else self._site(cut, row, features[name][row])
+            if cost := self._cost():
+                message += f" {cost[0]}"
+                evidence.append(cost[1])
+        if copied:
+            advice = f"Leave {target} out of the features, and keep only its lags."
+            return wording.leak("target-leak", message, site, self.student.cell, evidence, advice)
+        return wording.leak("temporal-leak", message, site, self.student.cell, evidence)
+
+    def _site(self, cut: Cut, row: int, value: float) -> Site | None:
+        with suppress(Crashed, msgspec.ValidationError):
+            table = self._changed(cut)
+            found = self.student.through(calls.first_holding, table, self.target, row, value)
+            return msgspec.convert(found, Site)
+        return None
+
+    def _cost(self) -> Cost | None:
+        """Compare with the features as they could have been built on the day itself."""
+        days = range(len(self.series) - _BACKTEST, len(self.series))
+        tables = []
+        for day in days:
+            table, known = self.series.copy(), day - self.horizon
+            place = table.columns.get_loc(self.target)
+            table.iloc[known + 1 :, place] = table.iloc[known, place]
+            tables.append(table)
+        live = self._each(tables)
+        if not all(features and features.keys() == self._base.keys() for features in live):
+            return None
+        rows = [
+            [f[name][day] for name in self._base] for f, day in zip(live, days, strict=True) if f
+        ]
+        features = np.column_stack(list(self._base.values()))
+        return cost_of_foresight(features, np.array(rows), numbers(self.series[self.target]))
+
+    def _changed(self, cut: Cut) -> pd.DataFrame:
+        rows = np.arange(cut[0], len(self.series))
+        if not is_discrete(self.series[self.target]):
+            return distort(self.series, rows, [self.target], cut[1])
+        table = self.series.copy()
+        table[self.target] = relabel(table[self.target], rows)
+        return table
+
+    def _each(self, tables: list[pd.DataFrame]) -> list[Features | None]:
+        """None for each table on which the function fails, as it has every right to."""
+        found: list[Features | None] = [None] * len(tables)
+        with suppress(Crashed):
+            results = self.student.through(calls.each_table, tables)
+            for number, result in enumerate(
+                results[: len(tables)] if type(results) is list else ()
+            ):
+                with suppress(Wrong):
+                    found[number] = self._read(result)
+        return found
+
+    def _read(self, result: Any) -> Features:
+        if isinstance(result, pd.Series) or (isinstance(result, np.ndarray) and result.ndim == 2):
+            result = pd.DataFrame(result)
+        names = list(result.columns) if isinstance(result, pd.DataFrame) else []
+        if names:  # two columns of one name are no concern of ours
+            result = result.set_axis(range(len(names)), axis="columns")
+        frame = expect(result, "the features").frame(rows=len(self.series))
+        index = self.series.index
+        if index.is_unique and frame.index.is_unique and frame.index.isin(index).all():
+            frame = frame.loc[index]
+        features: Features = {}
+        for label, (_, column) in zip(names, frame.items(), strict=True):
+            values = numbers(column)
+            features[str(label), sum(name == str(label) for name, _ in features)] = values
+            given = numbers(self.series[label]) if label in self.series else values
+            shuffled = label != self.target and differs(given, values).any()
+            if shuffled and not differs(np.sort(given), np.sort(values)).any():
+                raise Wrong("The rows of the features are not in the order of the series.")
+        if not features:
+            raise Wrong("The features have no columns.")
+        return features
+
+
+def _moved(before: Features, after: Features) -> dict[tuple[str, int], int]:
+    """The first row in which each feature differs. A column may come or go with a category."""
+    changes = {name: differs(before[name], after[name]) for name in before if name in after}
+    return {name: int(rows.argmax()) for name, rows in changes.items() if rows.any()}
+
+
+def time_features(
+    student: Function, draw: Draw, series: pd.DataFrame, *, target: Hashable, horizon: int = 1
+) -> TimeFeatures:
+    """For `f(series)`, which returns a row of features for each row, in time order."""
+    if target not in series or len(series) < MIN_ROWS or not 0 < horizon < len(series) - _BACKTEST:
+        raise ValueError(
+            f"the series needs the column {target!r}, at least {MIN_ROWS} rows, "
+            f"and {_BACKTEST} rows more than a horizon of 1 or more"
+        )
+    return TimeFeatures(student, draw, series, target, horizon)
