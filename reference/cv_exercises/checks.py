@@ -9,7 +9,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
-from autograder.checks import Draw, Function, check, compare, preview
+from autograder.checks import Credit, Draw, Function, check, compare, preview
 from autograder.leaks import cross_validation, own_folds
 
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, complete_xy, numeric_xy
@@ -35,9 +35,9 @@ def fold_cases(draw: Draw) -> Iterator[Case]:
 
 
 @check("leak_free_scores", points=2)
-def folds_stay_apart(student: Function, draw: Draw) -> None:
+def folds_stay_apart(student: Function, draw: Draw) -> Credit | None:
     """Held-out rows never influence the model."""
-    cross_validation(student, draw, *numeric_xy(draw.seed())).assert_no_leak()
+    return cross_validation(student, draw, *numeric_xy(draw.seed())).assert_no_leak()
 
 
 @check("leak_free_scores", points=2)
@@ -96,9 +96,9 @@ def shared_folds(student: Function, reference: Function, draw: Draw) -> None:
 
 
 @check("compare_depths", points=1)
-def trees_scored_on_held_out_rows(student: Function, draw: Draw) -> None:
+def trees_scored_on_held_out_rows(student: Function, draw: Draw) -> Credit | None:
     """Each tree is scored on rows that it has not seen."""
-    own_folds(student, draw, *complete_xy(draw.seed())).assert_no_leak()
+    return own_folds(student, draw, *complete_xy(draw.seed())).assert_no_leak()
 
 
 @check("compare_depths", points=2)
