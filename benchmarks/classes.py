@@ -124,7 +124,7 @@ def sklearn_class(root: Path, size: int, model: str = SMALL) -> str:
 
 def lab_class(root: Path, size: int, name: str = "cv_exercises") -> str:
     """A bundled lab, answered with its right answers and known mistakes. No two files are alike."""
-    timed(root.parent, "autograder", "init", root.name)
+    timed(root.parent, "autograder", "init", root.name, "--only", name)
     (root / "nbgrader_config.py").write_text(STOCK_CONFIG)
     timed(root, "nbgrader", "generate_assignment", name, "--force")
     course = Course.open(root)
