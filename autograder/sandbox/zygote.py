@@ -22,8 +22,6 @@ def main() -> None:
         _warm(control)
     sys.path[:] = ["", *sys.argv[3:]]
     sys.argv[:] = ["ipykernel_launcher.py"]
-    gc.collect()
-    gc.freeze()  # a collection in a fork would copy every page
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while descriptors := socket.recv_fds(control, 1, 2)[1]:
         if os.fork() == 0:

@@ -9,6 +9,7 @@ import joblib
 from joblib.parallel import SequentialBackend
 
 from autograder.sandbox import inside
+from autograder.sandbox.guest import tuning
 
 # Nothing experimental: an import that fails for the student must fail here too.
 _SKLEARN = """
@@ -28,11 +29,13 @@ def up() -> None:
     for backend in ("loky", "multiprocessing", "threading"):
         joblib.register_parallel_backend(backend, SequentialBackend)
     inside.replace_entropy()
+    tuning.remember_introspection()
     with warnings.catch_warnings(action="ignore"):
         _exercise()
     importlib.import_module("autograder.sandbox.guest.kernel")
     if importlib.util.find_spec(_TRACING):
         importlib.import_module(_TRACING)
+    tuning.settle_memory()
 
 
 def _exercise() -> None:
@@ -52,7 +55,7 @@ def _exercise() -> None:
     repr(table), repr(np.ones(2))
     for model in (LogisticRegression(), DecisionTreeClassifier(random_state=0)):
         pipeline = make_pipeline(SimpleImputer(), StandardScaler(), model)
-        cross_val_score(pipeline, table[["a"]], table["b"], cv=2, scoring="f1")
+        cross_val_score(pipeline, table[["a"]], table["b"], cv=4, scoring="f1")
     figure = Figure(figsize=(1, 1))
     figure.subplots().plot([0, 1])
     figure.savefig(io.BytesIO(), format="png")
