@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from autograder.cli import authoring, deadlines, grading, lms, report, trying
+from autograder.cli import authoring, deadlines, grading, lms, portal, report, trying
 from autograder.model import UserError
 
 app = typer.Typer(
@@ -28,6 +28,8 @@ app.command()(lms.export)
 app.command()(deadlines.deadline)
 app.command()(deadlines.extend)
 app.command()(deadlines.received)
+app.command()(portal.serve)
+app.command()(portal.invite)
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 import typer
 
+from autograder.cli import portal
 from autograder.cli.grading import Json, Unconfined, working
 from autograder.model import Result, Standing
 
@@ -88,11 +89,15 @@ def demo(
     ] = None,
     lab: Annotated[str, typer.Option(help="The bundled lab to grade.")] = DEMO_LAB,
     students: Annotated[int, typer.Option(min=2, max=999, help="The size of the class.")] = 20,
+    serve: Annotated[bool, typer.Option("--serve", help="Then open it in the portal.")] = False,
+    port: portal.Port = portal.PORT,
     unconfined: Unconfined = False,
 ) -> None:
     """Build a scratch course, simulate a class, and grade it."""
     from autograder.grading.pool import Pool
 
+    if serve:
+        portal.require_portal()
     with Pool(unconfined=unconfined) as pool:
         from autograder.authoring.demo import simulate_class
         from autograder.authoring.scaffold import init_course
@@ -101,6 +106,8 @@ def demo(
         simulate_class(course, lab, students)
         typer.echo(f"Grading {students} simulated students on {lab}, in {course.root}")
         _grade_demo(course, lab, pool)
+        if serve:
+            portal.serve_demo(course, pool, port)
 
 
 def _grade_demo(course: "Course", lab: str, pool: "Workers") -> None:

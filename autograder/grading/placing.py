@@ -39,7 +39,7 @@ def place_submission(
         if "\0" in path or not all(part not in ("", ".", "..") for part in path.split("/")):
             raise UserError(f"{path!a} cannot be the name of a submitted file.")
     if time:
-        contents[TIMESTAMP] = _stamp(time)
+        contents[TIMESTAMP] = stamp(time)
     draft = folder.with_name(f".incoming-{uuid4().hex}")
     try:
         make_folder(draft, 0o2775 if course.shared else None)
@@ -75,7 +75,7 @@ def set_time(course: Course, name: str, student: str, time: datetime) -> None:
     if folder.is_symlink() or not folder.is_dir():
         raise UserError(f"There is no submission in {folder}.")
     with Store(course.state, name).lock():
-        write_atomically(folder / TIMESTAMP, _stamp(time), 0o664 if course.shared else 0o644)
+        write_atomically(folder / TIMESTAMP, stamp(time), 0o664 if course.shared else 0o644)
 
 
 def _folder(course: Course, name: str, student: str) -> Path:
@@ -90,7 +90,8 @@ def _is_record(path: str) -> bool:
     return path.partition("/")[0].lower() in RECORDS
 
 
-def _stamp(time: datetime) -> bytes:
+def stamp(time: datetime) -> bytes:
+    """What `timestamp.txt` holds."""
     utc = time.astimezone(UTC) if time.tzinfo else time
     return f"{utc:%Y-%m-%d %H:%M:%S.%f} UTC".encode()
 

@@ -1,0 +1,1 @@
+"""A small website over a course: students hand in, and instructors mark."""
