@@ -13,7 +13,7 @@ from autograder.grading.importing import lacks_time
 from autograder.grading.inbox import Inbox
 from autograder.grading.ledger import Ledger
 from autograder.grading.store import Record
-from autograder.lms import Roster
+from autograder.lms import Roster, Target
 from autograder.lms.sheet import as_text, write_csv
 from autograder.model import Standing
 from autograder.reports import feedback_page
@@ -90,9 +90,10 @@ class _Export:
                     unreachable.append(outcome.student)
         others = [each for each in self.course.assignments() if each != self.name]
         out_of = out_of or sum(c.points for n in self.assignment.notebooks for c in n.cells)
-        sheet = roster.grade_sheet(
-            scores, assignment=self.name, out_of=out_of, others=others, column=column, scale=scale
+        target = Target(
+            assignment=self.name, out_of=out_of, others=others, column=column, scale=scale
         )
+        sheet = roster.grade_sheet(scores, target)
         export.data, export.column, export.notes = sheet.data, sheet.column, sheet.notes
         export.written = [records[key].student for key in scores if key not in sheet.left_out]
         export.left_out |= {records[key].student: why for key, why in sheet.left_out.items()}

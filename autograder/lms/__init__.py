@@ -3,7 +3,7 @@
 from autograder.lms.canvas import CanvasRoster
 from autograder.lms.moodle import MoodleRoster
 from autograder.lms.reading import read_roster
-from autograder.lms.roster import GradeSheet, Person, Roster, Sorted, Upload
+from autograder.lms.roster import GradeSheet, Person, Roster, Sorted, Target, Upload
 
 __all__ = [
     "CanvasRoster",
@@ -12,6 +12,7 @@ __all__ = [
     "Person",
     "Roster",
     "Sorted",
+    "Target",
     "Upload",
     "read_roster",
 ]

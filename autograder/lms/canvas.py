@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from autograder.lms.roster import GradeSheet, Person, Roster, Sorted, Upload, read_maximum, scaling
+from autograder.lms.roster import GradeSheet, Person, Roster, Sorted, Target, Upload, read_maximum
 from autograder.lms.sheet import Sheet, as_text, cell_at, fold, read_sheet
 from autograder.model import UserError
 
@@ -123,26 +123,18 @@ class CanvasRoster(Roster):
             return f"user {readings[0].key} is not in the gradebook export"
         return "it is not named as Canvas names a submission"
 
-    def grade_sheet(
-        self,
-        scores: Mapping[str, float],
-        *,
-        assignment: str,
-        out_of: float,
-        others: Sequence[str] = (),
-        column: str | None = None,
-        scale: bool = True,
-    ) -> GradeSheet:
+    def grade_sheet(self, scores: Mapping[str, float], target: Target) -> GradeSheet:
         sheet, notes, left_out = self.sheet, list[str](), {}
-        at = self._column(assignment, others, column)
+        assignment, column = target.assignment, target.column
+        at = self._column(assignment, target.others, column)
         title = column or assignment if at is None else sheet.header[at].strip()
         rows = [[*(sheet.header[each].strip() for each in self._identity), as_text(title)]]
         maximum = cell_at(self._maxima, at)
-        factor = scaling(out_of, read_maximum(maximum), scale, notes)
+        factor = target.factor(read_maximum(maximum), notes)
         if at is None:
             # Canvas takes a value in this row as the maximum, so only a new column gets one.
             blanks = [""] * (len(self._identity) - 1)
-            rows.append(["    Points Possible", *blanks, sheet.number(out_of, "")])
+            rows.append(["    Points Possible", *blanks, sheet.number(target.out_of, "")])
             notes.append(f"Canvas will offer to add {title} as a new assignment.")
         elif not column and not _mentions(title, assignment):
             notes.append(f"{title} was taken for {assignment}, as the export has no other.")

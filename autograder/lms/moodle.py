@@ -5,11 +5,11 @@ Titles and values are in the user's language, so columns are also recognised by 
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from difflib import SequenceMatcher
 
 from autograder.lms.dates import has_clock, iso_time
-from autograder.lms.roster import GradeSheet, Person, Roster, Sorted, Upload, read_maximum, scaling
+from autograder.lms.roster import GradeSheet, Person, Roster, Sorted, Target, Upload, read_maximum
 from autograder.lms.sheet import Sheet, as_text, cell_at, fold, read_number
 from autograder.model import UserError
 
@@ -158,18 +158,9 @@ class MoodleRoster(Roster):
         name = label or re.sub(r"[_/\\]|^[.~]+", " ", self.people[key].name).strip()
         return f"{name or 'Participant'}_{key}_assignsubmission_file{joint}"
 
-    def grade_sheet(
-        self,
-        scores: Mapping[str, float],
-        *,
-        assignment: str,
-        out_of: float,
-        others: Sequence[str] = (),
-        column: str | None = None,
-        scale: bool = True,
-    ) -> GradeSheet:
+    def grade_sheet(self, scores: Mapping[str, float], target: Target) -> GradeSheet:
         sheet, notes, left_out = self.sheet, list[str](), {}
-        at = sheet.column(column) if column else self._grade
+        at = sheet.column(target.column) if target.column else self._grade
         if at is None:
             raise UserError(
                 f"{sheet.name} has no column of grades that is known. Give its title with "
@@ -183,7 +174,7 @@ class MoodleRoster(Roster):
                 f"{sheet.name} has several maximum grades: {', '.join(maxima.values())}."
             )
         maximum, written = next(iter(maxima.items()), (None, ""))
-        factor = scaling(out_of, maximum, scale, notes)
+        factor = target.factor(maximum, notes)
         rows = [[as_text(title.strip()) for title in sheet.header]]
         for key, before in self.rows.items():
             # Comments go back exactly as they came, since Moodle stores whatever the cell holds.

@@ -40,6 +40,25 @@ class Sorted(Struct, kw_only=True):
     notes: list[str] = []
 
 
+class Target(Struct, frozen=True, kw_only=True):
+    """Which grades these are, and how to write them."""
+
+    assignment: str
+    out_of: float
+    others: Sequence[str] = ()  # the course's other assignments
+    column: str | None = None  # if the instructor names it
+    scale: bool = True
+
+    def factor(self, theirs: float | None, notes: list[str]) -> float:
+        """What takes our points to the LMS's."""
+        ours = self.out_of
+        if not (ours and theirs) or abs(ours - theirs) < 0.005:
+            return 1.0
+        done = "Scores were scaled" if self.scale else "Scores were not scaled"
+        notes.append(f"The assignment is out of {ours:g} here and {theirs:g} in the LMS. {done}.")
+        return theirs / ours if self.scale else 1.0
+
+
 class GradeSheet(Struct, kw_only=True):
     data: bytes
     column: str
@@ -67,17 +86,8 @@ class Roster(ABC):
         """Whose each entry of the submissions archive is."""
 
     @abstractmethod
-    def grade_sheet(
-        self,
-        scores: Mapping[str, float],
-        *,
-        assignment: str,
-        out_of: float,
-        others: Sequence[str] = (),
-        column: str | None = None,
-        scale: bool = True,
-    ) -> GradeSheet:
-        """The file to upload, from scores by `Person.key`. `others` are the other assignments."""
+    def grade_sheet(self, scores: Mapping[str, float], target: Target) -> GradeSheet:
+        """The file to upload, from scores by `Person.key`."""
 
     @abstractmethod
     def feedback_name(
@@ -90,12 +100,3 @@ def read_maximum(cell: str) -> float | None:
     if (maximum := read_number(cell)) is None and cell:
         raise UserError(f"The roster gives {cell[:80]!r} as the maximum grade, which is no number.")
     return maximum
-
-
-def scaling(ours: float, theirs: float | None, wanted: bool, notes: list[str]) -> float:
-    """The factor that takes our points to the LMS's."""
-    if not (ours and theirs) or abs(ours - theirs) < 0.005:
-        return 1.0
-    done = "Scores were scaled" if wanted else "Scores were not scaled"
-    notes.append(f"The assignment is out of {ours:g} here and {theirs:g} in the LMS. {done}.")
-    return theirs / ours if wanted else 1.0

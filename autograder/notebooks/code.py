@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-MAX_PARSED = 200_000  # characters; longer cells are only scanned
+MAX_PARSED = 50_000  # characters; longer cells are only scanned
 
 _MAGIC = re.compile(r"^([ \t]*)(?:%time +|[%!](?![= ]).*)", re.MULTILINE)
 _DEFINITION = re.compile(r"^(?:def|class|async def) +(\w+)", re.MULTILINE)

@@ -13,7 +13,9 @@ from typing import Any
 from autograder.model import Cell, Notebook, Output, Role, Ungradable
 
 MAX_CELLS = 5000
-MAX_SOURCE = 20_000_000  # characters in all cells together
+MAX_LINES = 100_000
+MAX_CODE = 2_000_000  # characters
+MAX_TEXT = 20_000_000  # characters; Markdown may have pictures in it
 MAX_DEPTH = 20  # metadata below this is dropped
 UNREADABLE = "\N{REPLACEMENT CHARACTER}"
 
@@ -49,8 +51,13 @@ def read_notebook(data: bytes, name: str) -> Notebook:
     if len(cells) > MAX_CELLS:
         raise Ungradable(f"{label} has {len(cells):,} cells, and the limit is {MAX_CELLS:,}.")
     read = tuple(_cell(_mapping(cell), number, label) for number, cell in enumerate(cells, 1))
-    if sum(len(cell.source) for cell in read) > MAX_SOURCE:
-        raise Ungradable(f"The cells of {label} hold more than {MAX_SOURCE:,} characters.")
+    for what, limit, size in (
+        ("lines", MAX_LINES, sum(cell.source.count("\n") for cell in read)),
+        ("characters of code", MAX_CODE, sum(len(c.source) for c in read if c.cell_type == "code")),
+        ("characters", MAX_TEXT, sum(len(cell.source) for cell in read)),
+    ):
+        if size > limit:
+            raise Ungradable(f"The cells of {label} hold more than {limit:,} {what}.")
     metadata = {k: v for k, v in _mapping(document.get("metadata")).items() if k != "widgets"}
     return Notebook(name=name, cells=read, metadata=_plain(metadata))
 

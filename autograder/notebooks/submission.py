@@ -168,7 +168,8 @@ def _choose(name: str, versions: dict[str, Merged], repairs: list[str]) -> str:
     if best != name:
         repairs.append(f"`{best}` was graded as `{name}`.")
     for path in rivals:
-        if best != name or not versions[path].answered <= versions[best].answered:
+        named = best == name or posixpath.basename(best) == name != posixpath.basename(path)
+        if not named or not versions[path].answered <= versions[best].answered:
             raise Ungradable(
                 f"`{best}` and `{path}` are different versions of `{name}`, "
                 "and it is not clear which to grade. Hand in only one."

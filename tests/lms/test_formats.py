@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autograder.lms import read_roster
+from autograder.lms import Target, read_roster
 from autograder.lms.dates import iso_time
 from autograder.model import UserError
 from tests.support.lms_files import CANVAS, MOODLE, continental, rows_of, text_of
@@ -28,7 +28,7 @@ def read(tmp_path_factory):
 
 
 def graded(roster, scores, **options):
-    return roster.grade_sheet(scores, **{"assignment": "ps1", "out_of": 9} | options)
+    return roster.grade_sheet(scores, Target(**{"assignment": "ps1", "out_of": 9} | options))
 
 
 SAVINGS = {

@@ -162,3 +162,13 @@ def test_undecodable_characters_in_a_name_are_refused():
     text = json.dumps({"cells": filled(q1="año = 9\ntotal = año")}, ensure_ascii=False)
     with pytest.raises(Ungradable, match=r"cell 4 .* not UTF-8"):
         rebuild(COURSE, Submission(student="s", files={"lab.ipynb": text.encode("cp1252")}))
+
+
+@pytest.mark.parametrize(
+    ("source", "copies", "cause"),
+    [("", 5001, "5,001 cells"), ("\n" * 100, 1001, "100,000 lines"), ("x" * 1000, 2001, "of code")],
+    ids=["cells", "lines", "code"],
+)
+def test_limits(source, copies, cause):
+    with pytest.raises(Ungradable, match=cause):
+        rebuilt([{"cell_type": "code", "source": source}] * copies)

@@ -118,6 +118,13 @@ def backup_beside_original(s):
     s.flaw("vowels")
 
 
+@case(4, "The right name settles it in a subfolder too; vowels is wrong.")
+def nested_with_backup(s):
+    s.write("work/old.ipynb", s.text())
+    s.flaw("vowels")
+    s.save(f"work/{NOTEBOOK}")
+
+
 @case(6, "Two renamed files with the same answers, and some notes.")
 def identical_copies(s):
     s.write("notes.ipynb", nbformat.writes(v4.new_notebook(cells=[v4.new_code_cell("1 + 1")])))
