@@ -1,0 +1,124 @@
+"""Checks for the preprocessing lab."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from hypothesis import given
+from hypothesis import strategies as st
+
+from autograder.checks import Credit, Draw, Function, Handle, check, compare, expect
+from autograder.leaks import CrossValidation, cross_validation, returned_model, score_model
+
+from ..mercafresh import NUMERIC, PUBLIC_SEED, churn_xy, numeric_xy
+from .export import AFTER_OUTCOME, export, records
+
+Case = tuple[object, ...]
+
+
+def public_files() -> dict[str, pd.DataFrame]:
+    return {"export.csv": export(PUBLIC_SEED), "customers.csv": records(PUBLIC_SEED)}
+
+
+def with_emails(seed: int, rows: int) -> tuple[pd.DataFrame, pd.Series]:
+    customers = records(seed, rows)
+    return customers.drop(columns=["customer_id", "churn"]), customers["churn"]
+
+
+@check("clean_export", points=2)
+def faults_mended(student: Function, reference: Function, draw: Draw) -> None:
+    """All four faults are mended in an unseen export, and nothing else changes."""
+    cases = ((export(draw.seed(n), rows=200),) for n in range(4))
+    compare(student, reference, cases, what="the cleaned table")
+
+
+def gap_cases(draw: Draw) -> Iterator[Case]:
+    for n in range(4):
+        X, _ = numeric_xy(draw.seed(n), rows=160)
+        X = X.mask(draw.rng("gaps", n).random(X.shape) < 0.1)
+        yield X[:100], X[100:]
+
+
+@check("fill_gaps", points=1.5)
+def training_medians(student: Function, reference: Function, draw: Draw) -> None:
+    """Gaps are filled with the training medians, and skipped surveys are flagged."""
+    compare(student, reference, gap_cases(draw), what="the filled table")
+
+
+@check("fill_gaps", points=0.5, needs=training_medians, examples=3)
+@given(row=st.integers(0, 19))
+def alone_or_in_a_batch(student: Function, draw: Draw, row: int) -> None:
+    """A customer is filled in the same way alone as in a batch."""
+    X, _ = numeric_xy(draw.seed(), rows=80)
+    train, new = X[:60], X[60:].mask(np.eye(20, len(NUMERIC), dtype=bool)[:, ::-1])
+    batch = expect(student(train, new), "the filled table").frame(rows=20)
+    expect(student(train, new[row : row + 1]), "the single row").close_to(batch[row : row + 1])
+
+
+def feature_cases(draw: Draw) -> Iterator[Case]:
+    for n in range(4):
+        X, _ = with_emails(draw.seed(n), rows=120)
+        # No orders, and each limit of the rule met exactly.
+        X.loc[0, ["orders_last_90d", "support_tickets"]] = 0, 2
+        X.loc[1, ["tenure_months", "discount_share"]] = 12, 0.5
+        X.loc[2, ["tenure_months", "discount_share"]] = 5, 0.4
+        yield (X,)
+
+
+@check("add_features", points=2)
+def new_columns(student: Function, reference: Function, draw: Draw) -> None:
+    """The three new columns are right, for customers with no orders too."""
+    compare(student, reference, feature_cases(draw), what="the table")
+
+
+@check("make_preprocessor", points=2)
+def prepares_new_customers(student: Function, reference: Function, draw: Draw) -> None:
+    """Once fitted, it prepares new customers, one of whom pays in an unseen way."""
+    X, _ = churn_xy(draw.seed(), rows=200)
+    X = X.assign(satisfaction=X["satisfaction"].mask(X.index % 9 == 0))
+    X.loc[199, "payment_method"] = "voucher"
+
+    def prepared(preprocessor: Any) -> np.ndarray:
+        matrix = expect(preprocessor).model("fit", "transform").fit(X[:150]).transform(X[150:])
+        if isinstance(matrix, Handle) and matrix.has("toarray"):
+            matrix = matrix.toarray()
+        dense = expect(matrix, "the prepared matrix").array((50, None))
+        return dense[:, np.lexsort(dense.round(4))]  # columns may come in any order
+
+    cases = [(NUMERIC[2:], ["plan", "payment_method"]), (NUMERIC[-2:], ["postcode"])]
+    compare(student, reference, cases, at_least=2, view=prepared, what="the prepared matrix")
+
+
+@check("column_strengths", points=2)
+def strengths(student: Function, reference: Function, draw: Draw) -> None:
+    """Each column's strength is right on unseen customers."""
+    cases = (with_emails(draw.seed(n), rows=200) for n in range(4))
+    compare(student, reference, cases, what="the strengths")
+
+
+def evaluation(student: Function, draw: Draw) -> CrossValidation:
+    return cross_validation(student, draw, *churn_xy(draw.seed()))
+
+
+@check("evaluate_churn", points=3)
+def leak_free(student: Function, draw: Draw) -> Credit | None:
+    """Held-out rows never influence the model."""
+    return evaluation(student, draw).assert_no_leak()
+
+
+@check("evaluate_churn", points=2, needs=leak_free)
+def honest(student: Function, draw: Draw) -> None:
+    """The scores are the model's true held-out F1."""
+    evaluation(student, draw).assert_honest()
+
+
+@check("churn_model", points=4)
+def finds_the_leavers(student: Function, reference: Function, draw: Draw) -> Credit:
+    """From what is known in time, the model finds the leavers among hidden customers."""
+    X, y = with_emails(draw.seed("probe"), rows=400)
+    returned_model(student, draw, X, y, after_outcome=(AFTER_OUTCOME,)).assert_no_leak()
+    X_new, y_new = with_emails(draw.seed("test"), rows=4000)
+    still_open = X_new.assign(**{AFTER_OUTCOME: 0})
+    train = with_emails(draw.seed("train"), rows=1000)
+    return score_model(student, reference, train, (still_open, y_new), metric="f1")
