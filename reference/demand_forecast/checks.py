@@ -1,0 +1,113 @@
+"""Checks for the forecasting lab."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.linear_model import LinearRegression
+from sklearn.tree import DecisionTreeRegressor
+
+from autograder.checks import Credit, Draw, Function, check, compare, expect
+from autograder.leaks import own_folds, score_forecast, time_features
+
+from ..mercafresh import PUBLIC_SEED, demand
+
+Case = tuple[object, ...]
+
+
+def public_files() -> dict[str, pd.DataFrame]:
+    return {"demand.csv": demand(PUBLIC_SEED)}
+
+
+@check("seasonal_naive", points=1.5)
+def repeats_last_week(student: Function, reference: Function, draw: Draw) -> None:
+    """Each day ahead gets the last sales of its own weekday."""
+    sizes = ((40, 17), (61, 28), (7, 3))
+    cases = ((demand(draw.seed(days), days)["units"], horizon) for days, horizon in sizes)
+    compare(student, reference, cases, at_least=3, what="the forecast")
+
+
+@check("seasonal_naive", points=0.5, needs=repeats_last_week, examples=5)
+@given(days=st.integers(7, 30), horizon=st.integers(1, 30))
+def continues_a_weekly_pattern(student: Function, draw: Draw, days: int, horizon: int) -> None:
+    """Sales that repeat every week are forecast without error."""
+    units = np.resize(draw.rng().permutation(200)[:7], days + horizon)
+    expect(student(pd.Series(units[:days]), horizon), "the forecast").close_to(units[days:])
+
+
+def forecasts(draw: Draw, label: object) -> tuple[np.ndarray, ...]:
+    units = demand(draw.seed(label), 35)["units"].to_numpy(float)
+    return units[7:], units[7:] + draw.rng(label).normal(2, 12, 28), units[:-7] + 0.5
+
+
+@check("relative_mae", points=1)
+def error_ratio(student: Function, reference: Function, draw: Draw) -> None:
+    """The ratio is right on unseen forecasts."""
+    compare(student, reference, (forecasts(draw, n) for n in range(4)), at_least=2)
+
+
+def window_cases(draw: Draw) -> Iterator[Case]:
+    for window in (7, 3, 1):
+        yield demand(draw.seed(window), 40)["units"], window
+
+
+@check("past_mean", points=1.5)
+def earlier_days(student: Function, reference: Function, draw: Draw) -> None:
+    """Each value is the mean of the days before it."""
+    compare(student, reference, window_cases(draw), at_least=3, what="the means")
+
+
+@check("past_mean", points=0.5, needs=earlier_days, examples=4)
+@given(day=st.integers(1, 29), window=st.integers(1, 10))
+def later_days_do_not_matter(student: Function, draw: Draw, day: int, window: int) -> None:
+    """Changing sales from a day onwards changes no mean up to that day."""
+    units = demand(draw.seed(), 30)["units"]
+    before, after = (
+        expect(student(series, window), "the means").array((30,), missing=True)[: day + 1]
+        for series in (units, units + 500 * (units.index >= day))
+    )
+    expect(after, "the means up to that day").close_to(before)
+
+
+@check("make_features", points=4)
+def only_the_past(student: Function, draw: Draw) -> Credit | None:
+    """The features use past sales, and never the day's own or later ones."""
+    features = time_features(student, draw, demand(draw.seed()), target="units")
+    credit = features.assert_no_leak()
+    features.assert_uses_past()
+    return credit
+
+
+def lagged(seed: int, days: int) -> tuple[pd.DataFrame, pd.Series]:
+    sales = demand(seed, days + 7)
+    sales["last_week"] = sales["units"].shift(7)
+    sales["day"] = sales.index
+    sales = sales[7:].reset_index(drop=True)
+    return sales.drop(columns=["date", "units"]), sales["units"]
+
+
+@check("backtest", points=1)
+def walks_forwards(student: Function, draw: Draw) -> Credit | None:
+    """No model learns from the days that it is scored on, or from later ones."""
+    X, y = lagged(draw.seed(), 240)
+    return own_folds(
+        student, draw, X, y, ordered=True, call=lambda X, y: (LinearRegression(), X, y)
+    ).assert_no_leak()
+
+
+@check("backtest", points=2, needs=walks_forwards)
+def block_errors(student: Function, reference: Function, draw: Draw) -> None:
+    """Each block's MAE is right on unseen sales."""
+    models = LinearRegression(), DecisionTreeRegressor(max_depth=3, random_state=0)
+    cases = ((model, *lagged(draw.seed(n), 200 + 31 * n)) for n, model in enumerate(models))
+    compare(student, reference, cases, at_least=2, what="the MAE per fold")
+
+
+@check("forecast", points=4)
+def beats_the_naive_forecast(student: Function, reference: Function, draw: Draw) -> Credit:
+    """The forecast is close to the sales of hidden days."""
+    windows = 12
+    series = demand(draw.seed(), 730 + 28 * windows)
+    return score_forecast(student, reference, series, target="units", windows=windows)
