@@ -1,0 +1,140 @@
+"""Checks for the supervised learning lab."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+
+from autograder.checks import Credit, Draw, Function, check, compare, expect
+from autograder.leaks import own_folds
+
+from ..mercafresh import PUBLIC_SEED, churn, complete_xy, numeric_xy
+
+Case = tuple[object, ...]
+NAMES = ["logistic", "svm", "network", "tree", "neighbours", "bayes"]
+
+
+def public_files() -> dict[str, pd.DataFrame]:
+    return {"churn.csv": churn(PUBLIC_SEED)}
+
+
+def line_cases(draw: Draw) -> Iterator[Case]:
+    for n in range(3):
+        X, _ = complete_xy(draw.seed(n), rows=120)
+        yield X[["late_delivery_rate", "support_tickets", "tenure_months"]], X["satisfaction"]
+
+
+@check("fit_line", points=1.5)
+def least_squares(student: Function, reference: Function, draw: Draw) -> None:
+    """The intercept and weights are right on unseen customers."""
+
+    def parts(result: Any) -> tuple[float, np.ndarray]:
+        intercept, weights = expect(result).items(2)
+        return expect(intercept, "the intercept").number(), expect(weights, "the weights").array()
+
+    compare(student, reference, line_cases(draw), view=parts, what="the line", tolerance=1e-5)
+
+
+@check("fit_line", points=0.5, needs=least_squares, examples=3)
+@given(intercept=st.integers(-9, 9), weights=st.lists(st.integers(-9, 9), min_size=1, max_size=4))
+def finds_an_exact_line(student: Function, draw: Draw, intercept: int, weights: list[int]) -> None:
+    """Points that lie exactly on a line give that line back."""
+    X = pd.DataFrame(draw.rng().normal(size=(20, len(weights)))).add_prefix("x")
+    _, found = expect(student(X, X @ weights + intercept)).items(2)
+    expect(found, "the weights").close_to(weights, tolerance=1e-5)
+
+
+def vote_cases(draw: Draw) -> Iterator[Case]:
+    for n, k in enumerate((5, 1, 3, 7)):
+        rng = draw.rng(n)
+        points = rng.normal(size=(120, 3))
+        labels = (points[:60, 0] + rng.normal(0, 1.5, 60) > 0).astype(int)
+        yield points[:60], labels, points[60 + n :], k
+
+
+@check("neighbour_vote", points=2)
+def majority_of_nearest(student: Function, reference: Function, draw: Draw) -> None:
+    """Each new row gets the majority label of its nearest neighbours."""
+    compare(student, reference, vote_cases(draw), at_least=2, what="the labels")
+
+
+def gappy(draw: Draw, label: object, rows: int) -> tuple[pd.DataFrame, pd.Series]:
+    """More gaps than usual, so that the way of filling them shows in the predictions."""
+    X, y = numeric_xy(draw.seed(label), rows)
+    return X.mask(draw.rng("gaps", label).random(X.shape) < 0.2), y
+
+
+@check("run_tournament", points=1)
+def leak_free(student: Function, draw: Draw) -> Credit | None:
+    """Held-out rows never influence a contender."""
+    one = {"logistic": LogisticRegression()}
+    X, y = numeric_xy(draw.seed())
+    return own_folds(student, draw, X, y, call=lambda X, y: (one, X, y)).assert_no_leak()
+
+
+@check("run_tournament", points=3, needs=leak_free)
+def same_folds_for_all(student: Function, reference: Function, draw: Draw) -> None:
+    """Each contender's F1 and recall are right, on the same folds."""
+    two = {"three neighbours": KNeighborsClassifier(3), "logistic": LogisticRegression()}
+    cases = ((two, *gappy(draw, n, rows=250)) for n in range(4))
+    compare(student, reference, cases, what="the scores")
+
+
+def fold_scores(draw: Draw) -> Iterator[Case]:
+    for n in range(3):
+        rng = draw.rng(n)
+        noise = rng.normal(0, 0.04, (6, 5))
+        means = 0.5 + 0.02 * rng.permutation(6) + rng.uniform(0, 0.01, 6)
+        scores = means[:, None] + noise - noise.mean(axis=1, keepdims=True)
+        yield (dict(zip(NAMES, scores, strict=True)),)
+
+
+@check("league_table", points=2)
+def ranked_with_spread(student: Function, reference: Function, draw: Draw) -> None:
+    """The table has each contender's mean and spread, best first."""
+
+    def ranked(table: Any) -> dict[str, Any]:
+        frame = expect(table, "the table").frame(columns=["mean", "std"])
+        return {"order": list(frame.index), "mean": frame["mean"], "std": frame["std"]}
+
+    compare(student, reference, fold_scores(draw), at_least=2, view=ranked, what="the table")
+
+
+def tables(draw: Draw) -> Iterator[Case]:
+    """Ranges that clearly meet or clearly miss, and then two that touch exactly."""
+    for n in range(2):
+        rng = draw.rng(n)
+        std = rng.uniform(0.025, 0.035, 6)
+        mean = rng.uniform(0.6, 0.7) - (std + std[0]) * [0, 0.2, 0.9, 1.1, 1.5, 3]
+        table = pd.DataFrame({"mean": mean, "std": std}, index=rng.permutation(NAMES).tolist())
+        yield (table.iloc[np.roll(np.arange(6), 2 + n)],)
+    # Eighths are exact in binary, so these touch however the ends are computed.
+    yield (pd.DataFrame({"mean": [0.5, 0.75, 0.25], "std": 0.125}, index=NAMES[:3]),)
+
+
+@check("tied_with_leader", points=2)
+def overlapping_ranges(student: Function, reference: Function, draw: Draw) -> None:
+    """The names are those whose range reaches the leader's."""
+
+    def names(found: Any) -> list[str]:
+        return sorted(found if isinstance(found, set) else expect(found, "the names").items())
+
+    compare(student, reference, tables(draw), at_least=3, view=names, what="the list of names")
+
+
+@check("final_model", points=2)
+def refitted_on_all_rows(student: Function, reference: Function, draw: Draw) -> None:
+    """The model is the whole pipeline, fitted on every training row."""
+    X_new, _ = gappy(draw, "new", rows=400)
+    classifiers = KNeighborsClassifier(3), LogisticRegression(C=0.5)
+    cases = ((each, *gappy(draw, n, rows=200)) for n, each in enumerate(classifiers))
+
+    def predictions(model: Any) -> Any:
+        return expect(model).model("predict").predict(X_new)
+
+    compare(student, reference, cases, at_least=2, view=predictions, what="the prediction")
