@@ -1,0 +1,129 @@
+"""Checks for the introductory lab."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from hypothesis import given
+from hypothesis import strategies as st
+
+from autograder.checks import Credit, Draw, Function, Wrong, check, compare, expect
+from autograder.leaks import tune_then_test
+
+from ..mercafresh import PUBLIC_SEED, churn, complete_xy
+
+Case = tuple[object, ...]
+
+
+def customers(seed: int, rows: int = 1000) -> pd.DataFrame:
+    table = churn(seed, rows, missing=False)
+    table.insert(0, "customer_id", np.arange(10001, 10001 + rows))
+    return table
+
+
+def public_files() -> dict[str, pd.DataFrame]:
+    return {"customers.csv": customers(PUBLIC_SEED)}
+
+
+def task_cases(draw: Draw) -> Iterator[Case]:
+    """Columns under meaningless names, so that only their values can decide."""
+    table = customers(draw.seed(), rows=80)[["churn", "postcode", "satisfaction"]]
+    table = table.assign(tickets=np.arange(80) % 4, floor=1.0 + np.arange(80) % 2)
+    names = [f"column_{n}" for n in draw.rng().permutation(5)]
+    for target in (*names, None):
+        yield table.set_axis(names, axis=1), target
+
+
+@check("kind_of_task", points=2)
+def names_the_task(student: Function, reference: Function, draw: Draw) -> None:
+    """The kind of task follows from the target's values."""
+    compare(student, reference, task_cases(draw), at_least=6, what="the kind of task")
+
+
+@check("frame", points=2)
+def features_and_target(student: Function, reference: Function, draw: Draw) -> None:
+    """`X` has the numeric features and nothing else, whichever column is the target."""
+    targets = ("churn", "avg_basket_eur", "plan")
+    cases = ((customers(draw.seed(target), rows=30), target) for target in targets)
+    compare(student, reference, cases, at_least=3, what="the pair `(X, y)`")
+
+
+@check("hold_out", points=2, examples=4)
+@given(rows=st.integers(150, 250), percent=st.sampled_from([30, 20, 40]))
+def fair_split(student: Function, draw: Draw, rows: int, percent: int) -> None:
+    """Every row goes, with its label, to one side, and the test rows are a random share."""
+    X, y = complete_xy(draw.seed(), rows)
+    # Each row's basket is made unique, so that a split may renumber the index.
+    X = X.assign(avg_basket_eur=20 + np.arange(rows) / 4)
+    parts = expect(student(X, y, percent / 100)).items(4)
+    if not all(isinstance(part, pd.DataFrame) for part in parts[:2]):
+        raise Wrong(
+            "The first two parts should be the DataFrames `X_train` and `X_test`.",
+            advice="Return both parts of `X` first, and then both parts of `y`.",
+            kind="wrong-order",
+        )
+    baskets = [expect(part).frame(columns=X.columns)["avg_basket_eur"] for part in parts[:2]]
+    train, test = (pd.Index(X["avg_basket_eur"]).get_indexer(each) for each in baskets)
+    if sorted([*train, *test]) != list(range(rows)):
+        raise Wrong(
+            "Some rows are on both sides, or on neither.",
+            advice="Draw the test rows once, without replacement, and train on all the others.",
+            kind="not-a-partition",
+        )
+    if abs(len(test) - rows * percent / 100) > 1.01:
+        raise Wrong(
+            "The test set is not `test_share` of the rows.",
+            advice="Work its size out from the argument, and check which part is which.",
+            kind="wrong-share",
+        )
+    for side, labels in zip((train, test), parts[2:], strict=True):
+        if not np.array_equal(expect(labels, "the labels").array(), y.iloc[side]):
+            raise Wrong(
+                "Some rows have lost their own labels.",
+                advice="Shuffle once, and use the same row numbers for `X` and `y`.",
+                kind="labels-mixed-up",
+            )
+    if np.ptp(test) < len(test):
+        raise Wrong(
+            "The test set is one block of neighbouring rows.",
+            advice="If the table is sorted, that block is unlike the rest. Shuffle before you cut.",
+            kind="not-shuffled",
+        )
+
+
+def label_cases(draw: Draw) -> Iterator[Case]:
+    """The commonest training label is not always 0, nor the commonest in the test set."""
+    for n, (labels, in_test) in enumerate(
+        (([0, 1], [31, 9]), ([1, 0], [12, 25]), (["plus", "basic", "premium"], [8, 21, 14]))
+    ):
+        rng = draw.rng(n)
+        counts = np.array([[60, 20, 10][: len(labels)], in_test]) + rng.integers(0, 6, len(labels))
+        train, test = (rng.permutation(np.repeat(labels, each)) for each in counts)
+        yield pd.Series(train), pd.Series(test)
+
+
+@check("baseline_accuracy", points=2)
+def commonest_label(student: Function, reference: Function, draw: Draw) -> None:
+    """The baseline learns its label from the training set, and is scored on the test set."""
+    compare(student, reference, label_cases(draw), at_least=3, what="the accuracy")
+
+
+def split_cases(draw: Draw) -> Iterator[Case]:
+    for n in range(6):
+        X, y = complete_xy(draw.seed(n), rows=400)
+        yield X[:250], y[:250], X[250:], y[250:], (3, 7)[n % 2]
+
+
+@check("fit_and_score", points=1)
+def learns_from_training_rows(student: Function, draw: Draw) -> Credit | None:
+    """The tree learns from the training set alone."""
+    X, y = complete_xy(draw.seed())
+    return tune_then_test(
+        student, draw, X, y, metric="accuracy", call=lambda *split: (*split, 4)
+    ).assert_no_leak()
+
+
+@check("fit_and_score", points=2, needs=learns_from_training_rows)
+def both_accuracies(student: Function, reference: Function, draw: Draw) -> None:
+    """Both accuracies are right on unseen customers."""
+    compare(student, reference, split_cases(draw), at_least=2, what="the pair of accuracies")

@@ -1,0 +1,219 @@
+# %% [markdown]
+# # Your first model, from question to score
+#
+# MercaFresh, an online grocer, loses about one customer in five. If it knew who was about to leave
+# (to *churn*), it could offer them a reason to stay. Nobody can write down the rule for that, but
+# the shop has records of who left before. **Machine learning** finds a rule from such examples.
+#
+# Nearly every project takes the same steps, and you will take each once:
+#
+# 1. **Frame** the question: what is predicted, and from what?
+# 2. **Split** the examples, keeping some back for a test.
+# 3. Set a **baseline**: how well can you do without learning?
+# 4. **Fit** a model, and **evaluate** it on the examples that you kept back.
+#
+# Fill in each cell that says `YOUR CODE HERE` or `YOUR ANSWER HERE`, and run the cell below it to
+# try your work. Your functions are graded on **other data**, so compute everything from their
+# arguments, and do not round. Each is graded on its own: do not call one from another.
+
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from sklearn.metrics import accuracy_score
+from sklearn.model_selection import train_test_split
+from sklearn.tree import DecisionTreeClassifier
+
+customers = pd.read_csv("customers.csv")
+print(customers.head(3).T)
+
+fig, ax = plt.subplots(figsize=(6.5, 3.4))
+for value, name, marker in ((0, "Stayed", "."), (1, "Left", "x")):
+    group = customers[customers["churn"] == value]
+    ax.plot(group["days_since_last_order"], group["satisfaction"], marker, alpha=0.6, label=name)
+ax.set(xlabel="Days since the last order", ylabel="Satisfaction", title="One mark a customer")
+ax.legend()
+plt.show()
+
+# %% [markdown]
+# `customers` is a pandas **DataFrame**: a table with a row for each customer (printed on its side
+# above). One column, such as `customers["churn"]`, is a **Series**. The figure shows a pattern,
+# with many exceptions: idle and unhappy customers leave more often.
+#
+# ## 1. What kind of task is it?
+#
+# The column to predict is the **target**. It decides the kind of task.
+#
+# | Kind | Target | Example |
+# |---|---|---|
+# | Classification | one of a few classes | Will this customer leave? Which plan will they pick? |
+# | Regression | a quantity | How much will they spend? |
+# | Clustering | none | Which customers resemble each other? |
+#
+# The first two are *supervised*: each example comes with its answer. Clustering is *unsupervised*.
+# (In a third family, *reinforcement learning*, a program learns from rewards for its own actions.)
+# Classes are often stored as numbers: `churn` is 0 or 1, yet it is no quantity.
+#
+# **Your task.** Write `kind_of_task(table, target)`, where `target` is the name of a column of the
+# DataFrame `table`, or `None`. Return `"clustering"` for `None`. Return `"classification"` if the
+# column is not numeric, or has exactly two different values. Otherwise return `"regression"`. See
+# `pd.api.types.is_numeric_dtype(column)` and `column.nunique()`.
+
+
+# %% answer="kind_of_task"
+def kind_of_task(table, target):
+    """One of "classification", "regression" and "clustering"."""
+    ### BEGIN SOLUTION
+    if target is None:
+        return "clustering"
+    column = table[target]
+    if not pd.api.types.is_numeric_dtype(column) or column.nunique() == 2:
+        return "classification"
+    return "regression"
+    ### END SOLUTION
+
+
+# %% test="kind_of_task"
+assert kind_of_task(customers, "churn") == "classification"
+assert kind_of_task(customers, "avg_basket_eur") == "regression"
+assert kind_of_task(customers, None) == "clustering"
+
+# %% [markdown]
+# ## 2. Frame
+#
+# The columns that a model predicts from are its **features**. By custom they are called `X`, and
+# the target `y`. The target must not be among the features, or the model will simply copy it. An
+# account number says nothing about a new customer, so it goes too. Text needs encoding, which a
+# later lab covers; for now we leave it out.
+#
+# **Your task.** Write `frame(table, target)`, which returns `(X, y)`. `y` is the column named
+# `target`. `X` is a DataFrame of all the numeric columns except the target and `customer_id`. Keep
+# the rows in order. The target may be any column, text too. See `table.drop(columns=[...])` and
+# `table.select_dtypes("number")`.
+
+
+# %% answer="frame"
+def frame(table, target):
+    """The numeric features, and the target."""
+    ### BEGIN SOLUTION
+    X = table.drop(columns=["customer_id", target]).select_dtypes("number")
+    return X, table[target]
+    ### END SOLUTION
+
+
+# %% test="frame"
+my_X, my_y = frame(customers.copy(), "churn")
+assert my_X.shape == (1000, 8), "There are eight numeric features."
+assert len(my_y) == 1000
+
+# %% [markdown]
+# ## 3. Split
+#
+# A student who has seen the exam can score well and know nothing. So can a model. To learn how it
+# will do on new customers, hide some rows from it: the **test set**. It learns from the others, the
+# **training set**.
+#
+# Tables are often sorted, by age or even by outcome, so choose the test rows at random. (Days in a
+# time series are the exception, as a later lab shows.) Each row must keep its own label.
+#
+# **Your task.** Write `hold_out(X, y, test_share)`, which returns
+# `(X_train, X_test, y_train, y_test)`: two DataFrames and two Series. Put a random `test_share` of
+# the rows (0.25 is a quarter; round either way) in the test set, and all the others in the training
+# set. `train_test_split` does this, or you can shuffle the row numbers yourself. Any seed will do.
+
+
+# %% answer="hold_out"
+def hold_out(X, y, test_share):
+    """A random split into training and test rows."""
+    ### BEGIN SOLUTION
+    return train_test_split(X, y, test_size=test_share, random_state=42)
+    ### END SOLUTION
+
+
+# %%
+# A frame and a split for the rest of the notebook. This file's rows are already in random order.
+X, y = customers.loc[:, "tenure_months":"satisfaction"], customers["churn"]
+X_train, X_test, y_train, y_test = X[:750], X[750:], y[:750], y[750:]
+
+# %% test="hold_out"
+parts = hold_out(X.copy(), y.copy(), 0.25)
+assert [len(part) for part in parts] == [750, 250, 750, 250], "Check the order and the sizes."
+
+# %% [markdown]
+# ## 4. A baseline
+#
+# **Accuracy** is the share of predictions that are right. Is 80% good? You cannot say until you
+# know what a model that learns next to nothing would get. The simplest **baseline** for
+# classification always predicts the commonest class. Like any model, it may look only at the
+# training set to decide which that is.
+#
+# **Your task.** Write `baseline_accuracy(y_train, y_test)`, which takes two Series of labels
+# (numbers or text). Return the accuracy on `y_test`, from 0 to 1, of always predicting the
+# commonest label of `y_train`. There is no tie for the commonest. See `mode()` or `value_counts()`.
+
+
+# %% answer="baseline_accuracy"
+def baseline_accuracy(y_train, y_test):
+    """The test accuracy of always predicting the commonest training label."""
+    ### BEGIN SOLUTION
+    commonest = y_train.mode()[0]
+    return (y_test == commonest).mean()
+    ### END SOLUTION
+
+
+# %% test="baseline_accuracy"
+assert np.isclose(baseline_accuracy(pd.Series([0, 0, 1]), pd.Series([0, 1, 0, 0])), 0.75)
+print(f"Always predicting 'stays': accuracy {baseline_accuracy(y_train, y_test):.3f}")
+
+# %% [markdown]
+# ## 5. Fit and evaluate
+#
+# A **decision tree** learns a chain of yes-or-no questions, such as "more than 25 days since the
+# last order?". Its `max_depth` limits how many it may ask in a row. Every scikit-learn model is
+# used in the same way: `model.fit(features, labels)` learns, `model.predict(features)` answers, and
+# `accuracy_score(labels, predictions)` marks the answers.
+#
+# **Your task.** Write `fit_and_score(X_train, y_train, X_test, y_test, depth)`. Fit one
+# `DecisionTreeClassifier(max_depth=depth, random_state=42)` on the training set. Return its
+# accuracy on both sets, from 0 to 1, as `(train_accuracy, test_accuracy)`.
+
+
+# %% answer="fit_and_score"
+def fit_and_score(X_train, y_train, X_test, y_test, depth):
+    """A tree's accuracy on the rows that it learned from, and on those that it did not."""
+    ### BEGIN SOLUTION
+    tree = DecisionTreeClassifier(max_depth=depth, random_state=42)
+    tree.fit(X_train, y_train)
+    train_accuracy = accuracy_score(y_train, tree.predict(X_train))
+    return train_accuracy, accuracy_score(y_test, tree.predict(X_test))
+    ### END SOLUTION
+
+
+# %% test="fit_and_score"
+for depth in (4, 20):
+    seen, unseen = fit_and_score(X_train, y_train, X_test, y_test, depth)
+    assert 0 <= seen <= 1 and 0 <= unseen <= 1, "Accuracy lies between 0 and 1."
+    print(f"Depth {depth:>2}: accuracy {seen:.3f} on training rows, {unseen:.3f} on test rows")
+
+# %% [markdown]
+# **Question (2 points).** A manager sees the deep tree's training accuracy, and wants to announce a
+# perfect model. What would you expect of that tree on next month's customers, and why? How does
+# it compare with the baseline? Why is the baseline of no use to the shop, although it is right so
+# often?
+
+# %% [markdown] written="perfect_model" points=2
+# I would expect about its test accuracy, because the test rows, like next month's customers, are
+# new to it. The perfect training score only shows that a deep tree can memorise its examples,
+# exceptions included. On the test rows it is only a few points above the baseline, and below
+# the shallow tree. The baseline is right about four times in five only because most customers stay:
+# it never finds a single leaver, and they are the ones that the shop wants to reach.
+#
+# Rubric, 0.5 each: expects the test accuracy; explains the training score by memorising
+# (overfitting); compares the test accuracy with the baseline's; the baseline finds no leavers.
+
+# %% [markdown]
+# We looked at two depths to make a point. If you tried many and kept the one with the best test
+# score, the test set would have helped to build the model, and would no longer be a fair exam.
+# Decide how you will split and score **before** you look at results. Later labs show how to choose
+# among models without spending the test set, and which scores suit a rare class better than
+# accuracy.
