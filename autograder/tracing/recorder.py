@@ -16,7 +16,7 @@ from autograder.sandbox import inside
 from autograder.tracing import estimators, patches
 from autograder.tracing.pinning import pin
 from autograder.tracing.records import Fit, Ints, Plan, Prediction, Rows, Score, Split, Trace
-from autograder.tracing.sketch import column_of, index_of, rows_of
+from autograder.tracing.sketch import column_of, index_of, rows_of, varying_columns
 from autograder.tracing.watch import Watcher
 
 MAX_FOLDS = 100  # recorded for one split; leave-one-out would otherwise fill the memory
@@ -78,7 +78,7 @@ class Recorder:
             return self._split(call, args, kwargs)
         if name == "transform":
             return self._quietly(call, *args, **kwargs)
-        data = _argument(args, kwargs, 1, "X")
+        data = argument(args, kwargs, 1, "X")
         rows = self._attempt(rows_of, data)
         if rows is None:
             return call(*args, **kwargs)
@@ -89,7 +89,7 @@ class Recorder:
         estimator = args[0]
         role = estimators.role_of(estimator)
         event = self._event(role, type(estimator).__name__, len(rows.sketch))
-        labels = self._attempt(column_of, _argument(args, kwargs, 2, "y"))
+        labels = self._attempt(column_of, argument(args, kwargs, 2, "y"))
         self._pin(event["key"], outermost=True)
         result = self._descend(_Open(estimator, method), call, args, kwargs)
         weight = self._attempt(column_of, kwargs.get("sample_weight"))
@@ -99,6 +99,8 @@ class Recorder:
             rows = Rows(rows.sketch[used], rows.width, index)
             labels, weight = labels[used], weight[used]
         weights = self._attempt(estimators.weights_of, estimator, weight)
+        final = role == "model" and not estimators.is_wrapper(estimator)
+        data = argument(args, kwargs, 1, "X")
         self.trace.fits.append(
             Fit(
                 **event,
@@ -107,6 +109,7 @@ class Recorder:
                 labels=labels,
                 weights=np.zeros(0) if weights is None else weights,
                 settings=self._attempt(estimators.settings_of, estimator) or "",
+                columns=self._attempt(varying_columns, data) if final else None,
             )
         )
         if id(estimator) not in self._history:
@@ -146,7 +149,7 @@ class Recorder:
             )
         )
         if self._on_prediction:
-            data = _argument(args, kwargs, 1, "X")
+            data = argument(args, kwargs, 1, "X")
             self._attempt(self._quietly, self._on_prediction, event["key"], estimator, data)
         if event["key"] in self.plan.spoil:
             return estimators.spoiled(estimator, method, result, self.plan.spoil[event["key"]])
@@ -163,7 +166,7 @@ class Recorder:
 
     def _metric(self, name: str, call: Call, args: Any, kwargs: dict[str, Any]) -> Any:
         first, second = call.__code__.co_varnames[:2] if kwargs else ("", "")
-        given = _argument(args, kwargs, 0, first), _argument(args, kwargs, 1, second)
+        given = argument(args, kwargs, 0, first), argument(args, kwargs, 1, second)
         truth, predicted = (self._attempt(column_of, values) for values in given)
         if truth is None or predicted is None:
             return self._quietly(call, *args, **kwargs)
@@ -176,6 +179,8 @@ class Recorder:
         scalar = isinstance(result, float | int | np.number)
         if scalar and event["key"] in self.plan.reverse:
             result = type(result)(estimators.reversed_score(float(result)))
+        elif scalar and event["key"] in self.plan.spoil:  # other predictions may score the same
+            result = 0.9 * result + 0.0123
         self.trace.scores.append(
             Score(
                 **event,
@@ -190,7 +195,7 @@ class Recorder:
         return result
 
     def _split(self, call: Call, args: Any, kwargs: dict[str, Any]) -> Any:
-        data, labels = _argument(args, kwargs, 1, "X"), _argument(args, kwargs, 2, "y")
+        data, labels = argument(args, kwargs, 1, "X"), argument(args, kwargs, 2, "y")
         folds = self._quietly(call, *args, **kwargs)
         split = self._open_split(type(args[0]).__name__, data, labels)
         return folds if split is None else self._follow(split, iter(folds))
@@ -268,7 +273,7 @@ class Recorder:
         return None
 
 
-def _argument(args: Any, kwargs: dict[str, Any], position: int, name: str) -> Any:
+def argument(args: Any, kwargs: dict[str, Any], position: int, name: str) -> Any:
     return args[position] if len(args) > position else kwargs.get(name)
 
 

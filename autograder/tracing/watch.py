@@ -48,7 +48,7 @@ class Watcher:
         order: Callable[[], int],
         sketch: Callable[[Any], Floats] | None = None,
     ) -> None:
-        self._steps, self._order, self._sketch = steps, order, sketch or _sketch
+        self._steps, self._order, self._sketch = steps, order, sketch or sketch_of
         self._visits: Counter[Site] = Counter()
         self._frames: dict[FrameType, _Frame] = {}
 
@@ -60,8 +60,10 @@ class Watcher:
         sys.settrace(self._previous)
 
     def _enter(self, frame: FrameType, event: str, value: Any) -> Any:
-        # Lambdas and comprehensions belong to the statement that holds them.
         name = frame.f_code.co_name
+        if name == "<lambda>" and is_students(frame) and (site := inside.where(frame)):
+            self._record(_Frame(), site, (), {f"<{n}>": v for n, v in frame.f_locals.items()}, ())
+        # Lambdas and comprehensions belong to the statement that holds them.
         if not is_students(frame) or (name.startswith("<") and name != "<module>"):
             return None
         self._frames[frame] = state = _Frame()
@@ -109,7 +111,7 @@ class Watcher:
         self._steps.append(Step(key, self._order(), site, reads, writes))
 
 
-def _sketch(value: Any, depth: int = 4) -> Floats:
+def sketch_of(value: Any, depth: int = 4) -> Floats:
     """Numbers that change when the value does; one a row for a table, and a column as it is."""
     if isinstance(value, pd.DataFrame | pd.Series | pd.Index | np.ndarray) or sparse.issparse(
         value
@@ -124,7 +126,7 @@ def _sketch(value: Any, depth: int = 4) -> Floats:
     if isinstance(value, list | tuple) and depth:
         if all(isinstance(item, _NUMBERS) for item in value):
             return numbers(value)
-        return np.concatenate([_sketch(item, depth - 1) for item in value[:_MAX_ITEMS]])
+        return np.concatenate([sketch_of(item, depth - 1) for item in value[:_MAX_ITEMS]])
     return np.zeros(0)
 
 
