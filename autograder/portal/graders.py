@@ -26,15 +26,15 @@ class Graders:
         self._pool = pool
         self._changed = threading.Condition()
         self._stopped = False
+        self._threads = 0
         self._running: dict[str, int] = {}  # attempt ids, by student
         self._served: dict[str, datetime] = {}
         self._retry_at: dict[int, float] = {}
         self.chores = Chores(site, pool)
 
     def start(self) -> None:
-        # One more than the workers, so that none is idle while a result is being written.
-        for work in (*[self._grade_queue] * (self._pool.jobs + 1), self._do_chores):
-            threading.Thread(target=work, daemon=True).start()
+        self._hire()
+        threading.Thread(target=self._do_chores, daemon=True).start()
 
     def stop(self) -> None:
         self._stopped = True
@@ -59,11 +59,20 @@ class Graders:
         self._retry_at.clear()
         self.wake()
 
+    def _hire(self) -> None:
+        """One more thread than workers, so that none idles while a result is being written."""
+        wanted = self._pool.jobs + 1  # a cluster can grow
+        with self._changed:
+            while self._threads < wanted:
+                threading.Thread(target=self._grade_queue, daemon=True).start()
+                self._threads += 1
+
     def _grade_queue(self) -> None:
         while not self._stopped:
             attempt = None
             try:
                 if attempt := self._claim():
+                    self._hire()
                     self._grade(attempt)
                     self._site.problems.pop(attempt.assignment, None)
             except Exception as error:

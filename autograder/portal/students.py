@@ -167,6 +167,8 @@ def attempt(number: int) -> str:
         return report(found[own.id][0])
     if held:  # not even how long grading takes, since the student's code decides that
         return render_template("attempt.html", attempt=own, state="held")
+    if not own.waiting:  # its stored result has been lost
+        site.attempts.run_again(own)
     stuck = own.assignment in site.problems
     state = "running" if graders.is_running(own) else "stuck" if stuck else "queued"
     return render_template(
@@ -179,7 +181,7 @@ def attempt_files(number: int) -> ResponseReturnValue:
     own = _own(number)
     files = site.attempts.files(own)
     if len(files) == 1:
-        return send_file(*files.values(), "application/octet-stream", as_attachment=True)
+        return send_file(min(files.values()), "application/octet-stream", as_attachment=True)
     content = BytesIO(zipped(own.assignment, files.items()))
     return send_file(content, as_attachment=True, download_name=f"{own.assignment}-{number}.zip")
 

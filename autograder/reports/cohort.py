@@ -47,7 +47,9 @@ class CheckTally:
         if check.status == "fault" and waiting:
             self.faults[student.id] = student
             self.fault = self.fault or check.fault
-        evidence = (*check.evidence, *(item for each in check.findings for item in each.evidence))
+        # A leak's chart says what the leak cost, and is no score against a baseline.
+        others = (each for each in check.findings if not each.is_leak)
+        evidence = (*check.evidence, *(item for each in others for item in each.evidence))
         chart = next((e for e in evidence if isinstance(e, Bars) and e.highlight is not None), None)
         if chart:
             self.caption = chart.caption
@@ -77,7 +79,8 @@ class ExerciseTally:
 
     @property
     def mean(self) -> float | None:
-        return mean(self.scores) if self.scores else None
+        """None until all are marked: blank answers get their zero first."""
+        return mean(self.scores) if self.scores and not self.unmarked else None
 
 
 class Cohort:

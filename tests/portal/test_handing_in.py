@@ -126,3 +126,11 @@ def test_any_valid_id_can_be_reached(idle, student):
     assert idle.visitor(student).upload(idle.notebook()).status_code == 303
     links = BeautifulSoup(idle.teacher.get("/teach/ps1").text, "html.parser")
     assert "Attempt 1" in words(idle.teacher.get(links.find("a", string=student)["href"]))
+
+
+def test_a_lost_result_is_made_again(portal):
+    ana = portal.visitor("ana")
+    address = ana.upload(portal.notebook()).location
+    portal.graded()
+    next(portal.root.glob(".autograder/attempts/ps1/ana/*.result")).write_bytes(b"")
+    until(lambda: "6 / 9" in words(ana.get(address)))

@@ -155,3 +155,16 @@ def test_a_huge_notebook_makes_a_bounded_page():
     assert len(html) < 300_000
     assert "49001 more lines" in html
     assert "too long to show" in html
+
+
+def test_exercises_that_share_a_heading_are_told_apart():
+    cells = (
+        cell("written", "", "first"),
+        cell("given", "# Lab\n## Trees\n```\n# a comment\n```", kind="markdown"),
+        cell("written", "", "why"),
+        cell("answer", "", "depth"),
+        cell("given", "## Forests", kind="markdown"),
+        cell("written", "", "how"),
+    )
+    titles = [each.title for each in exercises(NotebookResult(name="n", cells=cells))]
+    assert titles == ["`first`", "Trees · `why`", "Trees · `depth`", "Forests"]

@@ -1,0 +1,170 @@
+"""Time the portal on cv_exercises: one upload against `nbgrader validate`, and a deadline rush.
+
+    python benchmarks/portal.py [--repeats 5] [--uploads 300] [--seconds 60]
+
+The rush kills the server with SIGKILL half way through, and starts it again at once.
+"""
+
+import argparse
+import re
+import shutil
+import socket
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from statistics import median, quantiles
+
+import requests
+from classes import BIN, compile_bytecode, lab_class, timed
+
+from autograder.course import Course
+from autograder.grading.pool import usable_cores
+from autograder.portal.links import invite
+from autograder.portal.site import Site
+
+LAB = "cv_exercises"
+
+
+class Server:
+    def __init__(self, root: Path) -> None:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        self.root, self.url = root, f"http://127.0.0.1:{self.port}"
+        self.start()
+
+    def start(self) -> None:
+        command = [str(BIN / "autograder"), "serve", "--port", str(self.port)]
+        self.process = subprocess.Popen(command, cwd=self.root, stdout=subprocess.PIPE)
+        if not (self.process.stdout and self.process.stdout.readline()):
+            raise SystemExit("The portal did not start.")
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.communicate()
+
+
+class Student:
+    """Behaves as a browser does, and sends a request again while the server is down."""
+
+    def __init__(self, server: Server, link: str, notebook: Path) -> None:
+        self.url, self.link, self.notebook = server.url, link, notebook
+        self.session = requests.Session()
+        self.session.trust_env = False
+        self.waits: list[float] = []
+        self.attempt = ""
+
+    def ask(self, send: Callable[..., requests.Response], address: str) -> requests.Response:
+        for _ in range(600):
+            start = time.perf_counter()
+            try:
+                reply = send(address, allow_redirects=False, timeout=120)
+            except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError):
+                time.sleep(1 + start % 2)
+                continue
+            self.waits.append(time.perf_counter() - start)
+            reply.raise_for_status()
+            return reply
+        raise SystemExit("The portal never came back.")
+
+    def open_form(self) -> None:
+        self.ask(self.session.get, self.link)
+        page = self.ask(self.session.get, f"{self.url}/assignments/{LAB}").text
+        self.fields = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page))
+
+    def hand_in(self) -> None:
+        """Upload and wait for the report, reloading when the page says to."""
+        files = {"files": (self.notebook.name, self.notebook.read_bytes())}
+        post = partial(self.session.post, data=self.fields, files=files)
+        self.attempt = self.ask(post, f"{self.url}/assignments/{LAB}").headers["Location"]
+        while True:
+            page = self.ask(self.session.get, self.url + self.attempt).text
+            if not (reload := re.search(r'"refresh" content="(\d+)"', page)):
+                break
+            time.sleep(int(reload[1]))
+        if 'class="total"' not in page:
+            raise SystemExit(f"{self.attempt} was not graded.")
+
+
+def one_at_a_time(root: Path, students: list[Student]) -> None:
+    ours, stock = [], []
+    for student in students:
+        student.open_form()
+        time.sleep(10)  # choosing the file; the server's first warm-up also fits in here
+        start = time.perf_counter()
+        student.hand_in()
+        ours.append(time.perf_counter() - start)
+        folder = shutil.copytree(root / "release" / LAB, root / "validated", dirs_exist_ok=True)
+        copy = shutil.copy(student.notebook, folder)
+        stock.append(timed(root, "nbgrader", "validate", str(copy)).seconds)
+    print(f"Upload to report, reloads included: {', '.join(f'{each:.1f}' for each in ours)} s")
+    print(f"nbgrader validate:                  {', '.join(f'{each:.1f}' for each in stock)} s")
+    print(f"The portal is {median(stock) / median(ours):.1f} times as fast, by medians.")
+
+
+def rush(server: Server, students: list[Student], seconds: float) -> None:
+    start = time.perf_counter()
+
+    def arrive(number: int) -> None:
+        time.sleep(max(0, start + seconds * number / len(students) - time.perf_counter()))
+        students[number].open_form()
+        students[number].hand_in()
+
+    restart = threading.Timer(seconds / 2, lambda: (server.kill(), server.start()))
+    restart.start()
+    with ThreadPoolExecutor(len(students)) as threads:
+        list(threads.map(arrive, range(len(students))))
+    restart.join()
+    waits = [wait for student in students for wait in student.waits]
+    slow, taken = quantiles(waits, n=20)[-1], time.perf_counter() - start
+    print(f"{len(students)} uploads in {seconds:g} s: all graded after {taken:.0f} s")
+    print(f"{len(waits)} requests: median {median(waits):.3f} s, 95th percentile {slow:.3f} s")
+
+
+def audit(course: Course, students: dict[str, Student]) -> None:
+    """Each acknowledged upload is one attempt with one result, and is in the gradebook."""
+    site = Site(course)
+    for name, student in students.items():
+        attempts = site.attempts.of(LAB, name)
+        outcome = site.attempts.outcome(attempts[0])
+        standing = site.ledger(LAB).standing(name)
+        once = [f"/attempts/{each.id}" for each in attempts] == [student.attempt]
+        if not (
+            once and outcome and outcome.run == 1 and standing and standing.result == outcome.result
+        ):
+            raise SystemExit(f"{name}'s upload was lost, doubled or not published.")
+    print(f"Each of {len(students)} acknowledged uploads has one attempt and one published result.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--uploads", type=int, default=300)
+    parser.add_argument("--seconds", type=float, default=60)
+    options = parser.parse_args()
+    compile_bytecode()
+    print(f"{usable_cores()} cores, shared by the server and its clients")
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch, "course")
+        lab_class(root, options.repeats + options.uploads, LAB)
+        work = (root / "submitted").rename(root.parent / "work")
+        course, server = Course.open(root), Server(root)
+        try:
+            links = invite(course, sorted(each.name for each in work.iterdir()), server.url)
+            students = {
+                name: Student(server, link, work / name / LAB / f"{LAB}.ipynb")
+                for name, link in links.items()
+            }
+            one_at_a_time(root, list(students.values())[: options.repeats])
+            rush(server, list(students.values())[options.repeats :], options.seconds)
+            audit(course, students)
+        finally:
+            server.kill()
+
+
+if __name__ == "__main__":
+    main()
