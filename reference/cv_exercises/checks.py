@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.model_selection import KFold, StratifiedKFold
-from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
 from autograder.checks import Credit, Draw, Function, check, compare, preview
@@ -40,7 +39,8 @@ def folds_stay_apart(student: Function, draw: Draw) -> Credit | None:
     return cross_validation(student, draw, *numeric_xy(draw.seed())).assert_no_leak()
 
 
-@check("leak_free_scores", points=2)
+# A leak may or may not move these scores, and the mark should not depend on which.
+@check("leak_free_scores", points=2, needs=folds_stay_apart)
 def fold_scores(student: Function, reference: Function, draw: Draw) -> None:
     """The fold scores are right on unseen customers."""
     compare(student, reference, fold_cases(draw), at_least=2, what="the F1 per fold")
@@ -73,8 +73,8 @@ def score_pairs(draw: Draw) -> Iterator[Case]:
     # Ten folds, and one odd score on each side that reaches into the other's range.
     shape = np.array([-3.0, *rng.normal(0.3, 0.1, 9)])
     yield scores(shape, 0.72, 0.03), scores(-shape, 0.62, 0.03)
-    # A plain tie.
-    yield scores(shape, 0.64, 0.05), scores(rng.normal(size=10), 0.66, 0.06)
+    # A plain tie by this rule, though B is ahead in most folds.
+    yield scores(shape, 0.64, 0.05), scores(shape, 0.66, 0.06)
 
 
 @check("better_model", points=2)
@@ -84,9 +84,10 @@ def overlap_rule(student: Function, reference: Function, draw: Draw) -> None:
 
 
 def model_pairs(draw: Draw) -> Iterator[Case]:
+    """Evenly matched models, so that each wins some folds."""
     for n in range(6):
-        tree = DecisionTreeClassifier(max_depth=3, random_state=n)
-        yield tree, GaussianNB(), *complete_xy(draw.seed(n), rows=200), 2
+        trees = (DecisionTreeClassifier(max_features=3, random_state=s) for s in (0, 1))
+        yield *trees, *complete_xy(draw.seed(n), rows=200), 2
 
 
 @check("paired_differences", points=2)
@@ -98,10 +99,10 @@ def shared_folds(student: Function, reference: Function, draw: Draw) -> None:
 @check("compare_depths", points=1)
 def trees_scored_on_held_out_rows(student: Function, draw: Draw) -> Credit | None:
     """Each tree is scored on rows that it has not seen."""
-    return own_folds(student, draw, *complete_xy(draw.seed())).assert_no_leak()
+    return own_folds(student, draw, *complete_xy(draw.seed()), examples=0).assert_no_leak()
 
 
-@check("compare_depths", points=2)
+@check("compare_depths", points=2, needs=trees_scored_on_held_out_rows)
 def depth_summary(student: Function, reference: Function, draw: Draw) -> None:
     """The means and spreads are right on unseen customers."""
     cases = (complete_xy(draw.seed(n), rows=400) for n in range(6))
