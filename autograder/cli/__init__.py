@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from autograder.cli import authoring, deadlines, grading, lms, portal, report, trying
+from autograder.cli import audit, authoring, deadlines, grading, lms, portal, report, trying
 from autograder.model import UserError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app.command()(grading.grade)
 app.command()(grading.feedback)
 app.command()(grading.status)
 app.command()(report.report)
+app.command()(audit.audit)
 app.command("import")(lms.import_)
 app.command()(lms.export)
 app.command()(deadlines.deadline)

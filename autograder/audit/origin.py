@@ -1,0 +1,120 @@
+"""Find the operation where a leak starts, by walking back from the model through what moved."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
+from autograder.tracing.flow.records import Report, Step
+from autograder.tracing.records import Ints
+from autograder.tracing.sketch import differs
+
+
+class Origins:
+    """Compares two watched runs, in the second of which at most the rows `changed` were changed."""
+
+    def __init__(self, before: Report, after: Report, changed: Ints) -> None:
+        self._steps, self._changed = before.steps, changed
+        self._after = {step.key: step for step in after.steps}
+        self._spread = cache(self._has_spread)
+
+    def spreading(self, start: int) -> list[Step]:
+        """Where the change first reached other rows, or a statistic, on its way to step `start`."""
+        path = sorted(set(self._walk(start, own=False)))
+        roots = [n for n in path if not any(map(self._spread, self._steps[n].parents))]
+        if not path or all(self._steps[n].role == "select" for n in roots):
+            # Columns picked in a loop, or a transformer fitted earlier and put in a pipeline.
+            limit = min(roots, default=len(self._steps))
+            roots = self._latest_statistic(limit, fitted=not path) or roots
+        later = [n for n in path if n not in roots and self._learns_from_changed(n)]
+        found = [self._steps[n] for n in roots]
+        # Random numbers drawn in another order, or one more category, are no leak.
+        found = [step for step in found if step.parents]
+        real = any(step.role != "categories" for step in found)
+        return found + [self._steps[n] for n in later if real]
+
+    def own_label(self, start: int) -> Step | None:
+        """Where a row's own label got into its features."""
+        path = [self._steps[n] for n in sorted(set(self._walk(start, own=True)))]
+        moved = [[self._differs(n).any() for n in step.parents] for step in path]
+        written = (
+            step
+            for step, parents in zip(path, moved, strict=True)
+            if step.role == "store" and any(parents[1:]) and not self._rewrites(step)
+        )
+        joined = (
+            step
+            for step, parents in zip(path, moved, strict=True)
+            if step.role == "" and step.ids is not None and len(parents) > 1
+        )
+        picked = (s for s in self._narrowings(path))
+        return next(written, None) or next(joined, None) or next(picked, None)
+
+    def _narrowings(self, path: list[Step]) -> Iterator[Step]:
+        """The steps that picked the columns, latest first."""
+        for step in reversed(path):
+            parent = self._steps[step.parents[0]] if step.parents else step
+            if len(step.columns) > 1 and step.columns != parent.columns:
+                yield step
+
+    def _rewrites(self, step: Step) -> bool:
+        """Whether a column is only recoded from itself, as an outcome of Yes and No is."""
+        todo, read = list(step.parents[1:]), set()
+        while todo:
+            each = self._steps[todo.pop()]
+            if each.columns:
+                read.update(each.columns)
+            else:
+                todo += each.parents[:3]
+        return read <= set(step.columns) and bool(read)
+
+    def _walk(self, start: int, own: bool) -> Iterator[int]:
+        """The moved steps behind `start`, without those that wrote a column that is not used."""
+        todo: list[tuple[int, frozenset[str] | None]] = [(start, None)] if start >= 0 else []
+        seen = set(todo)
+        while todo:
+            number, wanted = todo.pop()
+            if not (self._differs(number).any() if own else self._spread(number)):
+                continue
+            step = self._steps[number]
+            parents = step.parents
+            unused = step.role == "store" and wanted and step.columns
+            if unused and wanted and wanted.isdisjoint(step.columns):
+                parents = parents[:1]
+            else:
+                yield number
+            if step.role == "select" and step.columns:
+                names = frozenset(step.columns)
+                wanted = wanted if wanted and wanted <= names else names
+            elif step.role != "store":
+                wanted = None
+            following = {(n, wanted) for n in parents if n < number} - seen
+            seen |= following
+            todo += following
+
+    def _differs(self, number: int) -> np.ndarray:
+        step = self._steps[number]
+        other = self._after.get(step.key)
+        if other is None or len(other.values) != len(step.values):
+            return np.full(max(len(step.values), 1), other is not None)
+        return differs(step.values, other.values)
+
+    def _has_spread(self, number: int) -> bool:
+        moved, ids = self._differs(number), self._steps[number].ids
+        return bool(moved.any() if ids is None else moved[~np.isin(ids, self._changed)].any())
+
+    def _learns_from_changed(self, number: int) -> bool:
+        step = self._steps[number]
+        given = (self._steps[n].ids for n in step.parents)
+        return (step.role in ("fit", "supervised") and step.ids is None) and any(
+            ids is not None and np.isin(ids, self._changed).any() for ids in given
+        )
+
+    def _latest_statistic(self, limit: int, fitted: bool) -> list[int]:
+        for number in reversed(range(limit)):
+            step = self._steps[number]
+            if fitted and step.role not in ("fit", "supervised"):
+                continue
+            if self._spread(number) and not any(map(self._spread, step.parents)):
+                return [number]
+        return []

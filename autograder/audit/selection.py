@@ -1,0 +1,144 @@
+"""Leaks through a choice: the best of several scores, reported as if it were a fresh one."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+import numpy as np
+from msgspec import structs
+
+from autograder.audit.evaluations import Evaluation, has_final, known
+from autograder.audit.findings import Teller
+from autograder.audit.rows import split_of
+from autograder.audit.runs import Runs, Unfinished
+from autograder.leaks.movement import model_moved
+from autograder.model import Finding
+from autograder.tracing.flow.records import Choice, Report
+from autograder.tracing.sketch import same
+
+_MAX_RERUNS = 6
+
+
+class Selection:
+    """Sorts a run's choices into those that a fresh score follows, and those that none does."""
+
+    def __init__(self, report: Report, everything: list[Evaluation]) -> None:
+        self._report, self._everything = report, everything
+        self.validation: set[Evaluation] = set()  # they only serve a choice that is then tested
+        self._open: list[tuple[Choice, list[Evaluation]]] = []
+        by_comparison = defaultdict(list)
+        for each in everything:
+            for number in each.comparisons:
+                by_comparison[number].append(each)
+        # A choice in a loop is made many times, among ever more scores.
+        for choice in {(c.site, c.how): c for c in report.choices}.values():
+            among = [*dict.fromkeys(e for n in choice.among for e in by_comparison[n])]
+            among = [each for each in among if not each.seen.all()]
+            if not among or not self._has_rivals(choice, among):
+                continue
+            if has_final(everything, among) or self._is_nested(choice):
+                self.validation.update(among)
+            else:
+                self._open.append((choice, among))
+
+    def leaks(self, runs: Runs, tell: Teller) -> Iterator[Finding]:
+        told: set[int] = set()
+        for choice, among in islice(self._open, _MAX_RERUNS):
+            if told.issuperset(choice.among):
+                continue
+            if later := self._depends(runs, choice, among):
+                message = "The model scored {scored} was chosen by its score on those same rows."
+                yield tell.leak("selection-leak", message, choice.site, later)
+            elif choice.shown and choice.how != "branch":
+                what = "The search's best score" if choice.how == "search" else "The best score"
+                message = (
+                    f"{what} is reported {tell.where(choice.shown)}, but it was picked for being "
+                    "the best on those rows, and no other rows test the winner."
+                )
+                site = choice.shown if choice.how == "search" else choice.site
+                yield tell.leak("selection-leak", message, site, among[-1])
+            else:
+                continue
+            told.update(choice.among)
+
+    def _has_rivals(self, choice: Choice, among: list[Evaluation]) -> bool:
+        """Whether different candidates were weighed, and not the folds or metrics of just one."""
+        comparisons = [self._report.comparisons[number] for number in choice.among]
+        if any(each.name.endswith("_curve") for each in comparisons):
+            return choice.how == "winner"
+        seen, wanted = defaultdict(set), set(choice.among)
+        for each in among:
+            for number in wanted.intersection(each.comparisons):
+                comparison = self._report.comparisons[number]
+                rival = (each.fit.key, comparison.predicted.tobytes())
+                seen[comparison.name, each.ids.tobytes()].add(rival)
+        if choice.how == "search":  # one candidate is no choice
+            return any(len(rivals) > 1 for rivals in seen.values())
+        fits = {each.fit.key for each in among}
+        if any(len(rivals) > 1 for rivals in seen.values()) and (len(fits) > 1 or len(wanted) > 2):
+            return True
+        # The luckiest of many splits, unless it is shown as one end of their range.
+        splits = [split_of(each) for each in among[:3]]
+        spread = any(
+            other.among == choice.among and other.highest != choice.highest
+            for other in self._report.choices
+        )
+        reseeded = len({s.key for s in splits if s and s.name == "train_test_split"}) > 2
+        return reseeded and not spread
+
+    def _is_nested(self, choice: Choice) -> bool:
+        """A search's own score may stand beside that of a search within cross-validation."""
+        return (
+            choice.how == "search"
+            and any(
+                each.held_out and "Search" in each.fit.name and not each.prediction.inner
+                for each in self._everything
+            )
+            and not self._later(choice, [])
+        )
+
+    def _later(self, choice: Choice, among: list[Evaluation]) -> list[Evaluation]:
+        """The evaluations after a choice, on rows that it was made with."""
+        used = known(each.ids for each in among)
+        return [
+            each
+            for each in self._everything
+            if not each.prediction.inner
+            and each.held_out
+            and self._report.comparisons[each.comparisons[-1]].order > choice.order
+            and np.isin(each.ids, used).mean() > 0.5
+        ]
+
+    def _depends(self, runs: Runs, choice: Choice, among: list[Evaluation]) -> Evaluation | None:
+        """A later evaluation that changes when the worst candidate is made to look the best."""
+        report, later = self._report, self._later(choice, among)
+        keys = tuple(filter(None, (report.comparisons[number].key for number in choice.among)))
+        if not later or not keys:
+            return None
+        with suppress(Unfinished):
+            after = runs.run(
+                "Reversing a choice",
+                plan=structs.replace(runs.order.plan, reverse=keys),
+                until=max(report.comparisons[each.comparisons[-1]].place for each in later),
+            )
+            changed = [each for each in later if _differs(each, choice, after)]
+            if changed:
+                again = runs.run("Checking that it repeats")
+                return next((e for e in changed if not _differs(e, choice, again)), None)
+        return None
+
+
+def _differs(each: Evaluation, choice: Choice, after: Report) -> bool:
+    before = each.report
+    others = {comparison.key: comparison for comparison in after.comparisons}
+    for comparison in (before.comparisons[number] for number in each.comparisons):
+        other = others.get(comparison.key)
+        if comparison.order <= choice.order or comparison.key is None or other is None:
+            continue
+        old, new = each.prediction, after.trace.predictions[other.predictions[-1]]
+        if len(other.predictions) == 1 and model_moved(before.trace, old, after.trace, new):
+            return True
+        if not same(comparison.predicted, other.predicted):
+            return True
+    return False

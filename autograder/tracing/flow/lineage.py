@@ -1,0 +1,135 @@
+"""Which source rows a table holds, and how that follows from the tables it was made from."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from msgspec import structs
+from scipy import sparse
+
+from autograder.sandbox import inside
+from autograder.tracing.flow.records import ROW_BITS, UNKNOWN, Rows
+from autograder.tracing.records import Ints
+
+PANDAS = (pd.DataFrame, pd.Series)
+_TABLES = (*PANDAS, np.ndarray, pd.api.extensions.ExtensionArray, sparse.spmatrix, sparse.sparray)
+_MAX_LAYERS = 40
+
+
+def is_table(value: Any) -> bool:
+    return isinstance(value, _TABLES) and value.ndim > 0
+
+
+def length(value: Any) -> int:
+    return int(value.shape[0]) if hasattr(value, "shape") else len(value)
+
+
+def size(rows: Rows) -> int:
+    return len(rows.layers[0])
+
+
+def source_of(layer: Ints) -> int:
+    """The source of a layer's rows; of several, always the same one."""
+    return int(layer.max(initial=UNKNOWN)) >> ROW_BITS
+
+
+def take(rows: Rows, positions: Ints) -> Rows:
+    """These rows, where a negative position is one that we could not place."""
+    layers = tuple(np.where(positions < 0, UNKNOWN, layer[positions]) for layer in rows.layers)
+    known, site = positions[positions >= 0], inside.where()
+    rising = bool((np.diff(known) > 0).all())
+    distinct = len(known) if rising else np.count_nonzero(np.bincount(known))
+    return Rows(
+        layers=layers,
+        cut=site if distinct < size(rows) else rows.cut,
+        repeated=rows.repeated or (site if distinct < len(known) else None),
+        shuffled=rows.shuffled or (None if rising else site),
+    )
+
+
+def side_by_side(parts: Sequence[Rows]) -> tuple[Rows, list[int]]:
+    """The rows of equally long tables put together, and the sources that were offset in that.
+
+    A row made from several rows of one source, such as a window, counts as the last of them.
+    """
+    layers: dict[int, Ints] = {}
+    offset = []
+    for layer in (layer for part in parts for layer in part.layers):
+        source = source_of(layer)
+        first = layers.setdefault(source, layer)
+        if first is not layer and not np.array_equal(first, layer):
+            layers[source] = np.maximum(first, layer)
+            if np.ptp(first - layer) == 0:
+                offset.append(source)
+    return _with_sites(tuple(layers.values())[:_MAX_LAYERS], parts), offset
+
+
+def stacked(parts: Sequence[Rows | int]) -> Rows:
+    """One table below another. A number stands for that many rows of which we know nothing."""
+    known = [part for part in parts if isinstance(part, Rows)]
+
+    def layer_of(part: Rows | int, depth: int) -> Ints:
+        if isinstance(part, Rows):
+            return part.layers[min(depth, len(part.layers) - 1)]
+        return np.full(part, UNKNOWN)
+
+    depths = range(max(len(part.layers) for part in known))
+    layers = tuple(np.concatenate([layer_of(part, depth) for part in parts]) for depth in depths)
+    rows = _with_sites(layers, known)
+    ids = layers[0][layers[0] >= 0]
+    if rows.repeated is None and len(pd.unique(ids)) < len(ids):
+        return structs.replace(rows, repeated=inside.where())
+    return rows
+
+
+def _with_sites(layers: tuple[Ints, ...], parts: Sequence[Rows]) -> Rows:
+    sites = {
+        name: next(filter(None, (getattr(part, name) for part in parts)), None)
+        for name in ("cut", "repeated", "shuffled")
+    }
+    return Rows(layers=layers, **sites)
+
+
+def by_index(table: Any, result: Any) -> Ints | None:
+    """The positions in `table` of the labels in `result`'s index."""
+    if not (isinstance(table, PANDAS) and isinstance(result, PANDAS) and table.index.is_unique):
+        return None
+    with suppress(Exception):
+        positions = np.asarray(table.index.get_indexer(result.index), np.int64)
+        return positions if (positions >= 0).any() else None
+    return None
+
+
+def by_content(table: Any, rows: Rows, result: Any, with_index: bool = False) -> Ints | None:
+    """The positions in `table` of `result`'s rows. Rows that are equal by chance are not placed."""
+    with suppress(Exception):
+        old, new = _hashes(table, result, with_index)
+        if np.array_equal(old, new):
+            return np.arange(len(old))
+        codes, distinct = pd.factorize(old)
+        first = np.empty(len(distinct), np.int64)
+        first[codes[::-1]] = np.arange(len(codes))[::-1]
+        for layer in rows.layers:
+            first[codes[layer != layer[first[codes]]]] = UNKNOWN
+        found = pd.Index(distinct).get_indexer(new)
+        if (found >= 0).mean() >= 0.5:
+            return np.where(found < 0, UNKNOWN, first[found])
+    return None
+
+
+def as_frame(table: Any) -> pd.DataFrame:
+    if isinstance(table, np.ndarray) and table.dtype.names is None:
+        table = table.reshape(len(table), -1)
+    return pd.DataFrame(table)
+
+
+def _hashes(table: Any, result: Any, with_index: bool) -> list[Any]:
+    old, new = as_frame(table), as_frame(result)
+    if isinstance(table, pd.DataFrame) and isinstance(result, pd.DataFrame):
+        shared = old.columns.intersection(new.columns)
+        old, new = old[shared], new[shared]
+    if old.shape[1] != new.shape[1] or not old.shape[1]:
+        raise ValueError("nothing to compare")
+    return [pd.util.hash_pandas_object(each, index=with_index).to_numpy() for each in (old, new)]

@@ -1,0 +1,280 @@
+"""Tag what each operation returns, or changes in place."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from autograder.tracing.flow import lineage, roles
+from autograder.tracing.flow.following import Operation, names
+from autograder.tracing.flow.lineage import PANDAS, is_table, length, size
+from autograder.tracing.flow.listener import Listener, harmless
+from autograder.tracing.flow.records import Rows
+from autograder.tracing.flow.sources import MIN_ROWS, positions_in
+from autograder.tracing.flow.tags import CONTAINERS, UNMARKED, Marks, Operand, Tag
+
+_LAGS = names("shift rolling ewm expanding diff pct_change")
+_LOW = names("min amin nanmin median nanmedian quantile percentile nanpercentile mode clip")
+_SAVES = names("to_csv to_parquet to_pickle to_feather to_excel to_json save savetxt")
+_EMPTY = names("zeros ones empty full eye identity")
+_MAX_PARTS = 50
+
+
+class Results:
+    def __init__(self, listener: Listener) -> None:
+        self._listener, self._tags, self._follower = listener, listener.tags, listener.follower
+        self._saved: dict[Path, Tag] = {}  # tables that the notebook wrote, and may read back
+        self._columns: dict[str, Marks] = {}  # a column of predictions marks no other column
+
+    def operands(self, receiver: Any, given: list[Any]) -> list[Operand]:
+        with harmless():
+            if isinstance(receiver, pd.DataFrame):
+                self._adopt(receiver)
+            return self._tags.within([receiver, *given])
+        return []
+
+    def called(self, operation: Operation, result: Any, made: Marks) -> None:
+        name, receiver = operation.name, operation.receiver
+        first = next((tag for _, tag in operation.operands if tag.rows), None)
+        if first and first.rows:
+            self._note(operation, first.rows)
+        path = next((Path(a) for a in operation.args if isinstance(a, str | os.PathLike)), None)
+        if path and first and name in _SAVES:
+            self._saved[path.absolute()] = first
+        elif path and is_table(result) and roles.kind_of(operation) == "file":
+            saved = self._saved.get(path.absolute())
+            if saved and saved.rows and size(saved.rows) == length(result):
+                self._tags.put(result, saved)
+                return
+        if result is None and operation.kwargs.get("inplace"):
+            self._in_place(operation)
+        elif result is None and name == "insert" and isinstance(receiver, pd.DataFrame):
+            self.stored(receiver, operation.args[1], operation.args[2])
+        elif result is None and name == "sort":
+            self._tags.put(receiver, Tag(marks=self._listener.scoring.marks(operation, made)))
+        elif isinstance(receiver, BaseEstimator) and name.startswith(("fit", "partial_fit")):
+            self._fitted(operation, result, made)
+        elif name not in _EMPTY:
+            self.of(operation, result, made)
+
+    def of(self, operation: Operation, result: Any, made: Marks = UNMARKED) -> None:
+        if not (operation.operands or made or is_table(result) or isinstance(result, tuple | dict)):
+            if isinstance(result, list):  # as from `train_test_split` of unknown tables
+                self._parts(operation, result, made)
+            return
+        marks = self._listener.scoring.marks(operation, made)
+        if isinstance(result, tuple | list | Mapping) and self._parts(operation, result, marks):
+            return
+        if isinstance(result, pd.DataFrame):
+            self._name_columns([operation.kwargs, *operation.args[:1]])
+        self._tag(operation, result, marks)
+
+    def attribute(self, operation: Operation, result: Any) -> None:
+        (owner, tag), name = operation.operands[0], operation.name
+        if isinstance(owner, BaseEstimator):
+            chosen = name == "best_score_"
+            marks = tag.marks if chosen else Marks(scores=tag.marks.scores)
+            marks = marks if chosen or name == "cv_results_" else UNMARKED
+            self._put(operation, result, None, marks)
+        elif name == "T" and owner.ndim == 2:
+            step = self._tags.step(name, result, tag.across, operation.operands)
+            self._tags.put(result, Tag(tag.across, tag.marks, step, across=tag.rows))
+        elif isinstance(owner, pd.DataFrame) and isinstance(result, pd.Series) and name in owner:
+            self.selected(operation, result, tag.rows)
+        elif tag.rows and name in ("index", "columns", "shape", "dtypes"):
+            self._put(operation, result, None, UNMARKED)
+        else:
+            self.of(operation, result)
+
+    def item(self, owner: Any, key: Any, result: Any, replay: bool) -> Any:
+        if isinstance(owner, pd.DataFrame):
+            self._adopt(owner)
+        tag = self._tags.get(owner)
+        if tag is None:
+            if owner is np.r_ or owner is np.c_:
+                name = "r_" if owner is np.r_ else "c_"
+                self.of(Operation(name, self._tags.within([key]), [key]), result)
+            elif is_table(result) and not isinstance(owner, CONTAINERS):
+                self.of(Operation("getitem", [], receiver=owner), result)
+            return result
+        operation = Operation(
+            "getitem", [(owner, tag), *self._tags.within([key])], [key], {}, owner
+        )
+        table = owner if tag.table is None else tag.table
+        indexer = owner is table or getattr(owner, "name", None) in ("loc", "iloc")
+        if tag.rows and indexer and (is_table(result) or isinstance(table, list)):
+            if is_table(result) or isinstance(key, slice):
+                select = self._listener.selector.subscript
+                result, rows = select(owner, table, tag.rows, key, result, replay)
+                self.selected(operation, result, rows)
+        elif tag.rows and indexer:
+            self._tags.put(result, Tag(marks=Marks(predictions=tag.marks.predictions)))
+        else:
+            own = self._tags.get(result) if isinstance(owner, CONTAINERS) else None
+            if own is None or tag.marks.ranked:
+                self.of(operation, result)
+        return result
+
+    def selected(self, operation: Operation, result: Any, rows: Rows | None) -> None:
+        tag = operation.operands[0][1]
+        marks = tag.marks
+        if isinstance(result, pd.Series) and (tag.table is None) == is_table(operation.receiver):
+            table = operation.receiver if tag.table is None else tag.table
+            if isinstance(table, pd.DataFrame) and tag.rows:
+                marks = self._columns.get(str(result.name), UNMARKED)
+        if marks.scores:
+            marks = self._listener.scoring.marks(operation, UNMARKED)
+        self._put(operation, result, rows, marks, "select")
+
+    def stored(self, owner: Any, key: Any, value: Any) -> None:
+        tag = self._tags.get(owner) or Tag()
+        table = owner if tag.table is None else tag.table
+        tag = self._tags.get(table) or Tag()
+        given = self._tags.within([value])
+        parts = [tag.rows] if tag.rows else []
+        for part, about in given:
+            unaligned = isinstance(part, PANDAS) and isinstance(table, PANDAS)
+            unaligned = unaligned and not part.index.equals(table.index)
+            if about.rows and size(about.rows) == length(table) and not unaligned:
+                parts.append(about.rows)
+        rows = self._follower.together(parts) if parts else None
+        marks = Marks.of(about.marks for _, about in given)
+        column = key[-1] if isinstance(key, tuple) and key else key
+        written = [column] if isinstance(column, str) else []
+        if isinstance(table, pd.DataFrame) and isinstance(column, list | pd.Index):
+            written = [name for name in column if isinstance(name, str)]
+        for name in written:
+            earlier = self._columns.get(name, UNMARKED) if owner is not table else UNMARKED
+            self._columns[name] = Marks.of([earlier, marks])
+        operands = [(table, tag), *given, *self._tags.within([key])]
+        step = self._tags.step("store", table, rows, operands, "store", lambda: written)
+        self._tags.put(table, Tag(rows, Marks.of([tag.marks, marks]), step))
+
+    def changed_part(self, table: Any, rows: Rows) -> Any:
+        """The rows that this run distorts, if the table has any, or else all of it.
+
+        A few rows cannot move a median or a mode, but they do belong to those that it is taken from.
+        """
+        change = self._listener.order.change
+        if change is None or change.labels:
+            return table
+        changed = np.isin(rows.layers[0], change.rows)
+        return table[changed] if changed.any() else table
+
+    def _adopt(self, table: Any) -> None:
+        if self._tags.get(table) is None and len(table) >= MIN_ROWS:
+            self._tags.put(table, Tag(self._follower.recognise(table)))
+
+    def _parts(self, operation: Operation, result: Any, marks: Marks) -> bool:
+        """Tag the tables in a tuple, list or dict. Returns whether it has any."""
+        if len(result) > _MAX_PARTS:
+            return False
+        items = result.values() if isinstance(result, Mapping) else result
+        tables = [item for item in items if is_table(item)]
+        for table in tables:
+            own = self._tags.get(table)
+            if own is None:
+                self._tag(operation, table, marks)
+            elif own.rows and operation.module.startswith(("sklearn", "imblearn")):
+                # Each part of a split stems from its own table alone.
+                own.step = self._tags.step(operation.name, table, own.rows, [(table, own)])
+        return bool(tables)
+
+    def _tag(self, operation: Operation, result: Any, marks: Marks) -> None:
+        lender = next(((v, tag) for v, tag in operation.operands if tag.rows), None)
+        rows = None
+        if is_table(result):
+            own = self._tags.get(result)
+            fresh = not any(result is value for value, _ in operation.operands)
+            rows = own.rows if own and fresh else None
+            if own and fresh and own.marks.predictions:
+                marks = own.marks
+            rows = rows or self._follower.rows(operation, result)
+            if rows is None and lender and lender[1].rows and result.ndim == 2:
+                across = lender[1].rows if result.shape[1] == size(lender[1].rows) else None
+                if across and result.shape[0] < MIN_ROWS:
+                    step = self._tags.step(operation.name, result, None, operation.operands)
+                    self._tags.put(result, Tag(None, marks, step, across=across))
+                    return
+            if rows and self._assembles_a_data_set(operation, rows):
+                self._put(operation, result, self._assembled(result, rows), marks, "source")
+                return
+            if rows is None and not marks and length(result) >= MIN_ROWS:
+                rows = self._listener.sources.add(result, roles.kind_of(operation))
+                self._put(operation, result, rows, marks, "source")
+                return
+        elif lender and roles.stands_for_rows(result):
+            value, tag = lender
+            step = max(tag.step for _, tag in operation.operands)
+            table = value if tag.table is None else tag.table
+            self._tags.put(result, Tag(tag.rows, marks, step, table))
+            return
+        elif lender and type(result) is list and operation.name in ("list", "tolist", "to_list"):
+            rows = lender[1].rows if len(result) == size(lender[1].rows) else None  # type: ignore[arg-type]
+        self._put(operation, result, rows, marks, roles.role_of(operation))
+
+    def _assembles_a_data_set(self, operation: Operation, rows: Rows) -> bool:
+        """Whether generated columns become a table. All that went before only made the data up."""
+        sources = self._listener.report.sources
+        kinds = {sources[lineage.source_of(layer)].kind for layer in rows.layers}
+        named = operation.name == "DataFrame" and any(isinstance(a, dict) for a in operation.args)
+        fitted = self._listener.trace.fits or self._listener.trace.splits
+        return named and kinds == {"generated"} and rows.cut is None and not fitted
+
+    def _assembled(self, table: Any, columns: Rows) -> Rows:
+        rows = self._listener.sources.add(table, "simulated", self._tags.key("assemble")[0])
+        repeats = [layer for layer in columns.layers if len(np.unique(layer)) < len(layer)]
+        source = self._listener.report.sources[lineage.source_of(rows.layers[0])]
+        source.groups = max(repeats, key=lambda layer: len(np.unique(layer)), default=None)
+        return rows
+
+    def _put(
+        self, operation: Operation, result: Any, rows: Rows | None, marks: Marks, role: str = ""
+    ) -> None:
+        def columns() -> Iterable[Any]:
+            if role != "select" or not isinstance(result, PANDAS):
+                return ()
+            return [result.name] if result.ndim == 1 else result.columns
+
+        step = self._tags.step(operation.name, result, rows, operation.operands, role, columns)
+        self._tags.put(result, Tag(rows, marks, step))
+
+    def _in_place(self, operation: Operation) -> None:
+        table, tag = operation.receiver, self._tags.get(operation.receiver) or Tag()
+        self._put(operation, table, tag.rows, self._listener.scoring.marks(operation, UNMARKED))
+
+    def _fitted(self, operation: Operation, result: Any, made: Marks) -> None:
+        estimator = operation.receiver
+        searched = made.scores and hasattr(estimator, "best_params_")
+        marks = self._listener.scoring.searched(made.scores) if searched else UNMARKED
+        # What it learnt before is gone.
+        operation.operands = [each for each in operation.operands if each[0] is not estimator]
+        self._put(operation, estimator, None, marks, roles.role_of(operation))
+        if result is not estimator:
+            operation.operands += self._tags.within([estimator])
+            operation.name = "transform"
+            self.of(operation, result)
+
+    def _name_columns(self, mappings: Iterable[Any]) -> None:
+        for mapping in mappings:
+            for name, value in mapping.items() if isinstance(mapping, dict) else ():
+                if tag := self._tags.get(value):
+                    self._columns[str(name)] = tag.marks
+
+    def _note(self, operation: Operation, rows: Rows) -> None:
+        name, report = operation.name, self._listener.report
+        report.lowest |= name in _LOW or "Imputer" in type(operation.receiver).__name__
+        if name in _LAGS:
+            self._follower.note_lag(rows)
+            if name != "shift" or (*operation.args, operation.kwargs.get("periods", 1))[0] > 0:
+                self._listener.lagged_columns.add(str(getattr(operation.receiver, "name", "")))
+        backwards = name in ("bfill", "backfill", "interpolate")
+        if backwards and isinstance(operation.receiver, PANDAS):
+            gaps = lineage.as_frame(operation.receiver).isna().any(axis=1).to_numpy()
+            number = lineage.source_of(rows.layers[0])
+            if gaps.any() and size(rows) == report.sources[number].rows:
+                report.sources[number].gaps = positions_in(number, rows.layers[0][gaps])
