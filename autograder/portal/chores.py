@@ -25,7 +25,8 @@ class Chores:
     def __init__(self, site: Site, pool: Workers) -> None:
         self._site = site
         self._pool = pool
-        self._todo: deque[Callable[[], object]] = deque(
+        self._todo: deque[Callable[[], object]] = deque()
+        self._warm_ups: deque[Callable[[], object]] = deque(
             partial(self._try_out, name) for name in site.released()
         )
         self._proofs: dict[str, Proof] = {}  # by fingerprint
@@ -33,11 +34,11 @@ class Chores:
         self._warm: set[str] = set()
         self._settle_at = 0.0
 
-    def do_next(self) -> bool:
-        """Whether there was anything to do."""
+    def do_next(self, quiet: bool) -> bool:
+        """Whether there was anything to do. Warming up waits until no upload is likely."""
         site = self._site
-        if self._todo:
-            self._todo.popleft()()
+        if todo := self._todo or (self._warm_ups if quiet else None):
+            todo.popleft()()
             return True
         if time.monotonic() >= self._settle_at:
             self._settle_at = time.monotonic() + SETTLE_SECONDS
@@ -51,7 +52,7 @@ class Chores:
         """Have the workers compute the reference's results before a student has to wait for it."""
         if name not in self._warm:
             self._warm.add(name)
-            self._todo.extendleft([partial(self._rehearse, name)] * min(self._pool.jobs, 4))
+            self._warm_ups.extendleft([partial(self._rehearse, name)] * min(self._pool.jobs, 4))
 
     def regrade_folders(self, name: str) -> None:
         """Regrade the work in `submitted/` that came some other way than through the portal."""

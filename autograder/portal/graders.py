@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from concurrent.futures import BrokenExecutor
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 
 from autograder.grading.inbox import Inbox
@@ -16,6 +16,7 @@ from autograder.portal.counting import settle
 from autograder.portal.site import Site, now
 
 log = logging.getLogger(__name__)
+QUIET = timedelta(seconds=30)  # since the last attempt was graded
 
 
 class Graders:
@@ -29,6 +30,7 @@ class Graders:
         self._threads = 0
         self._running: dict[str, int] = {}  # attempt ids, by student
         self._served: dict[str, datetime] = {}
+        self._last_served = datetime.min
         self._retry_at: dict[int, float] = {}
         self.chores = Chores(site, pool)
 
@@ -84,7 +86,7 @@ class Graders:
             if attempt:
                 with self._changed:
                     del self._running[attempt.student]
-                    self._served[attempt.student] = now()
+                    self._served[attempt.student] = self._last_served = now()
 
     def _claim(self) -> Attempt | None:
         """The next in line. A student who has been served goes to the back of it."""
@@ -148,7 +150,8 @@ class Graders:
     def _do_chores(self) -> None:
         while not self._stopped:
             try:
-                if self._running or not self.chores.do_next():
+                quiet = self._last_served < now() - QUIET
+                if self._running or not self.chores.do_next(quiet):
                     time.sleep(0.2)
             except Exception as error:
                 self._complain(error)
