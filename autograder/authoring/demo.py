@@ -12,7 +12,7 @@ from autograder.course.receipts import TIMESTAMP
 from autograder.model import Assignment
 from autograder.notebooks import answer_with, solutions
 
-SHARE_RIGHT = 0.55
+SHARE_RIGHT = 0.6
 WRITTEN = "A simulated answer. A real one would wait here for a person to mark it."
 
 

@@ -15,6 +15,8 @@ from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, complete_xy, numeric_xy
 
 Case = tuple[object, ...]
 Scores = NDArray[np.float64]
+# Forgives rounding to three decimals. One changed prediction moves a score by more.
+TOLERANCE = 6e-4
 
 
 def public_files() -> dict[str, pd.DataFrame]:
@@ -43,7 +45,14 @@ def folds_stay_apart(student: Function, draw: Draw) -> Credit | None:
 @check("leak_free_scores", points=2, needs=folds_stay_apart)
 def fold_scores(student: Function, reference: Function, draw: Draw) -> None:
     """The fold scores are right on unseen customers."""
-    compare(student, reference, fold_cases(draw), at_least=2, what="the F1 per fold")
+    compare(
+        student,
+        reference,
+        fold_cases(draw),
+        at_least=2,
+        what="the F1 per fold",
+        tolerance=TOLERANCE,
+    )
 
 
 @preview("leak_free_scores", caption="F1 per fold on the public customers", item="Fold")
@@ -93,7 +102,7 @@ def model_pairs(draw: Draw) -> Iterator[Case]:
 @check("paired_differences", points=2)
 def shared_folds(student: Function, reference: Function, draw: Draw) -> None:
     """Each difference is B's recall minus A's on one and the same fold."""
-    compare(student, reference, model_pairs(draw), what="the differences")
+    compare(student, reference, model_pairs(draw), what="the differences", tolerance=TOLERANCE)
 
 
 @check("compare_depths", points=1)
@@ -106,4 +115,4 @@ def trees_scored_on_held_out_rows(student: Function, draw: Draw) -> Credit | Non
 def depth_summary(student: Function, reference: Function, draw: Draw) -> None:
     """The means and spreads are right on unseen customers."""
     cases = (complete_xy(draw.seed(n), rows=400) for n in range(6))
-    compare(student, reference, cases, what="the summary")
+    compare(student, reference, cases, what="the summary", tolerance=TOLERANCE)

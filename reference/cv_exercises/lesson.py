@@ -15,7 +15,7 @@
 #
 # Fill in each cell that says `YOUR CODE HERE` or `YOUR ANSWER HERE`. The cell after each function
 # lets you try it. Your functions are graded on **other customers**, so compute everything from
-# their arguments.
+# their arguments, and do not round what you return.
 
 # %%
 import matplotlib.pyplot as plt
@@ -119,8 +119,8 @@ ax.set(xlim=(-0.03, 1), ylim=(-0.6, 1.6), xlabel="F1 of each fold", title="A mod
 plt.show()
 
 # %% [markdown]
-# Picked before the split, noise looks about as good as our real model. The rule has no exceptions
-# worth remembering: **whatever learns from data belongs inside the fold**.
+# Picked before the split, noise looks nearly as good as our real model. So make it a habit:
+# **whatever learns from data belongs inside the fold**.
 #
 # ## 2. Is B really better?
 #
@@ -132,8 +132,7 @@ plt.show()
 #
 # **Your task.** Write `better_model(scores_a, scores_b)`, which takes two NumPy arrays of fold
 # scores. If the two ranges neither overlap nor touch, return `"a"` or `"b"`, whichever has the
-# higher mean. Otherwise return `"tie"`. Use NumPy's default standard deviation (`ddof=0`), and do
-# not round.
+# higher mean. Otherwise return `"tie"`. Use NumPy's default standard deviation (`ddof=0`).
 
 
 # %% answer="better_model"
@@ -221,7 +220,7 @@ print(f"Mean {gaps.mean():+.3f} ± {gaps.std():.3f}; the tree wins {(gaps > 0).s
 # **Your task.** Write `compare_depths(X, y)`. For the depths 3, 5 and 10, cross-validate
 # `DecisionTreeClassifier(max_depth=depth, random_state=42)` by F1 on the folds of
 # `StratifiedKFold(5, shuffle=True, random_state=42)`. Return a dict `{depth: (mean, std)}` of the
-# five scores, not rounded. Either `ddof` will do. Nothing is missing from this `X`.
+# five scores. Either `ddof` will do. Nothing is missing from this `X`.
 
 
 # %% answer="compare_depths"
