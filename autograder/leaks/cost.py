@@ -1,42 +1,42 @@
 """What a leak cost: the reported score beside the score on rows that the function has not met."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import Ridge
 
 from autograder.checks import Crashed
-from autograder.leaks.metrics import FOR_NUMBERS, Metric, standard_error
-from autograder.leaks.movement import Cover
+from autograder.leaks.experiment import Experiment
+from autograder.leaks.metrics import FOR_NUMBERS, Metric, is_binary, standard_error
+from autograder.leaks.movement import covers, follows
 from autograder.leaks.reading import Reading, matching
 from autograder.model import Bars
 from autograder.model.findings import LeakKind
 from autograder.tracing import Plan, calls
-from autograder.tracing.records import Floats
+from autograder.tracing.records import Floats, Ints
+from autograder.tracing.sketch import same
 
 Cost = tuple[str, Bars]
 
 FRESH_ROWS = range(100, 601)  # fewer say too little, and more take too long
 
 
-def cost_of_leak(base: Reading, kind: LeakKind, cover: Cover | None) -> Cost | None:
-    experiment = base.experiment
-    reported = _reported(base)
-    if experiment.spare is None or reported is None:
+def cost_of_leak(base: Reading, kind: LeakKind) -> Cost | None:
+    """None where it cannot be measured fairly."""
+    experiment, reported = base.experiment, _reported(base)
+    if experiment.spare is None or reported is None or len(experiment.spare[1]) < FRESH_ROWS[0]:
         return None
     X, y = (part.iloc[: FRESH_ROWS[-1]] for part in experiment.spare)
-    if len(y) not in FRESH_ROWS:
-        return None
-    predicted = _by_the_model(base, cover, X) if cover else None
-    # A model that is fitted on the fresh rows too would only learn the labels that we made up.
-    if predicted is None and kind != "overlap-leak" and base.per_fold:
-        predicted = _with_labels_withheld(base, X, y)
-    if predicted is None:
-        return None
+    if kind == "target-leak":
+        return _cost_of_labels(base, X, y)
+    if kind == "preprocessing-leak":  # only the function itself can prepare the fresh rows
+        predicted = _held_out(experiment, experiment.folds[0][0], X, y, len(y))
+    else:
+        predicted = _by_the_model(base, X)
     truth, score = base.target.encode(y), base.target.score
-    fresh = score(truth, predicted)
-    if not np.isfinite(fresh):
+    if predicted is None or not np.isfinite(fresh := score(truth, predicted)):
         return None
     error = standard_error(lambda rows: score(truth[rows], predicted[rows]), len(truth))
     scored = sum(len(side.rows) for side in base.sides)
@@ -68,39 +68,73 @@ def _reported(base: Reading) -> float | None:
     return float(np.mean(scores)) if len(scores) == len(base.sides) else None
 
 
-def _by_the_model(base: Reading, cover: Cover, fresh: pd.DataFrame) -> Floats | None:
-    experiment = base.experiment
-    if cover.prediction.method != "predict" or base.target.metric.probabilities:
+def _by_the_model(base: Reading, fresh: pd.DataFrame) -> Floats | None:
+    """Ask the model behind the last score, at the threshold that it was scored at."""
+    experiment, side = base.experiment, base.sides[-1]
+    pairs = (
+        (cover, guess.predicted)
+        for guess in base.winners(side.rows, len(base.sides) - 1)
+        for cover in covers(base, side)
+        if follows(guess.predicted, cover.of(cover.prediction.output))
+    )
+    cover, scored = next(pairs, (None, None))
+    if cover is None or scored is None:
         return None
     arguments = experiment.arguments(experiment.X, experiment.y, experiment.folds)
     tables = [part for part in arguments if isinstance(part, pd.DataFrame)]
-    plan, key = Plan(seed=experiment.seed), cover.prediction.key
+    plan, made = Plan(seed=experiment.seed), cover.prediction
     try:
-        found = experiment.student.through(calls.predict_fresh, plan, arguments, key, tables, fresh)
+        found = experiment.student.through(
+            calls.predict_fresh, plan, arguments, made.key, made.method, tables, fresh
+        )
     except Crashed:
         return None
-    usable = isinstance(found, np.ndarray) and found.shape == (len(fresh),)
-    return found if usable and found.dtype == float else None
+    if not (
+        isinstance(found, np.ndarray) and found.shape == (len(fresh),) and found.dtype == float
+    ):
+        return None
+    if same(cover.of(made.output), scored):
+        return found
+    return 1.0 * (found >= cover.of(made.output)[scored > 0].min()) if is_binary(scored) else None
 
 
-def _with_labels_withheld(base: Reading, X: pd.DataFrame, y: pd.Series) -> Floats | None:
-    """Hold out the fresh rows, with their labels shuffled, and take the predictions for them."""
-    experiment = base.experiment
-    train = experiment.folds[0][0]
-    shuffled = y.sample(frac=1, random_state=experiment.seed)
-    sides = np.arange(len(train)), len(train) + np.arange(len(y))
+def _cost_of_labels(base: Reading, X: pd.DataFrame, y: pd.Series) -> Cost | None:
+    """Score the same fresh rows twice: with their labels, and with those labels shuffled.
+
+    They are a minority, so that the shuffled labels do little harm to what is learned.
+    """
+    experiment, count = base.experiment, len(y) // 2
+    shuffled = pd.concat([y.iloc[:-count], y.iloc[-count:].sample(frac=1, random_state=0)])
+    everyone = np.arange(len(experiment.y))
+    leaky, honest = (_held_out(experiment, everyone, X, labels, count) for labels in (y, shuffled))
+    if leaky is None or honest is None:
+        return None
+    truth, score = base.target.encode(y)[-count:], base.target.score
+
+    def gap(rows: Any) -> float:
+        return score(truth[rows], leaky[rows]) - score(truth[rows], honest[rows])
+
+    scores = score(truth, leaky), score(truth, honest)
+    if not np.isfinite(scores).all():
+        return None
+    return describe_cost(base.target.metric, *scores, 2 * standard_error(gap, count), "rows")
+
+
+def _held_out(
+    experiment: Experiment, kept: Ints, X: pd.DataFrame, y: pd.Series, count: int
+) -> Floats | None:
+    """The function's predictions for the last `count` of these rows, added to the `kept` ones."""
+    train, test = np.split(np.arange(len(kept) + len(y)), [-count])
     experiment = replace(
         experiment,
-        X=pd.concat([experiment.X.iloc[train], X], ignore_index=True),
-        y=pd.concat([experiment.y.iloc[train], shuffled], ignore_index=True),
+        X=pd.concat([experiment.X.iloc[kept], X], ignore_index=True),
+        y=pd.concat([experiment.y.iloc[kept], y], ignore_index=True),
         # Both ways round, as `cross_val_predict` needs every row held out once.
-        folds=[sides, sides[::-1]] if experiment.splitter else [sides],
+        folds=[(train, test), (test, train)] if experiment.splitter else [(train, test)],
         replay={},
     )
     run = experiment.attempt()
-    if run is None or not len(run.scores):
-        return None
-    winners = Reading(experiment, run).winners(sides[1], 0)
+    winners = Reading(experiment, run).winners(test, 0) if run else []
     return winners[0].predicted if winners else None
 
 

@@ -48,7 +48,7 @@ class Diagnosis:
         )
         site = fits[-1].site if fits and probe.side.held_out else cover.prediction.site
         picture = self._picture(probe, "The scored rows are also training rows", held_out="B")
-        return self._leak("overlap-leak", message, site, picture, cover)
+        return self._leak("overlap-leak", message, site, picture)
 
     def copies(self, split: Split) -> Wrong:
         message = (
@@ -113,7 +113,7 @@ class Diagnosis:
             "they helped to choose it."
         )
         picture = self._picture(probe, "The scored rows also chose the model", "!", "X")
-        return self._leak("selection-leak", message, score.site, picture, probe.culprit(effect))
+        return self._leak("selection-leak", message, score.site, picture)
 
     def through_values(self, probe: Probe, effect: Effect) -> Wrong:
         """Held-out labels or features reach the model: find out which, and how few it takes."""
@@ -155,14 +155,20 @@ class Diagnosis:
         if _flags(effect) & (_FITTED | Moved.INPUTS):
             return "temporal-leak" if self.experiment.ordered else "target-leak"
         if any(cover.prediction.fits for cover in probe.covers.values()):
-            return "selection-leak"  # the same training data, and yet other predictions
+            # The same training data, and yet other predictions. A choice needs to know which row
+            # has which label; a share of the classes, such as the churn rate, does not.
+            traded = probe.narrow(effect, replace(effect.change, keep_counts=True))
+            chose = traded or Moved.SETTINGS in _flags(effect) or self._tried_several(probe)
+            return "selection-leak" if chose else "target-leak"
         if self.experiment.splitter and self.base.per_fold:
             crowd = Bystanders(self.experiment)
             if crowd.reach_scores(crowd.labels):
                 return "overlap-leak" if crowd.are_trained_on() else "target-leak"
+        return "selection-leak" if self._tried_several(probe) else "target-leak"
+
+    def _tried_several(self, probe: Probe) -> bool:
         scores = {guess.true_score for guess in self.base.guesses(probe.side.rows)}
-        tried = sum(0 < score < 1 for score in scores)
-        return "selection-leak" if tried > 1 else "target-leak"
+        return sum(0 < score < 1 for score in scores) > 1
 
     def _smallest(self, probe: Probe, effect: Effect, labels: bool) -> Effect:
         whole, smallest = effect.change, effect
@@ -266,12 +272,11 @@ class Diagnosis:
         message: str,
         site: Site | None,
         picture: Folds,
-        cover: Cover | None = None,
         advice: str | None = None,
     ) -> Wrong:
         evidence: list[Evidence] = [picture]
         with suppress(OverLimit):
-            if cost := cost_of_leak(self.base, kind, cover):
+            if cost := cost_of_leak(self.base, kind):
                 message += f" {cost[0]}"
                 evidence.append(cost[1])
         return wording.leak(kind, message, site, self._cell, evidence, advice)

@@ -1,6 +1,7 @@
 """The shapes of function that train a model and report its score."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, TypedDict, Unpack
@@ -67,8 +68,8 @@ class Evaluation:
         if base.per_fold and not all(base.sources(n) for n in range(len(run.scores))):
             # The scores are worked out by hand, so the predictions are only in variables.
             watched = replace(experiment, watch=True)
-            if seen := watched.attempt():
-                experiment, run = watched, seen
+            with suppress(Wrong):
+                experiment, run = watched, watched.run()
         return Reading(experiment.replaying(run), run)
 
     def _experiment(self, rows: int, shares: Sequence[float]) -> Experiment:

@@ -6,13 +6,12 @@ import numpy as np
 
 from autograder.checks import OverLimit, Wrong
 from autograder.leaks.experiment import Change, is_ours
-from autograder.leaks.metrics import FOR_CLASSES, FOR_NUMBERS, Metric, is_binary
-from autograder.leaks.reading import Reading, matching
+from autograder.leaks.metrics import FOR_CLASSES, FOR_NUMBERS, Formula, Metric, is_binary
+from autograder.leaks.movement import covers, follows
+from autograder.leaks.reading import Reading, matching, within
 from autograder.leaks.wording import count
-from autograder.tracing.records import Ints
+from autograder.tracing.records import Floats
 from autograder.tracing.sketch import same
-
-NOT_FROM_A_MODEL = "Your scores stay the same when the labels change, so they do not score a model."
 
 
 def assert_honest(base: Reading) -> None:
@@ -30,13 +29,14 @@ def assert_honest(base: Reading) -> None:
             "Some of your scores are missing (NaN).",
             advice='A fit or a prediction failed: pass `error_score="raise"` to see why.',
         )
-    algebra = _Algebra(base)
+    if _predicted_on_other_folds(base):
+        raise _ignored()
     family = FOR_CLASSES if base.target.discrete else FOR_NUMBERS
-    others = [other for other in family.values() if other is not metric]
-    explained = next((each for each in (metric, *others) if _seen(base, each)), None)
+    metrics = [metric, *(other for other in family.values() if other is not metric)]
     try:
-        if explained is None or (explained is metric and not algebra.responds()):
-            explained = next((each for each in (metric, *others) if algebra.fits(each)), None)
+        assert_scores_respond(base)
+        explained = next((each for each in metrics if _seen(base, each)), None)
+        explained = explained or next((each for each in metrics if _fits(base, each)), None)
     except OverLimit:
         return
     if explained is metric:
@@ -61,11 +61,46 @@ def _other_folds(base: Reading) -> Wrong:
             kind="ignored-splitter",
             advice="Keep every row, in its order, and score the folds of `cv.split(X, y)`.",
         )
+    return _ignored()
+
+
+def _ignored() -> Wrong:
     return Wrong(
         "Your scores do not come from the splitter that was passed in.",
         kind="ignored-splitter",
         advice="Pass `cv=cv` on, or loop over `cv.split(X, y)`.",
     )
+
+
+def _predicted_on_other_folds(base: Reading) -> bool:
+    """Whether our folds only regroup what was predicted on the student's own."""
+    side, trace = base.sides[0], base.run.trace
+    if any(cover.sure for cover in covers(base, side)):
+        return False
+    for split in trace.splits:
+        made = [p.output for p in trace.predictions if p.order > split.order and not p.inner]
+        if is_ours(split) or split.rows != len(base.run.labels):
+            continue
+        pooled = np.full(split.rows, np.nan)
+        for (_, test), output in zip(split.folds, made, strict=False):
+            if len(test) == len(output) and within(test, split.rows):
+                pooled[test] = output
+        if any(follows(each.predicted, pooled[side.rows]) for each in base.winners(side.rows, 0)):
+            return True
+    return False
+
+
+def assert_scores_respond(base: Reading) -> None:
+    """Numbers that no labels can change are not scores, even if they are free of leaks."""
+    if base.all_sources:
+        return
+    run = base.experiment.attempt(Change(relabelled=np.arange(0, len(base.run.labels), 2)))
+    if run is not None and same(run.scores, base.run.scores):
+        raise Wrong(
+            "Your scores stay the same when the labels change, so they do not score a model.",
+            kind="untrue-scores",
+            advice="Fit a model, predict the held-out rows and compare with their labels.",
+        )
 
 
 def _seen(base: Reading, metric: Metric) -> bool:
@@ -80,62 +115,41 @@ def _seen(base: Reading, metric: Metric) -> bool:
     return True
 
 
-class _Algebra:
+def _fits(base: Reading, metric: Metric) -> bool:
     """For predictions that we never saw: score the first fold under other labels.
 
     If the predictions ignore those labels, all the scores fit one set of predictions.
     """
+    experiment, labels, formula = base.experiment, base.run.labels, metric.from_counts
+    rows = experiment.folds[0][1]
+    if formula is None or not is_binary(labels):
+        # There is no such test here, so the doubt is the student's, unless we saw a model predict.
+        unseen = not base.run.trace.predictions and not base.calls_on(rows)
+        return metric is base.target.metric and unseen
+    counts = [
+        _counts(formula, labels[test], reported)
+        for (_, test), reported in zip(experiment.folds, base.run.scores, strict=True)
+    ]
+    if not all(counts):
+        return False
+    experiment = replace(experiment, watch=False)
+    inverted = experiment.attempt(Change(relabelled=rows))
+    ones = experiment.attempt(Change(relabelled=rows[labels[rows] == 0]))
+    control = experiment.attempt(nonce=1)
+    if not (inverted and ones and control and same(control.scores, base.run.scores)):
+        return True
+    positives, negatives = labels[rows].sum(), (1 - labels[rows]).sum()
+    return any(
+        matching(inverted.scores[0], [(0, formula(fp, tp, negatives - fp, positives - tp))])
+        and matching(ones.scores[0], [(0, formula(tp + fp, 0, len(rows) - tp - fp, 0))])
+        for tp, fp in counts[0]
+    )
 
-    def __init__(self, base: Reading) -> None:
-        self.base = base
-        self.experiment = replace(base.experiment, watch=False)
-        self.rows = base.experiment.folds[0][1]
 
-    def responds(self) -> bool:
-        if self.base.all_sources:
-            return True
-        run = self.experiment.attempt(Change(relabelled=self.rows))
-        return run is None or not same(run.scores, self.base.run.scores)
-
-    def fits(self, metric: Metric) -> bool:
-        base, formula = self.base, metric.from_counts
-        labels = base.run.labels
-        if not self.responds():
-            raise Wrong(NOT_FROM_A_MODEL, kind="untrue-scores")
-        if formula is None or not is_binary(labels):
-            # Nothing to test, so the doubt is the student's, unless we saw predictions made.
-            return (
-                metric is base.target.metric
-                and not any(guess.call for guess in base.guesses(self.rows))
-                and not base.run.trace.predictions
-            )
-        counts = [
-            self._counts(metric, test, base.run.scores[n])
-            for n, (_, test) in enumerate(self.experiment.folds)
-        ]
-        if not all(counts):
-            return False
-        positives = int(labels[self.rows].sum())
-        negatives = len(self.rows) - positives
-        inverted = self.experiment.attempt(Change(relabelled=self.rows))
-        ones = self.experiment.attempt(Change(relabelled=self.rows[labels[self.rows] == 0]))
-        control = self.experiment.attempt(nonce=1)
-        if not (inverted and ones and control and same(control.scores, base.run.scores)):
-            return True
-        if not inverted.scores.shape == ones.scores.shape == control.scores.shape:
-            return False
-        return any(
-            matching(inverted.scores[0], [(0, formula(fp, tp, negatives - fp, positives - tp))])
-            and matching(ones.scores[0], [(0, formula(tp + fp, 0, len(self.rows) - tp - fp, 0))])
-            for tp, fp in counts[0]
-        )
-
-    def _counts(self, metric: Metric, rows: Ints, reported: float) -> list[tuple[int, int]]:
-        """The numbers of true and false positives that give this score on these rows."""
-        assert metric.from_counts
-        positives = int(self.base.run.labels[rows].sum())
-        negatives = len(rows) - positives
-        tp, fp = (grid.ravel() for grid in np.mgrid[: positives + 1, : negatives + 1])
-        values = metric.from_counts(tp, fp, positives - tp, negatives - fp)
-        near = np.flatnonzero(np.abs(values - reported) < 0.01)
-        return matching(reported, [((tp[n], fp[n]), values[n]) for n in near], signed=True)
+def _counts(formula: Formula, labels: Floats, reported: float) -> list[tuple[int, int]]:
+    """The numbers of true and false positives that give this score with these labels."""
+    positives, negatives = int(labels.sum()), int((1 - labels).sum())
+    tp, fp = (grid.ravel() for grid in np.mgrid[: positives + 1, : negatives + 1])
+    values = formula(tp, fp, positives - tp, negatives - fp)
+    near = np.flatnonzero(np.abs(values - reported) < 0.01)
+    return matching(reported, [((tp[n], fp[n]), values[n]) for n in near], signed=True)

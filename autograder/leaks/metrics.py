@@ -11,7 +11,7 @@ from sklearn import metrics
 
 from autograder.tracing.distortion import is_discrete
 from autograder.tracing.records import Floats
-from autograder.tracing.sketch import numbers, same
+from autograder.tracing.sketch import numbers
 
 # Of true positives, false positives, false negatives and true negatives; each may be an array.
 Formula = Callable[[Any, Any, Any, Any], Any]
@@ -133,8 +133,14 @@ class Target:
         if values.shape != labels.shape:
             return False
         if self.discrete:
-            return same(self.encode(values), labels)
+            return np.array_equal(pd.factorize(values)[0], pd.factorize(labels)[0])
         return in_same_order(values, labels)
+
+    def translate(self, predicted: Floats, theirs: Floats, ours: Floats) -> Floats:
+        """Predictions in the student's names for the classes, given the same labels in both."""
+        matches = predicted[:, None] == theirs
+        known = self.discrete and matches.any(axis=1).all()
+        return ours[matches.argmax(axis=1)] if known else predicted
 
     def score(self, truth: Floats, predicted: Floats, metric: Metric | None = None) -> float:
         """NaN for what cannot be predictions of the kind that the metric takes."""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from autograder.leaks.metrics import in_same_order
 from autograder.leaks.reading import Reading, Side
-from autograder.tracing.records import Floats, Ints, Prediction, Trace
+from autograder.tracing.records import Fit, Floats, Ints, Prediction, Trace
 from autograder.tracing.sketch import same
 
 Mask = NDArray[np.bool_]
@@ -22,6 +22,7 @@ class Moved(Flag):
     INPUTS = auto()  # what it was given for rows that we left alone
     OUTPUT = auto()  # what was predicted for those rows
     WIDTH = auto()  # the number of columns, which a new category is enough to change
+    CATEGORIES = auto()  # and that is all that happened, so the rest cannot be compared
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +66,8 @@ def follows(predicted: Floats, output: Floats) -> bool:
     """Whether these predictions are a model's output, perhaps cut at a threshold or rescaled."""
     levels = np.unique(predicted)
     if len(levels) == 2:
-        return bool(output[predicted == levels[0]].max() < output[predicted == levels[1]].min())
+        first, second = (output[predicted == level] for level in levels)
+        return bool(first.max() < second.min() or second.max() < first.min())
     return len(levels) > 2 and in_same_order(predicted, output)
 
 
@@ -76,6 +78,8 @@ def model_moved(before: Trace, old: Prediction, after: Trace, new: Prediction) -
     moved = Moved.NOTHING
     for first, second in zip(old.fits, new.fits, strict=True):
         a, b = before.fits[first], after.fits[second]
+        if _only_categories(a, b):
+            return Moved.CATEGORIES
         for flag, equal in (
             (Moved.TRAINING, same(a.data.sketch, b.data.sketch)),
             (Moved.WIDTH, a.data.width == b.data.width),
@@ -84,6 +88,17 @@ def model_moved(before: Trace, old: Prediction, after: Trace, new: Prediction) -
         ):
             moved |= Moved.NOTHING if equal else flag
     return moved
+
+
+def _only_categories(a: Fit, b: Fit) -> bool:
+    """Whether two training tables differ only by columns for categories that neither holds."""
+    if a.columns is None or b.columns is None or same(a.data.sketch, b.data.sketch):
+        return False
+    shared = np.isclose(a.columns[:, None], b.columns, rtol=1e-8)
+    unmatched = (~shared.any(axis=0)).sum() + (~shared.any(axis=1)).sum()
+    if a.data.width == b.data.width:
+        return not unmatched and len(a.columns) < a.data.width
+    return bool(unmatched <= 1)  # with `drop_first`, another category may now be the first
 
 
 def rows_moved(cover: Cover, new: Prediction, untouched: Mask) -> Moved:

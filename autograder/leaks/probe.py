@@ -15,6 +15,7 @@ from autograder.tracing.sketch import differs, same
 
 # Stands among the keys of events for the predictions that the reported score comes from.
 REPORTED = "reported"
+_DATA = Moved.TRAINING | Moved.LABELS | Moved.INPUTS
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +41,10 @@ class Probe:
             if run is None or not self._comparable(run):
                 continue
             moved = self._moved(run, untouched)
-            new_column = any(Moved.WIDTH in flags for flags in moved.values())
-            if not (new_column and milder.care is Care.NONE and len(milder.rows)):
+            excuse = Moved.CATEGORIES
+            if milder.care is Care.NONE and len(milder.rows):
+                excuse |= Moved.WIDTH
+            if not any(flags & excuse for flags in moved.values()):
                 return Effect(milder, untouched, run, moved)
         self.refused = True
         return None
@@ -66,15 +69,15 @@ class Probe:
             for key, flags in effect.moved.items()
             if (feeds or key == REPORTED) and Moved.TRAINING not in noise.get(key, Moved.NOTHING)
         }
-        if noise:  # a random setting or prediction can agree in two runs by luck
-            data = Moved.TRAINING | Moved.LABELS | Moved.INPUTS
-            steady = {key: flags & data for key, flags in steady.items()}
+        # A random setting or prediction can agree in two runs by luck.
+        if noise or not (any(flags & _DATA for flags in steady.values()) or self._recurs(effect)):
+            steady = {key: flags & _DATA for key, flags in steady.items()}
         steady = {key: flags for key, flags in steady.items() if flags}
         return replace(effect, moved=steady) if steady else None
 
     def narrow(self, effect: Effect, change: Change) -> Effect | None:
         """Whether a part of a confirmed change has that effect too."""
-        found = self.observe(change, effect.untouched)
+        found = self.observe(change, effect.untouched if self.experiment.ordered else None)
         if found is None:
             return None
         moved = {key: flags for key, flags in found.moved.items() if key in effect.moved}
@@ -107,6 +110,10 @@ class Probe:
                 return cover
         return max(moved, key=lambda cover: cover.sure, default=None)
 
+    def _recurs(self, effect: Effect) -> bool:
+        again = self.repeat(effect.change)
+        return again is not None and same(again.scores, effect.run.scores)
+
     def _milder(self, change: Change) -> Iterator[Change]:
         if not len(change.rows):
             yield change
@@ -115,7 +122,8 @@ class Probe:
         least = max(change.care, Care.NONE if self.covers else Care.NO_NEW_CATEGORIES)
         yield from (replace(change, care=care) for care in Care if care >= least)
         if len(change.relabelled):
-            yield from self._milder(replace(change, relabelled=PLAIN.relabelled, care=Care(1)))
+            yield replace(change, rows=PLAIN.rows)
+            yield replace(change, relabelled=PLAIN.relabelled, care=Care.NO_NEW_CATEGORIES)
 
     def _comparable(self, run: Run) -> bool:
         """Whether the function still scores the same rows."""

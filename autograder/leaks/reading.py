@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import TypeVar
 
 import numpy as np
@@ -48,10 +49,14 @@ class Reading:
         labels, found = self.run.labels[rows], []
         for score in self.run.trace.scores:
             if len(score.truth) == len(score.predicted) == len(rows):
-                if self.target.are(score.truth, labels):
-                    found.append((score, score.predicted))
-                elif self.target.are(score.predicted, labels):
-                    found.append((score, score.truth))
+                # F1 and others come out the same with their arguments swapped.
+                for truth, other in (
+                    (score.truth, score.predicted),
+                    (score.predicted, score.truth),
+                ):
+                    if self.target.are(truth, labels):
+                        found.append((score, self.target.translate(other, truth, labels)))
+                        break
         return found
 
     def guesses(self, rows: Ints) -> list[Guess]:
@@ -64,32 +69,26 @@ class Reading:
         return self._guesses[rows.tobytes()]
 
     def _candidates(self, rows: Ints) -> Iterator[tuple[Floats, int, Site | None, Score | None]]:
-        trace, labels = self.run.trace, self.run.labels
+        trace, total = self.run.trace, len(self.run.labels)
         for score, predicted in self.calls_on(rows):
             yield predicted, score.order, score.site, score
         seen = [(p.output, p.order, p.site) for p in trace.predictions]
-        seen += [
-            (v, step.order - 1, step.site) for step in trace.steps for v in step.writes.values()
-        ]
-        formula, known = self.target.metric.from_counts, set()
+        seen += [(v, s.order - 1, s.site) for s in trace.steps for v in s.writes.values()]
+        known = set()
         for values, order, site in seen:
-            values = values[rows] if len(values) == len(labels) else values
-            if len(values) != len(rows) or values.tobytes() in known:
-                continue
-            known.add(values.tobytes())
-            yield values, order, site, None
-        if formula and trace.steps and is_binary(labels):
-            # The best point of a curve is the score of predictions that were never made.
-            for score, values in self.calls_on(rows):
-                if score.value is None and not is_binary(values):
-                    yield self._best_cut(labels[rows], values), score.order, score.site, None
-
-    def _best_cut(self, labels: Floats, values: Floats) -> Floats:
-        cuts = [(values >= cut).astype(float) for cut in np.unique(values)]
-        return max(cuts, key=lambda cut: self.target.metric(labels, cut))
+            values = values[rows] if len(values) == total else values
+            if len(values) == len(rows) and values.tobytes() not in known:
+                known.add(values.tobytes())
+                yield values, order, site, None
 
     def winners(self, rows: Ints, position: int) -> list[Guess]:
         """The predictions for these rows whose score is the one reported at this position."""
+        found = self._seen_winners(rows, position)
+        if any(guess.call for guess in found) or not self._cuts_explain_all:
+            return found
+        return found + self._cuts(rows, position)
+
+    def _seen_winners(self, rows: Ints, position: int) -> list[Guess]:
         pairs = [(guess, guess.true_score) for guess in self.guesses(rows)]
         pairs += [
             (guess, guess.call.value)
@@ -97,6 +96,32 @@ class Reading:
             if guess.call and guess.call.value is not None
         ]
         return list(dict.fromkeys(matching(self.run.scores[position], pairs)))
+
+    def _cuts(self, rows: Ints, position: int) -> list[Guess]:
+        """Probabilities cut at a threshold: a point on a curve, never made into predictions."""
+        labels, reported = self.run.labels[rows], self.run.scores[position]
+        formula, found = self.target.metric.from_counts, []
+        outputs = {prediction.order for prediction in self.run.trace.predictions}
+        for guess in self.guesses(rows) if formula and is_binary(labels) else ():
+            values = guess.predicted
+            soft = guess.call or guess.order in outputs or ((values >= 0) & (values <= 1)).all()
+            if formula and soft and not is_binary(values):
+                cuts = 1.0 * (values >= np.r_[np.unique(values), np.inf][:, None])
+                tp, fp = cuts @ labels, cuts @ (1 - labels)
+                scores = formula(tp, fp, labels.sum() - tp, (1 - labels).sum() - fp)
+                hits = cuts[np.abs(scores - reported) < 1e-7]
+                found += [Guess(cut, reported, guess.order, guess.site) for cut in hits]
+        return found
+
+    @cached_property
+    def _cuts_explain_all(self) -> bool:
+        """Some threshold has almost any one score, but hardly those of every fold."""
+        tests = [test for _, test in self.experiment.folds]
+        return (
+            bool(self.run.trace.steps)
+            and self.per_fold
+            and all(self._seen_winners(t, n) or self._cuts(t, n) for n, t in enumerate(tests))
+        )
 
     def sources(self, position: int) -> list[tuple[Score, ...]]:
         """The metric calls, alone or averaged, that the number at this position may come from."""
@@ -119,12 +144,15 @@ class Reading:
             if score.value is None:
                 continue
             fits = () if score.prediction is None else trace.predictions[score.prediction].fits
-            place = (score.site, score.inner, score.name)
+            large = 2 * len(score.truth) > len(self.run.labels)  # as training scores are
+            place = (score.site, score.inner, score.name, large)
             model = tuple(trace.fits[n].settings for n in fits)
             split = int(np.searchsorted(starts, score.order))
             # A search may well come across any one value by chance.
             alone = [] if score.inner and self.experiment.folds else [score.key]
-            for key in (*alone, place, (place, model), (place, split), (place, model, split)):
+            places = (place, place[:-1])  # folds of about half the rows may fall on either side
+            parts = ((), (model,), (split,), (model, split))
+            for key in (*alone, *product(places, parts)):
                 groups[key].append(score)
         distinct = {tuple(score.key for score in group): group for group in groups.values()}
         return [
@@ -142,13 +170,18 @@ class Reading:
             is_ours(split)
             and split.folds
             and split.rows == len(labels)
-            and (split.labels is None or self.target.are(split.labels, labels))
+            and (
+                split.index is None or (np.diff(split.index) > 0).all()
+                if split.labels is None
+                else self.target.are(split.labels, labels)
+            )
             for split in trace.splits
         ):
             return False
         if any(self.calls_on(test) for _, test in experiment.folds):
             return True
-        sizes = {len(test) for _, test in experiment.folds}
+        # A fold's own rows may come in another order, but with the same labels.
+        held_out = {len(test): np.sort(labels[test]) for _, test in experiment.folds}
         reordered = (
             values
             for step in trace.steps
@@ -156,7 +189,11 @@ class Reading:
             if len(values) == len(labels) and not self.target.are(values, labels)
         )
         return not (
-            any(len(score.truth) in sizes and not score.inner for score in trace.scores)
+            any(
+                not self.target.are(np.sort(score.truth), held_out[len(score.truth)])
+                for score in trace.scores
+                if len(score.truth) in held_out and not score.inner
+            )
             or any(np.array_equal(np.sort(values), np.sort(labels)) for values in reordered)
         )
 

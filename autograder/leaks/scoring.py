@@ -18,7 +18,7 @@ Data = pd.DataFrame | tuple[Any, Any]
 _ERRORS = 3  # standard errors by which a model may trail the reference for full marks
 # As shares of the reference's lead over the baseline. The least allows for the luck of the
 # training draw. The most keeps a small test set from giving the baseline full marks.
-_LEAST_MARGIN, _MOST_MARGIN = 0.05, 0.75
+_LEAST_MARGIN, _MOST_MARGIN = 0.15, 0.75
 
 
 def sliding_credit(
@@ -36,14 +36,21 @@ def sliding_credit(
     if not np.isfinite(score):
         raise Wrong(f"The {metric.name} of your predictions cannot be worked out.")
 
-    def gap(rows: Any) -> float:
-        return metric(labels[rows], theirs[rows]) - metric(labels[rows], ours[rows])
+    def noise(other: Floats) -> float:
+        """By how much these predictions may trail the reference's through luck."""
+        return _ERRORS * standard_error(
+            lambda rows: metric(labels[rows], other[rows]) - metric(labels[rows], ours[rows]),
+            len(labels),
+        )
 
     sign = 1 if metric.higher_is_better else -1
     lead, behind = sign * (goal - floor), sign * (goal - score)
-    margin = _ERRORS * standard_error(gap, len(labels)) if behind > 0 else 0.0
+    margin = luck = noise(theirs) if behind > 0 else 0.0
     if lead > 0:
-        margin = min(margin + _LEAST_MARGIN * lead, _MOST_MARGIN * lead)
+        margin = min(luck + _LEAST_MARGIN * lead, _MOST_MARGIN * lead)
+    # The lead may itself be small by luck. That must not cost a model that acts like the reference.
+    if margin < luck <= 0.75 * noise(trivial):
+        margin = luck
     share = 1.0 if behind <= margin else (lead - behind) / (lead - margin) if lead > behind else 0.0
     note = (
         f"Your {metric.name} is {_shown(score):g}, against {_shown(floor):g} for the baseline and "

@@ -5,18 +5,17 @@ from dataclasses import replace
 import numpy as np
 from hypothesis import strategies as st
 
-from autograder.checks import Credit, OverLimit, Wrong, falsify
+from autograder.checks import Credit, OverLimit, falsify
 from autograder.leaks import choices, wording
 from autograder.leaks.bystanders import Bystanders
 from autograder.leaks.diagnosis import Diagnosis
 from autograder.leaks.experiment import PLAIN, Change
-from autograder.leaks.honest import NOT_FROM_A_MODEL
+from autograder.leaks.honest import assert_scores_respond
 from autograder.leaks.layout import victims
 from autograder.leaks.movement import Moved
 from autograder.leaks.probe import Effect, Probe
 from autograder.leaks.reading import Reading
 from autograder.tracing.distortion import Push
-from autograder.tracing.sketch import same
 
 
 def assert_no_leak(base: Reading, examples: int) -> Credit | None:
@@ -55,7 +54,7 @@ class _Search:
             self._generated(examples)
         if self.experiment.splitter and self.base.per_fold and not self._traced():
             self._bystanders()
-        self._scores_are_real()
+        assert_scores_respond(self.base)
 
     def _change(
         self, probe: Probe, push: Push | None = None, share: float = 1, relabel: bool = True
@@ -157,12 +156,3 @@ class _Search:
                 if crowd.are_trained_on():
                     return
                 raise self.diagnosis.bystanders(crowd, change)
-
-    def _scores_are_real(self) -> None:
-        """Numbers that no data can change are free of leaks, but earn nothing for it."""
-        base = self.base
-        if base.all_sources:
-            return
-        run = self.experiment.attempt(Change(relabelled=np.arange(0, len(base.run.labels), 2)))
-        if run is not None and same(run.scores, base.run.scores):
-            raise Wrong(NOT_FROM_A_MODEL, kind="untrue-scores")

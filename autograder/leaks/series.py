@@ -53,7 +53,7 @@ class TimeFeatures:
         base = self._base
         with suppress(OverLimit):
             everything = [self._sweep[0, "up"], self._sweep[0, "down"]]
-            if all(features and not _moved(base, features) for features in everything):
+            if all(f and f.keys() == base.keys() and not _moved(base, f) for f in everything):
                 raise Wrong(
                     f"No feature uses past values of `{self.target}`.",
                     kind="no-history",
@@ -66,14 +66,18 @@ class TimeFeatures:
 
     @cached_property
     def _sweep(self) -> dict[Cut, Features | None]:
-        """Many cuts in one process, to say where to look: the ends, a week, each special day."""
+        """Many cuts in one process, to say where to look: the ends, a week, and special days."""
         rows = len(self.series)
         start = int(self.draw.rng("leaks").integers(rows // 2, rows - 8))
         special = []
         for _, column in self.series.drop(columns=self.target).items():
+            rare = column.dt.is_month_end if column.dtype.kind == "M" else None
             if column.nunique() == 2:
-                special.append(int(np.flatnonzero(column == column.value_counts().idxmin())[-1]))
-        days = dict.fromkeys([*range(start, start + 7), 1, 4, rows - 1, *special[:4]])
+                rare = column == column.value_counts().idxmin()
+            if rare is not None and rare.iloc[:-1].any():
+                day = int(np.flatnonzero(rare.iloc[:-1])[-1])
+                special += [day, day + 1]
+        days = dict.fromkeys([*range(start, start + 7), 1, 4, rows - 1, *special[:10]])
         pushes: tuple[Push, Push] = ("up", "down")
         cuts = [(0, push) for push in pushes] + [(day, pushes[n % 2]) for n, day in enumerate(days)]
         return dict(zip(cuts, self._each([self._changed(cut) for cut in cuts]), strict=True))
@@ -111,7 +115,7 @@ class TimeFeatures:
         evidence: list[Evidence] = [wording.time_picture("A later value reaches an earlier row")]
         site = None
         with suppress(OverLimit):
-            site = None if copied else self._site(cut, row, features[name][row])
+            site = None if copied else self._site(cut, row, features[name])
             if cost := self._cost():
                 message += f" {cost[0]}"
                 evidence.append(cost[1])
@@ -120,10 +124,10 @@ class TimeFeatures:
             return wording.leak("target-leak", message, site, self.student.cell, evidence, advice)
         return wording.leak("temporal-leak", message, site, self.student.cell, evidence)
 
-    def _site(self, cut: Cut, row: int, value: float) -> Site | None:
+    def _site(self, cut: Cut, row: int, feature: Floats) -> Site | None:
         with suppress(Crashed, msgspec.ValidationError):
             table = self._changed(cut)
-            found = self.student.through(calls.first_holding, table, self.target, row, value)
+            found = self.student.through(calls.first_holding, table, row, feature)
             return msgspec.convert(found, Site)
         return None
 

@@ -1,7 +1,7 @@
 """The ways in which the leak properties call a student's function, for `student.through`."""
 
 import inspect
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from sklearn.model_selection import BaseCrossValidator, KFold, StratifiedKFold, 
 from autograder.tracing.distortion import is_discrete
 from autograder.tracing.recorder import Recorder
 from autograder.tracing.records import Floats, Ints, Plan, Site, Step, pack
-from autograder.tracing.sketch import numbers, same
+from autograder.tracing.sketch import column_of, numbers
 from autograder.tracing.watch import Watcher
 
 Call = Callable[..., Any]
@@ -60,6 +60,7 @@ def predict_fresh(
     plan: Plan,
     arguments: tuple[Any, ...],
     key: str,
+    method: str,
     given: list[pd.DataFrame],
     fresh: pd.DataFrame,
 ) -> Floats | None:
@@ -69,7 +70,7 @@ def predict_fresh(
     def predict(event: str, model: Any, data: Any) -> None:
         raw = (table.reindex(index=data.index, columns=data.columns) for table in given)
         if event == key and any(data.equals(table) for table in raw):
-            found.append(numbers(model.predict(fresh[data.columns])))
+            found.append(column_of(getattr(model, method)(fresh[data.columns])))
 
     with Recorder(plan, predict):
         function(*arguments)
@@ -93,21 +94,21 @@ def each_table(function: Call, tables: Sequence[Any]) -> list[Any]:
     return results
 
 
-def first_holding(
-    function: Call, table: pd.DataFrame, target: Hashable, row: int, value: float
-) -> Site | None:
-    """The first statement to make a column, other than the target, with this value in this row."""
-    labels = numbers(table[target])
+def first_holding(function: Call, table: pd.DataFrame, row: int, feature: Floats) -> Site | None:
+    """The first statement to make this feature, with or without gaps in its other rows."""
+
+    def is_feature(column: Floats) -> bool:
+        if column.shape != feature.shape:
+            return False
+        known = np.isfinite(column) | (np.arange(len(column)) == row)
+        return np.allclose(column[known], feature[known], rtol=1e-6, equal_nan=True)
 
     def holds(variable: Any) -> Floats:
         if isinstance(variable, np.ndarray) and variable.ndim == 2:
             variable = pd.DataFrame(variable)
         several = isinstance(variable, pd.DataFrame | dict)
-        columns = [numbers(c) for _, c in variable.items()] if several else [numbers(variable)]
-        others = [c for c in columns if c.shape == labels.shape and not same(c, labels)]
-        return np.ones(
-            any(np.isclose(c[row], value, rtol=1e-6, equal_nan=True) for c in others) + 0
-        )
+        columns = [column for _, column in variable.items()] if several else [variable]
+        return np.ones(int(any(is_feature(numbers(column)) for column in columns)))
 
     steps: list[Step] = []
     watcher = Watcher(steps, int, holds)

@@ -11,6 +11,8 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Site: TypeAlias = tuple[int, int]  # the student's cell and line
 
+MAX_COLUMNS = 2000  # that are recorded one by one
+
 
 class Rows(Struct, frozen=True):
     """A table, reduced to one number a row. Equal rows have equal numbers."""
@@ -36,12 +38,17 @@ class Fit(Event, frozen=True, kw_only=True):
     labels: Floats | None
     weights: Floats  # of rows and classes
     settings: str  # a digest of the other parameters
+    columns: Floats | None = None  # for a final estimator, a number for each column that varies
+
+    def __post_init__(self) -> None:
+        if self.columns is not None and len(self.columns) > MAX_COLUMNS:
+            raise ValueError("too many columns")
 
 
 class Prediction(Event, frozen=True, kw_only=True):
     """An outermost `predict`, `predict_proba` or `decision_function`."""
 
-    method: str
+    method: Literal["predict", "predict_proba", "predict_log_proba", "decision_function"]
     data: Rows
     output: Floats  # a number a row; of two probabilities, the second
     fit: int | None  # the estimator's own last fit, in `Trace.fits`

@@ -8,10 +8,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from autograder.tracing.records import Floats, Ints, Rows
+from autograder.tracing.records import MAX_COLUMNS, Floats, Ints, Rows
 
 _MISSING = -777.125  # outside the range of arcsinh
 _TOLERANCE = 1e-8
+_MAX_CELLS = 2_000_000
 
 
 def numbers(values: Any) -> Floats:
@@ -37,6 +38,17 @@ def rows_of(table: Any) -> Rows:
     # Not a matrix product: BLAS rounds equal rows differently, by their position.
     sketch = (_squash(array) * _weights(array.shape[1])).sum(axis=1)
     return Rows(sketch, array.shape[1], index_of(table))
+
+
+def varying_columns(table: Any) -> Floats | None:
+    """One number for each column that is not constant; None for a table that is too large."""
+    if sparse.issparse(table):
+        if np.prod(table.shape) > _MAX_CELLS:
+            return None
+        table = table.toarray()
+    array = _squash(numbers(table))
+    varying = np.asarray(_weights(len(array)) @ array)[np.ptp(array, axis=0) > _TOLERANCE]
+    return varying if len(varying) <= MAX_COLUMNS else None
 
 
 def column_of(values: Any) -> Floats:

@@ -1,0 +1,32 @@
+"""Whole answer cells, judged as labelled. AUTOGRADER_TEST_SECRET picks other hidden data."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from tests.support.leaks import CELL, answer, finding_of, hidden, properties
+
+ANSWERS = [
+    pytest.param(path.stem, each, id=f"{path.parent.name}-{path.stem}-{each['name']}")
+    for path in sorted((Path(__file__).parent / "answers").glob("*/*.toml"))
+    for each in tomllib.loads(path.read_text())["answer"]
+]
+
+
+@pytest.mark.parametrize(("function", "example"), ANSWERS)
+def test_is_judged_as_labelled(sandbox, function, example):
+    with answer(sandbox, example["code"], function) as student:
+        leak, *others = (finding_of(each) for each in properties(student, hidden()))
+    findings = [finding for finding in (leak, *others) if finding]
+    if example["label"] == "correct":
+        assert findings == []
+    elif example["label"] == "wrong":
+        assert not any(finding.is_leak for finding in findings)
+        if "fails" in example:  # the others differ only from the reference
+            assert example["fails"] in [finding.kind for finding in findings]
+    else:
+        assert leak is not None
+        assert leak.kind in (example["label"], *example.get("also", ()))
+        assert (leak.cell, leak.line) == (CELL, example.get("line", leak.line))
+        assert leak.advice and leak.evidence

@@ -1,0 +1,212 @@
+"""The options of the shapes that report scores, on data other than the bundled course's."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from autograder.checks import Crashed, OverLimit
+from autograder.leaks import Metric, cross_validation, own_folds, tune_then_test
+from autograder.model import Bars, Folds, Limits
+from tests.support.leaks import answer, finding_of, hidden
+
+RNG = np.random.default_rng(0)
+X = pd.DataFrame(RNG.normal(size=(700, 3)), columns=["área", "rooms", 7], index=np.arange(700) + 50)
+PRICE = 200 + 30 * X["área"] + 10 * X["rooms"] ** 2 + RNG.normal(0, 10, 700)
+GRADE = pd.cut(PRICE, [0, 195, 220, 999], labels=["low", "mid", "top"]).astype(str)
+SOLD = (PRICE > 215).map({True: "yes", False: "no"})
+OWNER = RNG.integers(0, 150, 700)
+
+
+def kinds(sandbox, code, y=PRICE, shape=cross_validation, data=X, **options):
+    with answer(sandbox, code) as student:
+        evaluation = shape(student, hidden(), data, y, **options)
+        tests = [evaluation.assert_no_leak, *[evaluation.assert_honest] * (shape is not own_folds)]
+        return [finding.kind for test in tests if (finding := finding_of(test))]
+
+
+def scored(model, data="X.values", scoring="'neg_mean_absolute_error'", sign="-", cv="cv"):
+    call = f"cross_val_score({model}, {data}, y, cv={cv}, scoring={scoring})"
+    return f"f = lambda X, y, cv=0: {sign}{call}"
+
+
+BY_HAND = """
+def f(X, y, cv):
+    A, out = np.c_[X, np.ones(len(X))], []
+    for train, test in cv.split(A):
+        guess = A[test] @ np.linalg.lstsq(A[{0}], y.values[{0}])[0]
+        out.append(np.abs(guess - y.values[test]).mean())
+    return out
+"""
+
+
+@pytest.mark.parametrize(
+    ("code", "wanted"),
+    [
+        (scored("make_pipeline(StandardScaler(), Ridge())"), []),
+        (scored("TransformedTargetRegressor(Ridge(), func=np.log, inverse_func=np.exp)"), []),
+        (BY_HAND.format("train"), []),
+        (BY_HAND.format(":"), ["overlap-leak"]),
+        (scored("Ridge()", "scale(X.values)"), ["preprocessing-leak"]),
+        (scored("Ridge()", "np.c_[X, y.groupby(X.rooms > 0).transform(np.mean)]"), ["target-leak"]),
+        (scored("Ridge()", scoring="None", sign=""), ["wrong-metric"]),
+        (scored("Ridge()", sign=""), ["untrue-scores"]),
+    ],
+)
+def test_regression(sandbox, code, wanted):
+    assert kinds(sandbox, code) == wanted
+
+
+@pytest.mark.parametrize(
+    ("y", "metric", "scoring"),
+    [
+        (GRADE, "accuracy", "None"),
+        (GRADE, "f1_macro", "'f1_macro'"),
+        (SOLD, "f1", "make_scorer(f1_score, pos_label='yes')"),
+        (SOLD, "roc_auc", "'roc_auc'"),
+        (
+            SOLD,
+            Metric("errors", lambda truth, predicted: (truth != predicted).sum(), False),
+            "make_scorer(lambda a, b: (a != b).sum())",
+        ),
+    ],
+)
+def test_text_labels_and_other_metrics(sandbox, y, metric, scoring):
+    honest, leaky = (
+        scored("GaussianNB()", data, scoring, "") for data in ("X.values", "scale(X.values)")
+    )
+    assert kinds(sandbox, honest, y, metric=metric) == []
+    assert kinds(sandbox, leaky, y, metric=metric) == ["preprocessing-leak"]
+
+
+@pytest.mark.parametrize(
+    ("splitter", "wanted"), [("GroupKFold(3)", []), ("KFold(3, shuffle=True)", ["overlap-leak"])]
+)
+def test_grouped_rows(sandbox, splitter, wanted):
+    call = f"cross_val_score(Ridge(), X.values, y, cv={splitter}, groups=groups).mean()"
+    assert (
+        kinds(sandbox, f"f = lambda X, y, groups: {call}", shape=own_folds, groups=OWNER) == wanted
+    )
+    by_column = f"f = lambda X, y: {call.replace('=groups', '=X.owner')}"
+    data = X.assign(owner=OWNER)
+    assert kinds(sandbox, by_column, shape=own_folds, data=data, groups="owner") == wanted
+
+
+def test_our_own_folds_keep_groups_together(sandbox):
+    assert kinds(sandbox, scored("Ridge()"), groups=OWNER) == []
+
+
+@pytest.mark.parametrize(
+    ("splitter", "data", "wanted"),
+    [
+        ("TimeSeriesSplit(3)", "np.c_[X, y.shift().fillna(0)]", []),
+        ("TimeSeriesSplit(3)", "np.c_[X, y.shift(-1).fillna(0)]", ["temporal-leak"]),
+        ("KFold(3, shuffle=True)", "X.values", ["temporal-leak"]),
+        ("3", "X.values", ["temporal-leak"]),
+    ],
+)
+def test_rows_in_time_order(sandbox, splitter, data, wanted):
+    assert (
+        kinds(sandbox, scored("Ridge()", data, cv=splitter), shape=own_folds, ordered=True)
+        == wanted
+    )
+
+
+def test_our_own_folds_keep_time_order(sandbox):
+    assert kinds(sandbox, scored("Ridge()", "np.c_[X, y.shift().fillna(0)]"), ordered=True) == []
+
+
+@pytest.mark.parametrize(
+    ("data", "wanted"), [("X.values", ["target-leak"]), ("X.values[:, :3]", [])]
+)
+def test_a_column_that_follows_the_outcome(sandbox, data, wanted):
+    table = X.assign(tax=PRICE / 10)
+    assert kinds(sandbox, scored("Ridge()", data), data=table, after_outcome=["tax"]) == wanted
+
+
+def test_other_arguments_and_results(sandbox):
+    code = """
+        def f(table, cv):
+            X = scale(table.drop(columns="price").values)
+            return cross_validate(Ridge(), X, table.price, cv=cv, scoring="r2")
+    """
+    options = {
+        "call": lambda X, y, cv: (X.assign(price=y), cv),
+        "scores": lambda result: result["test_score"],
+    }
+    assert kinds(sandbox, code, metric="r2", **options) == ["preprocessing-leak"]
+
+
+@pytest.mark.parametrize(
+    ("watched", "wanted"), [("(X_train, y_train)", []), ("(X_test, y_test)", ["selection-leak"])]
+)
+def test_early_stopping_in_another_library(sandbox, watched, wanted):
+    pytest.importorskip("xgboost")
+    code = f"""
+        import xgboost
+        def f(X_train, y_train, X_test, y_test):
+            model = xgboost.XGBRegressor(n_estimators=20, early_stopping_rounds=2, n_jobs=1)
+            model.fit(X_train, y_train, eval_set=[{watched}], verbose=False)
+            return mean_absolute_error(y_test, model.predict(X_test))
+    """
+    assert kinds(sandbox, code, shape=tune_then_test) == wanted
+
+
+@pytest.mark.parametrize(
+    ("arguments", "wanted"),
+    [
+        ("make_pipeline(SMOTE(), GaussianNB()), X.values, y", []),
+        ("GaussianNB(), *SMOTE().fit_resample(X.values, y)", ["overlap-leak", "ignored-splitter"]),
+    ],
+)
+def test_synthetic_rows(sandbox, arguments, wanted):
+    pytest.importorskip("imblearn")
+    code = f"""
+        from imblearn.over_sampling import SMOTE
+        from imblearn.pipeline import make_pipeline
+        f = lambda X, y, cv: cross_val_score({arguments}, cv=cv, scoring="f1")
+    """
+    assert kinds(sandbox, code, (PRICE > 230).astype(int)) == wanted
+
+
+def test_a_finding_is_small_and_says_what_the_leak_cost(sandbox):
+    code = """
+        def f(X, y, cv):
+            secret_name = y.groupby(X["rooms"]).transform("mean")
+            loss = "neg_mean_absolute_error"
+            return -cross_val_score(Ridge(), np.c_[secret_name], y, cv=cv, scoring=loss)
+    """
+    with answer(sandbox, code) as student:
+        finding = finding_of(cross_validation(student, hidden(), X, PRICE).assert_no_leak)
+    assert finding.message.startswith("We changed the label of one held-out row of fold 1, and")
+    assert "the leak flatters it" in finding.message
+    assert (finding.line, [type(each) for each in finding.evidence]) == (2, [Folds, Bars])
+    assert "secret_name" not in repr(finding)
+
+
+def test_running_out_of_budget_claims_no_leak(sandbox):
+    code = scored("Ridge()", "slow(X.values)") + (
+        "\ndef slow(A):\n    while A.max() > 10: pass\n    return A"
+    )
+    with answer(sandbox, code, limits=Limits(call_seconds=1)) as student:
+        credit = cross_validation(student, hidden(), X, PRICE).assert_no_leak()
+    assert (credit.share, "No leak is claimed" in credit.note) == (1, True)
+
+
+@pytest.mark.parametrize(("body", "error"), [("1 / 0", Crashed), ("any(iter(int, 1))", OverLimit)])
+def test_failing_on_plain_data_is_the_students(sandbox, body, error):
+    code, limits = f"f = lambda X, y, cv: {body}", Limits(call_seconds=0.3)
+    with answer(sandbox, code, limits=limits) as student, pytest.raises(error):
+        cross_validation(student, hidden(), X, PRICE).assert_no_leak()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"metric": "f2"}, "unknown metric"),
+        ({"after_outcome": ["tax"]}, "X lacks"),
+        ({"cv": 3}, "cv"),
+    ],
+)
+def test_an_instructors_mistake_is_named(options, cause):
+    with pytest.raises((TypeError, ValueError), match=cause):
+        cross_validation(None, hidden(), X, PRICE, **options).assert_no_leak()
