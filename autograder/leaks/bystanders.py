@@ -8,6 +8,7 @@ import pandas as pd
 
 from autograder.leaks.experiment import PLAIN, Care, Change, Experiment, Run, is_ours
 from autograder.leaks.origin import origin
+from autograder.tracing.distortion import PUSHES
 from autograder.tracing.records import Site
 from autograder.tracing.sketch import same
 
@@ -28,7 +29,7 @@ class Bystanders:
         self.labels = Change(relabelled=self.rows)
         self.features = [
             Change(self.rows, experiment.features, push, Care.NO_NEW_CATEGORIES)
-            for push in (() if experiment.ordered else ("up", "down"))
+            for push in (() if experiment.ordered else PUSHES)
         ]
 
     def reach_scores(self, change: Change) -> bool:

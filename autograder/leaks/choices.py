@@ -59,7 +59,8 @@ def split_with_copies(base: Reading) -> Split | None:
             for score in base.all_sources.values()
         ]
         alone = len(run.trace.splits) == 1 and len(run.scores) == len(split.folds)
-        if not base.per_fold and (all(sources) if sources else alone):
+        # A larger table that is none of ours, such as the notebook's own, is no leak.
+        if not base.per_fold and (all(sources) if sources else alone) and base.responds:
             return split
     return None
 

@@ -112,7 +112,8 @@ class Evaluation:
         else:
             classes = target.encode(self.y) if target.discrete else None
             used = layout.sample(rows, total, classes, groups, self.draw.rng("leaks"))
-            strata, members = (None if v is None else v[used] for v in (classes, groups))
+            strata = None if classes is None else classes[used]
+            members = None if groups is None else groups[used]
             folds = layout.partition(shares, len(used), strata, members)
         if self.shape == "test":
             train, test = folds[-1]

@@ -125,4 +125,4 @@ class Experiment:
 
 
 def is_ours(split: Split) -> bool:
-    return split.name == calls.FixedFolds.__name__
+    return bool(split.name == calls.FixedFolds.__name__)

@@ -92,10 +92,7 @@ def _predicted_on_other_folds(base: Reading) -> bool:
 
 def assert_scores_respond(base: Reading) -> None:
     """Numbers that no labels can change are not scores, even if they are free of leaks."""
-    if base.all_sources:
-        return
-    run = base.experiment.attempt(Change(relabelled=np.arange(0, len(base.run.labels), 2)))
-    if run is not None and same(run.scores, base.run.scores):
+    if not (base.all_sources and base.sides) and base.responds is False:
         raise Wrong(
             "Your scores stay the same when the labels change, so they do not score a model.",
             kind="untrue-scores",

@@ -16,6 +16,7 @@ from autograder.leaks.metrics import Target
 from autograder.leaks.movement import Mask
 from autograder.leaks.origin import origin
 from autograder.tracing import calls, unpack_trace
+from autograder.tracing.distortion import PUSHES
 from autograder.tracing.records import Floats, Site
 from autograder.tracing.sketch import column_of, same
 
@@ -40,7 +41,7 @@ class ReturnedModel:
         changes = [
             Change(rows, columns, push, care)
             for rows, columns in ((everyone, self.after_outcome), (neighbours, None))
-            for push in ("up", "down")
+            for push in PUSHES
             for care in (Care.NO_NEW_CATEGORIES, Care.WITHIN_RANGE)
             if columns != ()
         ]

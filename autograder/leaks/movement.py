@@ -52,14 +52,17 @@ def covers(reading: Reading, side: Side) -> list[Cover]:
         )
     found = []
     for cover in possible:
-        index = cover.prediction.data.index
         # An index that counts from zero may have been reset, and says nothing.
-        named = index is not None and np.array_equal(index, rows) and rows.max() >= len(rows)
+        named = is_index(cover.prediction.data.index, rows) and rows.max() >= len(rows)
         if cover in scored or named:
             found.append(Cover(cover.prediction, cover.at, True))
         elif side.given and side.position is not None:
             found.append(cover)
     return found
+
+
+def is_index(index: Ints | None, rows: Ints) -> bool:
+    return index is not None and np.array_equal(index, rows)
 
 
 def follows(predicted: Floats, output: Floats) -> bool:

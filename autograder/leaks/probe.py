@@ -8,7 +8,7 @@ import numpy as np
 
 from autograder.checks import OverLimit
 from autograder.leaks.experiment import PLAIN, Care, Change, Run, is_ours
-from autograder.leaks.movement import Cover, Mask, Moved, covers, model_moved, rows_moved
+from autograder.leaks.movement import Cover, Mask, Moved, covers, is_index, model_moved, rows_moved
 from autograder.leaks.reading import Guess, Reading, Side
 from autograder.tracing.records import Ints
 from autograder.tracing.sketch import differs, same
@@ -53,7 +53,7 @@ class Probe:
         """The part of an effect that reaches the reported score and is not there by chance."""
         if effect is None or not effect.moved:
             return None
-        feeds = self._feeds(effect.moved)
+        feeds = self._only_candidate(effect) or self._feeds(effect.moved)
         if not feeds and REPORTED not in effect.moved:
             return None
         control = self.control
@@ -139,10 +139,9 @@ class Probe:
         before = {score.key: score for score, _ in self.base.calls_on(side.rows)}
         if not before:
             return reading.follows_our_folds
+        named = {key for key, score in before.items() if is_index(score.index, side.rows)}
         return any(
-            np.array_equal(score.index, side.rows)
-            or score.key not in before
-            or not np.array_equal(before[score.key].index, side.rows)
+            score.key not in named or is_index(score.index, side.rows)
             for score, _ in reading.calls_on(side.rows)
         )
 
@@ -181,6 +180,17 @@ class Probe:
     def _winners(self, reading: Reading) -> list[Guess]:
         side = self.side
         return [] if side.position is None else reading.winners(side.rows, side.position)
+
+    def _only_candidate(self, effect: Effect) -> bool:
+        """Whether one model was scored, once, and that was the reported score in both runs."""
+        readings = (self.base, Reading(self.experiment, effect.run))
+        return (
+            [cover.sure for cover in self.covers.values()] == [True]
+            and self.covers.keys() <= effect.moved.keys()
+            and all(len(each.calls_on(self.side.rows)) == 1 for each in readings)
+            and all(any(guess.call for guess in self._winners(each)) for each in readings)
+            and all(any(c.sure for c in covers(each, self.side)) for each in readings)
+        )
 
     def _feeds(self, moved: dict[str, Moved]) -> bool:
         """Falsify what moved, on the plain data: a score that is only printed changes nothing."""

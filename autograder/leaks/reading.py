@@ -9,9 +9,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from autograder.leaks.experiment import Experiment, Run, is_ours
+from autograder.leaks.experiment import Change, Experiment, Run, is_ours
 from autograder.leaks.metrics import is_binary
 from autograder.tracing.records import Floats, Ints, Score, Site
+from autograder.tracing.sketch import same
 
 T = TypeVar("T")
 
@@ -196,6 +197,12 @@ class Reading:
             )
             or any(np.array_equal(np.sort(values), np.sort(labels)) for values in reordered)
         )
+
+    @cached_property
+    def responds(self) -> bool | None:
+        """Whether the scores depend on our labels at all; None if the function will not say."""
+        run = self.experiment.attempt(Change(relabelled=np.arange(0, len(self.run.labels), 2)))
+        return run and not same(run.scores, self.run.scores)
 
     @property
     def per_fold(self) -> bool:

@@ -1,7 +1,7 @@
 """Score models and forecasts on hidden data, with credit that allows for sampling noise."""
 
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from autograder.model import Bars
 from autograder.tracing import calls
 from autograder.tracing.records import Floats
 
-Data = pd.DataFrame | tuple[Any, Any]
+Data: TypeAlias = pd.DataFrame | tuple[Any, Any]
 
 _ERRORS = 3  # standard errors by which a model may trail the reference for full marks
 # As shares of the reference's lead over the baseline. The least allows for the luck of the
@@ -49,7 +49,7 @@ def sliding_credit(
     if lead > 0:
         margin = min(luck + _LEAST_MARGIN * lead, _MOST_MARGIN * lead)
     # The lead may itself be small by luck. That must not cost a model that acts like the reference.
-    if margin < luck <= 0.75 * noise(trivial):
+    if margin < luck <= _MOST_MARGIN * noise(trivial):
         margin = luck
     share = 1.0 if behind <= margin else (lead - behind) / (lead - margin) if lead > behind else 0.0
     note = (

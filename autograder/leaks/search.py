@@ -15,7 +15,7 @@ from autograder.leaks.layout import victims
 from autograder.leaks.movement import Moved
 from autograder.leaks.probe import Effect, Probe
 from autograder.leaks.reading import Reading
-from autograder.tracing.distortion import Push
+from autograder.tracing.distortion import PUSHES, Push
 
 
 def assert_no_leak(base: Reading, examples: int) -> Credit | None:
@@ -102,7 +102,7 @@ class _Search:
         columns = len(self.experiment.features)
         cases = st.tuples(
             st.integers(0, len(self.probes) - 1),
-            st.sampled_from(["up", "down"]),
+            st.sampled_from(PUSHES),
             st.sampled_from([1.0, 0.5, 0.1]),
             st.booleans(),
             st.sets(st.integers(0, max(columns - 1, 0)), max_size=columns // 2),
@@ -133,7 +133,7 @@ class _Search:
 
     def _after_outcome(self, probe: Probe) -> None:
         everyone = np.ones(len(probe.side.rows), bool)
-        for push in ("up", "down") if self.experiment.after_outcome else ():
+        for push in PUSHES if self.experiment.after_outcome else ():
             change = Change(probe.side.rows, self.experiment.after_outcome, push)
             if seen := probe.observe(change, everyone):
                 # A model may be handed a column and leave it aside.

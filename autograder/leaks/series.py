@@ -16,9 +16,9 @@ from autograder.leaks import wording
 from autograder.leaks.cost import Cost, cost_of_foresight
 from autograder.model import Evidence
 from autograder.tracing import calls, distort, relabel
-from autograder.tracing.distortion import Push, is_discrete
+from autograder.tracing.distortion import FEW_VALUES, PUSHES, Push, is_discrete
 from autograder.tracing.records import Floats, Site
-from autograder.tracing.sketch import differs, numbers
+from autograder.tracing.sketch import differs, numbers, same
 
 Features = dict[tuple[str, int], Floats]  # by name, and by count among columns of that name
 Cut = tuple[int, Push]  # the target is changed from this row on
@@ -42,7 +42,7 @@ class TimeFeatures:
             for cut, features in self._sweep.items():
                 if self._early(cut, features):
                     self._test(cut)
-            cuts = st.tuples(st.integers(0, len(self.series) - 1), st.sampled_from(["up", "down"]))
+            cuts = st.tuples(st.integers(0, len(self.series) - 1), st.sampled_from(PUSHES))
             falsify(cuts, self._test, seed=self.draw.seed("leaks"), examples=2, shrinks=0)
         except OverLimit:
             return wording.OUT_OF_BUDGET
@@ -78,8 +78,7 @@ class TimeFeatures:
                 day = int(np.flatnonzero(rare.iloc[:-1])[-1])
                 special += [day, day + 1]
         days = dict.fromkeys([*range(start, start + 7), 1, 4, rows - 1, *special[:10]])
-        pushes: tuple[Push, Push] = ("up", "down")
-        cuts = [(0, push) for push in pushes] + [(day, pushes[n % 2]) for n, day in enumerate(days)]
+        cuts = [(0, push) for push in PUSHES] + [(day, PUSHES[n % 2]) for n, day in enumerate(days)]
         return dict(zip(cuts, self._each([self._changed(cut) for cut in cuts]), strict=True))
 
     def _test(self, cut: Cut) -> None:
@@ -98,8 +97,17 @@ class TimeFeatures:
 
     def _early(self, cut: Cut, features: Features | None) -> dict[tuple[str, int], int]:
         """The features that moved too soon, each with the first row in which it did."""
-        moved = _moved(self._base, features or {})
-        return {name: row for name, row in moved.items() if row < cut[0] + self.horizon}
+        end = cut[0] + self.horizon
+        early = {name: row for name, row in _moved(self._base, features or {}).items() if row < end}
+        if features is None or features.keys() == self._base.keys():
+            return early
+        # Numbered columns shift along when one is added for a new category.
+        now = [np.zeros(end), *(values[:end] for values in features.values())]
+        return {
+            name: row
+            for name, row in early.items()
+            if not any(same(self._base[name][:end], values) for values in now)
+        }
 
     def _finding(self, cut: Cut, name: tuple[str, int], row: int, features: Features) -> Wrong:
         day, target = cut[0], f"`{self.target}`"
@@ -128,7 +136,8 @@ class TimeFeatures:
         with suppress(Crashed, msgspec.ValidationError):
             table = self._changed(cut)
             found = self.student.through(calls.first_holding, table, row, feature)
-            return msgspec.convert(found, Site)
+            site: Site = msgspec.convert(found, Site)
+            return site
         return None
 
     def _cost(self) -> Cost | None:
@@ -184,7 +193,8 @@ class TimeFeatures:
             values = numbers(column)
             features[str(label), sum(name == str(label) for name, _ in features)] = values
             given = numbers(self.series[label]) if label in self.series else values
-            shuffled = label != self.target and differs(given, values).any()
+            telling = label != self.target and len(np.unique(given)) > FEW_VALUES
+            shuffled = telling and differs(given, values).any()
             if shuffled and not differs(np.sort(given), np.sort(values)).any():
                 raise Wrong("The rows of the features are not in the order of the series.")
         if not features:

@@ -13,6 +13,7 @@ import pandas as pd
 from autograder.tracing.records import Ints
 
 Push = Literal["up", "down"]
+PUSHES: tuple[Push, Push] = ("up", "down")
 
 FEW_VALUES = 20  # a numeric column with no more than these may well be used as categories
 

@@ -75,7 +75,8 @@ def _function_patches(function: Any, kind: str) -> Iterator[_Patch]:
 
 def _family(root: type) -> Iterator[type]:
     yield root
-    for child in type.__subclasses__(root):
+    children: list[type] = type.__subclasses__(root)
+    for child in children:
         yield from _family(child)
 
 

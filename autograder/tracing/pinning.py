@@ -4,6 +4,7 @@ import random
 import sys
 import zlib
 from types import FrameType
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def pin(seed: int, key: str) -> None:
 
 
 def _generators() -> list[np.random.Generator | np.random.RandomState | random.Random]:
-    scopes = {}
+    scopes: dict[int, dict[str, Any]] = {}
     frame: FrameType | None = sys._getframe(1)
     while frame is not None:
         if is_students(frame):

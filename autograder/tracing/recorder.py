@@ -121,7 +121,7 @@ class Recorder:
         return result
 
     def _predict(
-        self, method: str, rows: Rows, call: Call, args: Any, kwargs: dict[str, Any]
+        self, method: Any, rows: Rows, call: Call, args: Any, kwargs: dict[str, Any]
     ) -> Any:
         estimator, stack = args[0], self._thread.stack
         opened = _Open(estimator, method)

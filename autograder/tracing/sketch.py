@@ -25,7 +25,7 @@ def numbers(values: Any) -> Floats:
             return np.column_stack([numbers(column) for column in array.T])
         codes, distinct = pd.factorize(array.ravel())
         known = [zlib.crc32(str(value).encode()) / 2**28 for value in distinct]
-        return np.array([*known, np.nan])[codes].reshape(array.shape)
+        return np.asarray(np.array([*known, np.nan])[codes].reshape(array.shape))
 
 
 def rows_of(table: Any) -> Rows:

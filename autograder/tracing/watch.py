@@ -60,11 +60,14 @@ class Watcher:
         sys.settrace(self._previous)
 
     def _enter(self, frame: FrameType, event: str, value: Any) -> Any:
+        # This runs for every call that a library makes, so the quickest test comes first.
+        if frame.f_code.co_filename[:1] != "<" or not is_students(frame):
+            return None
         name = frame.f_code.co_name
-        if name == "<lambda>" and is_students(frame) and (site := inside.where(frame)):
+        if name == "<lambda>" and (site := inside.where(frame)):
             self._record(_Frame(), site, (), {f"<{n}>": v for n, v in frame.f_locals.items()}, ())
         # Lambdas and comprehensions belong to the statement that holds them.
-        if not is_students(frame) or (name.startswith("<") and name != "<module>"):
+        if name.startswith("<") and name != "<module>":
             return None
         self._frames[frame] = state = _Frame()
         caller = self._frames.get(frame.f_back) if frame.f_back else None
@@ -137,7 +140,7 @@ def _statements(filename: str) -> dict[int, _Statement]:
         tree = ast.parse("".join(linecache.getlines(filename)))
     except (SyntaxError, ValueError):
         return {}
-    found = {}
+    found: dict[int, _Statement] = {}
     for node in ast.walk(tree):  # outer statements come first, so inner ones overwrite them
         if not isinstance(node, ast.stmt):
             continue

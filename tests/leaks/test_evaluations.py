@@ -171,7 +171,7 @@ def test_synthetic_rows(sandbox, arguments, wanted):
 def test_a_finding_is_small_and_says_what_the_leak_cost(sandbox):
     code = """
         def f(X, y, cv):
-            secret_name = y.groupby(X["rooms"]).transform("mean")
+            secret_name = y.groupby(X["rooms"].round(2)).transform("mean")
             loss = "neg_mean_absolute_error"
             return -cross_val_score(Ridge(), np.c_[secret_name], y, cv=cv, scoring=loss)
     """
