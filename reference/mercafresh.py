@@ -129,10 +129,10 @@ def demand(seed: int, days: int = 730, *, start: str = "2023-01-01") -> pd.DataF
     level = (
         np.log(shop.uniform(110, 150))
         + shop.uniform(0.0004, 0.0007) * day
-        + WEEK[dates.dayofweek]
-        + 0.16 * np.cos(2 * np.pi * (dates.dayofyear.to_numpy() - 350) / 365.25)
+        + WEEK[dates.day_of_week]
+        + 0.16 * np.cos(2 * np.pi * (dates.day_of_year.to_numpy() - 350) / 365.25)
         - 1.1 * np.log(price / 4.5)
-        + promo * np.where(dates.dayofweek >= 4, 0.24, 0.14)
+        + promo * np.where(dates.day_of_week >= 4, 0.24, 0.14)
         - 0.45 * holiday
         + mood
     )
