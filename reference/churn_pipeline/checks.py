@@ -15,6 +15,8 @@ from ..mercafresh import NUMERIC, PUBLIC_SEED, churn_xy, numeric_xy
 from .export import AFTER_OUTCOME, export, records
 
 Case = tuple[object, ...]
+# More would shrink the margin below what a tree's luck with its training rows can cost it.
+HIDDEN_CUSTOMERS = 2000
 
 
 def public_files() -> dict[str, pd.DataFrame]:
@@ -118,7 +120,7 @@ def finds_the_leavers(student: Function, reference: Function, draw: Draw) -> Cre
     """From what is known in time, the model finds the leavers among hidden customers."""
     X, y = with_emails(draw.seed("probe"), rows=400)
     returned_model(student, draw, X, y, after_outcome=(AFTER_OUTCOME,)).assert_no_leak()
-    X_new, y_new = with_emails(draw.seed("test"), rows=4000)
+    X_new, y_new = with_emails(draw.seed("test"), rows=HIDDEN_CUSTOMERS)
     still_open = X_new.assign(**{AFTER_OUTCOME: 0})
     train = with_emails(draw.seed("train"), rows=1000)
     return score_model(student, reference, train, (still_open, y_new), metric="f1")

@@ -124,7 +124,7 @@ assert np.allclose(means, [np.nan, np.nan, 15, 40], equal_nan=True)
 # DataFrame of numeric or boolean features, with one row for each row of `sales`, in order. NaN is
 # allowed, so do not drop the first rows. Row t may use `units` **before** day t only, and the other
 # columns freely. At least one feature must use past `units`. The choice is yours: lags of a day and
-# a week, a recent mean, the weekday (`sales["date"].dt.dayofweek`) and the promotion are a good
+# a week, a recent mean, the weekday (`sales["date"].dt.day_of_week`) and the promotion are a good
 # start.
 
 
@@ -134,7 +134,7 @@ def make_features(sales):
     ### BEGIN SOLUTION
     units = sales["units"]
     return sales[["price_eur", "promo", "holiday"]].assign(
-        weekday=sales["date"].dt.dayofweek,
+        weekday=sales["date"].dt.day_of_week,
         yesterday=units.shift(1),
         last_week=units.shift(7),
         recent_mean=units.shift(1).rolling(14).mean(),
@@ -230,7 +230,7 @@ print(f"From the plans alone: MAE {maes.mean():.1f} ± {maes.std():.1f}; by fold
 #
 # - A weekday is a category, not a quantity: give each its own 0/1 column.
 # - Growth needs a column that counts the days. A line can continue a trend; a tree cannot.
-# - The sine and cosine of `2 * np.pi * dayofyear / 365.25` draw a yearly wave.
+# - The sine and cosine of `2 * np.pi * day_of_year / 365.25` draw a yearly wave.
 # - A promotion lifts sales by a percentage. Fit `np.log(units)`, and such effects add up; turn the
 #   predictions back with `np.exp`.
 #
@@ -248,7 +248,7 @@ def forecast(history, future):
     """The units sold on each day of `future`."""
     ### BEGIN SOLUTION
     days = pd.concat([history, future], ignore_index=True)
-    angle = 2 * np.pi * days["date"].dt.dayofyear / 365.25
+    angle = 2 * np.pi * days["date"].dt.day_of_year / 365.25
     known = days[["price_eur", "promo", "holiday"]].assign(
         trend=days.index / 365, sine=np.sin(angle), cosine=np.cos(angle)
     )

@@ -17,6 +17,7 @@ from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, complete_xy
 
 Case = tuple[object, ...]
 Rows = tuple[pd.DataFrame, pd.Series]
+ROUNDING = 6e-4  # forgives a score given to three decimals
 
 
 def public_files() -> dict[str, pd.DataFrame]:
@@ -188,7 +189,8 @@ def test_set_kept_out(student: Function, draw: Draw) -> Credit | None:
 @check("tune_and_test", points=3, needs=test_set_kept_out)
 def tuned_then_tested(student: Function, reference: Function, draw: Draw) -> None:
     """The depth and the refitted tree's test F1 are right on unseen data."""
-    compare(student, reference, tuning_cases(draw), at_least=6, what="the depth and test F1")
+    cases = tuning_cases(draw)
+    compare(student, reference, cases, at_least=6, what="the depth and test F1", tolerance=ROUNDING)
 
 
 def nested_cases(draw: Draw) -> Iterator[Case]:
@@ -209,4 +211,5 @@ def outer_folds_kept_out(student: Function, draw: Draw) -> Credit | None:
 @check("nested_scores", points=3, needs=outer_folds_kept_out)
 def searched_inside_each_fold(student: Function, reference: Function, draw: Draw) -> None:
     """Each outer fold's F1 is right on unseen data."""
-    compare(student, reference, nested_cases(draw), at_least=3, what="the F1 per outer fold")
+    cases = nested_cases(draw)
+    compare(student, reference, cases, at_least=3, what="the F1 per outer fold", tolerance=ROUNDING)

@@ -274,8 +274,8 @@ def tune_and_test(X_train, y_train, X_test, y_test):
     folds = StratifiedKFold(5, shuffle=True, random_state=42)
     tree = DecisionTreeClassifier(random_state=42)
     search = GridSearchCV(tree, {"max_depth": [2, 3, 5, 8, 12]}, cv=folds, scoring="f1")
-    search.fit(X_train, y_train)
-    return search.best_params_["max_depth"], f1_score(y_test, search.predict(X_test))
+    search.fit(X_train.to_numpy(), y_train.to_numpy())  # many small fits are quicker on arrays
+    return search.best_params_["max_depth"], f1_score(y_test, search.predict(X_test.to_numpy()))
     ### END SOLUTION
 
 
@@ -309,7 +309,7 @@ def nested_scores(X, y, cv):
     folds = StratifiedKFold(5, shuffle=True, random_state=42)
     tree = DecisionTreeClassifier(random_state=42)
     search = GridSearchCV(tree, {"max_depth": [2, 3, 5, 8, 12]}, cv=folds, scoring="f1")
-    return cross_val_score(search, X, y, cv=cv, scoring="f1")
+    return cross_val_score(search, X.to_numpy(), y.to_numpy(), cv=cv, scoring="f1")
     ### END SOLUTION
 
 

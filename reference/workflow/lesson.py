@@ -75,6 +75,7 @@ def kind_of_task(table, target):
 
 # %% test="kind_of_task"
 assert kind_of_task(customers, "churn") == "classification"
+assert kind_of_task(customers, "plan") == "classification"
 assert kind_of_task(customers, "avg_basket_eur") == "regression"
 assert kind_of_task(customers, None) == "clustering"
 
