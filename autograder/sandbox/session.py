@@ -168,6 +168,8 @@ def _environment() -> dict[str, str]:
     return {
         **{name: os.environ[name] for name in kept if name in os.environ},
         **ONE_THREAD,
+        # LightGBM asks for threads by number, and a fork would wait for ever on its parent's.
+        "OMP_THREAD_LIMIT": "1",
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), "/usr/bin", "/bin"]),
         "PYTHONPATH": os.pathsep.join([*import_path(), str(PACKAGE.parent)]),
         "PYTHONHASHSEED": "0",

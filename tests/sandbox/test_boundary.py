@@ -31,6 +31,8 @@ def confined(request):
         try:
             sandbox.open({}, SMALL).close()
         except UserError as error:
+            if "no sandbox on this machine" not in str(error):
+                raise
             pytest.skip(str(error))
         yield sandbox
 
@@ -68,6 +70,12 @@ def test_it_has_its_own_folder_and_the_libraries(session):
     code = "import wave\nopen('new', 'w').write('!')\nprint(open('given.txt').read())"
     assert printed(session, code) == "given"
     assert printed(session, "!python -c 'import colorsys; print(3)'") == "3"
+
+
+def test_a_fork_can_use_models_that_count_their_threads(session):
+    code = "from sklearn.cluster import KMeans\nKMeans(2).fit([[0], [1], [5]]).inertia_"
+    done = session.kernel.fork().run_cell(code, 1, 20)
+    assert (done.error, done.value) == (None, 0.5)
 
 
 def test_the_course_cannot_be_read_listed_or_changed(session, tmp_path):

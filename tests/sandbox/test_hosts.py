@@ -10,6 +10,8 @@ from textwrap import dedent
 
 import pytest
 
+from autograder.sandbox.walls import seccomp
+
 ROOT = Path(__file__).parents[2]
 NOBODY = 65534
 
@@ -41,6 +43,11 @@ LANDLOCK = "444"
 def test_it_falls_back_and_then_refuses(arguments, said):
     command = [sys.executable, "-c", dedent(WITHOUT), *arguments]
     assert said in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def test_it_needs_nothing_that_condas_python_lacks(monkeypatch):
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    assert seccomp.program(in_namespaces=True)
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="the other tests already run without root")

@@ -32,6 +32,8 @@ def shown(run):
         ("class A: pass\nimport pickle\ntype(pickle.loads(pickle.dumps(A()))) is A", ["True"]),
         ("from __future__ import annotations\ndef f(x: Missing): pass", []),
         ("display(1); import os; os.system('echo 2');", ["1", "2\n"]),
+        ("import joblib\nwith joblib.parallel_config('loky', inner_max_num_threads=1): pass", []),
+        ("import joblib\njoblib.cpu_count(only_physical_cores=True) > 0", ["True"]),
         ("    indented = 1\n    indented", ["1"]),
     ],
 )
@@ -93,3 +95,16 @@ def test_random_state_is_pinned(sandbox):
         with sandbox.open({}, Limits()) as session:
             runs.append(shown(session.kernel.fork().run_cell(source, 1, 20)))
     assert runs[0] == runs[1]
+
+
+def test_a_fork_does_not_wait_for_the_threads_of_an_earlier_fit(kernel):
+    pytest.importorskip("lightgbm")
+    source = """
+        import lightgbm, numpy as np
+        X = np.random.default_rng(0).random((3000, 8))
+        model = lightgbm.LGBMClassifier(n_estimators=5, n_jobs=4, verbose=-1)
+        model.fit(X, X[:, 7] > 0.5).score(X, X[:, 7] > 0.5)
+    """
+    score = kernel.run_cell(source, 1, 20).value
+    assert score > 0.99
+    assert kernel.fork().run_cell(source, 1, 5).value == score

@@ -6,6 +6,7 @@ import io
 import warnings
 
 import joblib
+import threadpoolctl
 from joblib.parallel import SequentialBackend
 
 from autograder.sandbox import inside
@@ -22,12 +23,18 @@ _OTHERS = "asyncio statistics numpy.testing pandas scipy.stats matplotlib.pyplot
 _TRACING = "autograder.tracing"
 
 
+class _InProcess(SequentialBackend):  # type: ignore[misc]
+    supports_inner_max_num_threads = True  # as loky, for which it stands in
+
+
 def up() -> None:
     for name in (*_OTHERS.split(), *(f"sklearn.{part}" for part in _SKLEARN.split())):
         importlib.import_module(name)
     # Workers cost seconds to start, and would run out of the tracer's sight.
     for backend in ("loky", "multiprocessing", "threading"):
-        joblib.register_parallel_backend(backend, SequentialBackend)
+        joblib.register_parallel_backend(backend, _InProcess)
+    # Under Landlock a fork cannot read /proc/self/maps. The other way to list libraries works.
+    threadpoolctl._HAS_PROCFS = False
     inside.replace_entropy()
     tuning.remember_introspection()
     with warnings.catch_warnings(action="ignore"):
@@ -50,6 +57,7 @@ def _exercise() -> None:
     from sklearn.preprocessing import StandardScaler
     from sklearn.tree import DecisionTreeClassifier
 
+    joblib.cpu_count(only_physical_cores=True)  # remembered, and not to be found out later
     table = pd.read_csv(io.StringIO("a,b\n" + "1.5,0\n2.5,1\n" * 10))
     table.describe()._repr_html_()
     repr(table), repr(np.ones(2))

@@ -2,9 +2,9 @@
 
 import ctypes
 import errno
-import os
 import socket
 import struct
+import tempfile
 from collections.abc import Iterator
 from typing import Any
 
@@ -48,7 +48,7 @@ def program(in_namespaces: bool) -> bytes:
     rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
     for number, call, *arguments in _rules(pyseccomp, in_namespaces):
         rules.add_rule(pyseccomp.ERRNO(number), call, *arguments)
-    with os.fdopen(os.memfd_create("filter"), "rb") as file:
+    with tempfile.TemporaryFile() as file:  # conda's Python has no os.memfd_create
         rules.export_bpf(file)
         file.seek(0)
         return file.read()
