@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 LeakKind = Literal[
     "preprocessing-leak", "target-leak", "overlap-leak", "temporal-leak", "selection-leak"
@@ -21,6 +21,11 @@ class Bars(Struct, frozen=True, tag=True):
     caption: str
     bars: tuple[tuple[str, float], ...]
     highlight: int | None = None  # index of the student's bar
+
+    def __post_init__(self) -> None:
+        # A score is often a NumPy number, which cannot be stored.
+        bars = tuple((str(label), float(score)) for label, score in self.bars)
+        structs.force_setattr(self, "bars", bars)
 
 
 class Folds(Struct, frozen=True, tag=True):
