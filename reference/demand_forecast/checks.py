@@ -1,6 +1,7 @@
 """Checks for the forecasting lab."""
 
 from collections.abc import Iterator
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeRegressor
 
-from autograder.checks import Credit, Draw, Function, check, compare, expect
+from autograder.checks import Credit, Draw, Function, Wrong, check, compare, expect
 from autograder.leaks import own_folds, score_forecast, time_features
 
 from ..mercafresh import PUBLIC_SEED, demand
@@ -71,13 +72,28 @@ def later_days_do_not_matter(student: Function, draw: Draw, day: int, window: in
     expect(after, "the means up to that day").close_to(before)
 
 
-@check("make_features", points=4)
+@check("make_features", points=3)
 def only_the_past(student: Function, draw: Draw) -> Credit | None:
     """The features use past sales, and never the day's own or later ones."""
     features = time_features(student, draw, demand(draw.seed()), target="units")
     credit = features.assert_no_leak()
     features.assert_uses_past()
     return credit
+
+
+@check("make_features", points=1, needs=only_the_past)
+def fit_for_a_model(student: Function, draw: Draw) -> None:
+    """Every feature is numeric or boolean."""
+    features = pd.DataFrame(student(demand(draw.seed())))
+    # By value, as a shifted boolean column has the dtype `object`.
+    values = features.to_numpy(object).ravel()
+    if not all(isinstance(value, Real | np.bool_) for value in values[pd.notna(values)]):
+        raise Wrong(
+            "Some features are neither numbers nor booleans.",
+            advice="A model cannot take dates or text. Turn them into numbers, such as the "
+            "weekday's, and leave the originals out.",
+            kind="not-numeric",
+        )
 
 
 def lagged(seed: int, days: int) -> tuple[pd.DataFrame, pd.Series]:
