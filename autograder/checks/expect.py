@@ -156,6 +156,8 @@ class Expectation:
             same = pd.api.types.is_scalar(found) and pd.isna(found)
         elif isinstance(wanted, numbers.Real | np.bool_):
             same = np.isclose(self.number(), float(wanted), tolerance, tolerance)
+        elif isinstance(wanted, numbers.Complex) and isinstance(found, numbers.Complex):
+            same = np.isclose(complex(found), complex(wanted), tolerance, tolerance)
         elif isinstance(wanted, dt.date | np.datetime64):
             if not isinstance(found, dt.date | np.datetime64):
                 self._wrong_type("a date")

@@ -1,5 +1,6 @@
 """Hypothesis, made fit for grading: seeded, with no deadline or database, and a budget."""
 
+import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -77,8 +78,10 @@ def falsify(
         raise _Falsified  # from one place, so that Hypothesis shrinks all failures as one
 
     try:
-        with suppress(_Falsified, hypothesis.errors.Flaky):
-            attempt()
+        attempt()
+    except (_Falsified, hypothesis.errors.Flaky):
+        if smallest is None:  # it is the strategy that is unsteady, and cases went untried
+            raise
     except _Enough as enough:
         raise enough.error from None
     if smallest is not None:
@@ -99,12 +102,13 @@ def as_wrong(failure: Wrong | AssertionError) -> Wrong:
 
 def run_property(
     function: Any, arguments: dict[str, Any], seed: int, examples: int, shrinks: int
-) -> None:
-    """Run a function that was decorated with `@given`."""
+) -> list[object]:
+    """Run a function that was decorated with `@given`. Gives what it returned for each case."""
+    inner, returned = function.hypothesis.inner_test, []
 
     def test(case: dict[str, Any]) -> None:
         try:
-            function.hypothesis.inner_test(**arguments, **case)
+            returned.append(inner(**arguments, **case))
         except (Wrong, AssertionError) as failure:
             wrong = as_wrong(failure)
             inputs = ", ".join(f"{name} = {show(value)}" for name, value in case.items())
@@ -112,5 +116,12 @@ def run_property(
             wrong.finding = structs.replace(wrong.finding, detail=detail)
             raise wrong from None
 
+    names = list(inspect.signature(inner).parameters)
+    for example in reversed(getattr(function, "hypothesis_explicit_examples", ())):
+        if example.raises is None:
+            positional = zip(names[::-1], example.args[::-1], strict=False)  # filled from the right
+            with suppress(hypothesis.errors.UnsatisfiedAssumption):
+                test(dict(positional) | example.kwargs)
     cases = hypothesis.strategies.fixed_dictionaries(function.hypothesis._given_kwargs)
     falsify(cases, test, seed=seed, examples=examples, shrinks=shrinks)
+    return returned

@@ -69,7 +69,7 @@ class Exercise:
 
     def _score(self, check: Check, student: Function, draw: Draw) -> CheckResult:
         try:
-            credit = _as_credit(self._call(check, student, draw))
+            credit = self._call(check, student, draw)
         except Wrong as wrong:
             finding = self._fit_to_show(wrong)
             if finding != wrong.finding and not finding.is_leak and "student" in check.parameters:
@@ -87,7 +87,7 @@ class Exercise:
             check, status, credit.share, note=credit.note, evidence=tuple(credit.evidence)
         )
 
-    def _call(self, check: Check, student: Function, draw: Draw) -> object:
+    def _call(self, check: Check, student: Function, draw: Draw) -> Credit:
         given = {
             "student": student,
             "reference": self.reference,
@@ -97,11 +97,12 @@ class Exercise:
         arguments = {name: given[name] for name in check.parameters}
         try:
             if not hasattr(check.function, "hypothesis"):
-                return check.function(**arguments)
+                return _as_credit(check.function(**arguments))
             # Nobody sees a hidden case, so it need not be small.
             shrinks = 0 if draw.hidden else SHRINKS
-            run_property(check.function, arguments, draw.seed(check.name), check.examples, shrinks)
-            return None
+            seed = draw.seed(check.name)
+            returned = run_property(check.function, arguments, seed, check.examples, shrinks)
+            return min(map(_as_credit, returned), key=lambda credit: credit.share)
         except AssertionError as failure:
             raise as_wrong(failure) from None
         finally:

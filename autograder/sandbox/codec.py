@@ -49,6 +49,13 @@ class Encoder:
                 return int(value)
             case numbers.Real() | Decimal():
                 return float(value)
+            case numbers.Complex():
+                return ["complex", float(value.real), float(value.imag)]
+            case pd.Period():
+                return ["period", value.ordinal, value.freqstr]
+            case pd.Interval():
+                ends = self.encode(value.left, depth), self.encode(value.right, depth)
+                return ["interval", *ends, value.closed]
             case np.ndarray():
                 return self._array(np.asarray(value), depth)
             case pd.DataFrame():
@@ -129,6 +136,12 @@ class _Decoder:
                 return pd.Timestamp(when)
             case ["duration", int(nanoseconds)]:
                 return pd.Timedelta(nanoseconds)
+            case ["complex", float(real), float(imaginary)]:
+                return complex(real, imaginary)
+            case ["period", int(ordinal), str(unit)] if len(unit) < 12:
+                return pd.Period(ordinal=ordinal, freq=unit)
+            case ["interval", left, right, str(closed)]:
+                return pd.Interval(self.decode(left, depth), self.decode(right, depth), closed)
             case ["array", str(name), list(shape)] if len(name) < 12:
                 dtype = np.dtype(name)
                 if dtype.kind not in _RAW_KINDS:

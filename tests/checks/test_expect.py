@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from hypothesis.errors import Flaky
 
 from autograder.checks import Draw, Wrong, expect, falsify
 
@@ -24,6 +25,7 @@ FRAME = pd.DataFrame({"a": [1.0, 2.0], "b": ["x", "y"]})
         ([np.array([1]), np.array([2, 3])], [[1], [2, 3]]),
         (np.array(["a"], object), ["a"]),
         (np.inf, np.inf),
+        (np.array([1j + 1e-9]), np.array([1j])),
     ],
 )
 def test_the_same_in_another_form(found, wanted):
@@ -44,6 +46,8 @@ def test_the_same_in_another_form(found, wanted):
         (FRAME[["a"]], FRAME, "lacks a column"),
         (FRAME.assign(c=1), FRAME, "too many"),
         (FRAME[::-1], FRAME, "wrong values"),
+        (1j, 2j, "not what it should be"),
+        (pd.Period("2024-02"), pd.Period("2024-01"), "not what it should be"),
         ("A", "a", "not what it should be"),
         ([], None, "not what it should be"),
     ],
@@ -93,3 +97,10 @@ def test_falsify_is_seeded_and_shrinks_within_its_budget():
     assert falsified(1, shrinks=200)[0] == "51"
     assert falsified(1) == falsified(1) != falsified(2)
     assert sum(number > 50 for number in falsified(1, shrinks=0)[1]) == 1
+
+
+def test_an_unsteady_strategy_is_a_fault_and_not_a_pass():
+    limits = iter(range(5, 10**6))
+    unsteady = st.just(None).flatmap(lambda _: st.integers(0, next(limits)))
+    with pytest.raises(Flaky):
+        falsify(unsteady, lambda _: None, seed=1)

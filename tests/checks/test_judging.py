@@ -192,3 +192,26 @@ def test_a_fault_is_the_instructors_and_not_a_zero(tmp_path, sandbox, body):
 def test_a_mistake_in_checks_names_its_line(tmp_path, sandbox, body, exercise, said):
     with pytest.raises(UserError, match=said):
         one_check(tmp_path, sandbox, body, exercise).grade()
+
+
+def test_a_property_runs_its_examples_and_keeps_its_lowest_share(tmp_path, sandbox):
+    checks = """
+        from hypothesis import example
+
+        @check("mean", points=1, examples=2)
+        @example(77)
+        @given(n=st.integers(0, 9))
+        def above(student, n):
+            "Title."
+            expect(student([n])).close_to(n)
+
+        @check("mean", points=2, examples=2)
+        @given(n=st.integers(0, 9))
+        @example(n=77)
+        def returns_its_verdict(student, n):
+            "Title."
+            return student([n]) == n
+    """
+    lab = Checked(tmp_path, sandbox, {"mean": SOLUTIONS["mean"]}, checks)
+    assert lab.grade().score == 3
+    assert lab.grade(mean="def mean(values): return values[0] % 10").score == 0

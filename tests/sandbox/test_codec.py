@@ -43,6 +43,14 @@ def test_arrays_arrive_as_they_were(array):
     np.testing.assert_array_equal(sent(array), array, strict=True)
 
 
+def test_bins_periods_and_complex_numbers_are_values():
+    """As handles they could not be compared, or looked up as labels."""
+    counts = pd.cut(pd.Series([1, 2, 9]), [0, 5, 10]).value_counts().to_dict()
+    months = list(pd.period_range("2024-01", periods=2, freq="M"))
+    assert sent([counts, months, np.complex64(2j)]) == [counts, months, 2j]
+    assert list(sent(pd.Series([1, 2], pd.PeriodIndex(months))).index) == months
+
+
 def test_tables_keep_labels_and_gaps():
     frame = pd.DataFrame(
         {
