@@ -52,7 +52,9 @@ class Parcel:
             folder = Path(tempfile.mkdtemp(dir=under))
             weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
             with tarfile.open(fileobj=io.BytesIO(self.archive)) as archive:
-                archive.extractall(folder, filter="data")
+                # Not the `filter` argument, which Debian 12's Python 3.11.2 lacks.
+                archive.extraction_filter = getattr(tarfile, "data_filter", None)
+                archive.extractall(folder)
             there = self.assignment
             self._unpacked = structs.replace(
                 there,
