@@ -31,11 +31,10 @@ def deadline(
     with working():
         course = Course.open()
         course.require(assignment)
-        moment = deadlines.read_time(due, deadlines.timezone(course, assignment)) if due else None
-        if penalty is not None:
-            deadlines.set_penalty(course, assignment, penalty)
         if due or clear:
-            deadlines.set_due_date(course, assignment, moment, deadlines.split_zone(due or "")[1])
+            deadlines.set_deadline(course, assignment, due or "", penalty)
+        elif penalty is not None:
+            deadlines.set_penalty(course, assignment, penalty)
         if due or clear or penalty is not None:
             follow(course, assignment)
     zone = deadlines.timezone(course, assignment)

@@ -75,10 +75,13 @@ class Course:
         with reading_config(folder):
             course = cls(load_config(folder))
         if not (folder / CONFIG_FILE).exists() and not course.assignments():
-            raise UserError(
-                f"{folder} is not a course: it has no {CONFIG_FILE}. Go to your course's folder, "
-                "or start one with `autograder init DIR`."
+            above = next((each for each in folder.parents if (each / CONFIG_FILE).exists()), None)
+            advice = (
+                f"Run this in {above}."
+                if above
+                else "Go to your course's folder, or start one with `autograder init DIR`."
             )
+            raise UserError(f"{folder} is not a course: it has no {CONFIG_FILE}. {advice}")
         return course
 
     @cached_property
@@ -109,6 +112,17 @@ class Course:
             for student in self._matches(self.folder("submitted", assignment, "\0"))
             if student not in excluded and (student == wanted or fnmatchcase(student, wanted))
         ]
+
+    def misplaced(self, assignment: str) -> list[Path]:
+        """What is named like the assignment in `submitted/`, but is not where work is read from."""
+        top = self.root / self.directory.submitted_directory
+        placed = self._matches(self.folder("submitted", assignment, "\0"))
+        folders = {self.folder("submitted", assignment, student) for student in placed}
+        read = {path for folder in folders for path in (folder, *folder.parents)}
+        others = [path for path in top.glob("*") if path not in read]
+        paths = [*others, *(path for folder in others for path in folder.glob("*"))]
+        names = {f"{assignment}{suffix}".casefold() for suffix in ("", ".ipynb", ".zip")}
+        return sorted(path for path in paths if path.name.casefold() in names)
 
     @staticmethod
     def _matches(template: Path) -> list[str]:

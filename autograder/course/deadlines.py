@@ -3,9 +3,10 @@
 Stored results show a change at once. Follow it with `grading.lateness.follow` for the pages.
 """
 
+import re
 from datetime import UTC, datetime, timedelta
 
-from dateutil import tz
+from dateutil import parser, tz
 from msgspec import structs
 from sqlalchemy import select
 
@@ -19,6 +20,7 @@ from autograder.model import UserError
 
 EXAMPLE = "2030-03-02 23:59 Europe/Madrid"
 MAX_EXTENSION = timedelta(days=3650)
+_FIXED = re.compile(r"UTC([+-][01]\d:[0-5]\d)?")
 
 
 def timezone(course: Course, name: str) -> str | None:
@@ -29,7 +31,9 @@ def timezone(course: Course, name: str) -> str | None:
 
 def check_timezone(zone: str) -> str:
     # Abbreviations are refused: CET stands still in summer, and IST or CST is several places.
-    named = zone.upper() == "UTC" or (zone[:1].isalpha() and "/" in zone and ".." not in zone)
+    named = _FIXED.fullmatch(zone.upper()) or (
+        zone[:1].isalpha() and "/" in zone and ".." not in zone
+    )
     if not named or tz.gettz(zone) is None:
         raise UserError(f"{zone!r} is not a time zone. Use a name such as Europe/Madrid, or UTC.")
     return zone
@@ -41,6 +45,15 @@ def split_zone(text: str) -> tuple[str, str | None]:
     if last[:1].isalpha() and last.upper() not in ("AM", "PM") and rest:
         return rest, check_timezone(last.upper() if last.upper() == "UTC" else last)
     return text.strip(), None
+
+
+def zone_of(text: str, known: str | None) -> str | None:
+    """The zone that a deadline sets. A bare offset will do, unless a place is already known."""
+    written, named = split_zone(text)
+    if named or not written or "/" in (known or ""):
+        return named
+    offset = parser.parse(written).strftime("%z")
+    return f"UTC{offset[:3]}:{offset[3:5]}".removesuffix("+00:00") if offset else None
 
 
 def read_time(text: str, zone: str | None, *, earliest: bool = False) -> datetime:
@@ -69,6 +82,15 @@ def read_time(text: str, zone: str | None, *, earliest: bool = False) -> datetim
 def show_time(moment: datetime, zone: str | None) -> str:
     local = moment.replace(tzinfo=UTC).astimezone(tz.gettz(zone or "UTC"))
     return f"{local:%Y-%m-%d %H:%M:%S}".removesuffix(":00") + f" {zone or 'UTC'}"
+
+
+def set_deadline(course: Course, name: str, text: str, percent: float | None = None) -> None:
+    """Set the due date as a person typed it, or none, and the penalty if one is given."""
+    known = timezone(course, name)
+    due = read_time(text, known) if text else None
+    if percent is not None:
+        set_penalty(course, name, percent)
+    set_due_date(course, name, due, zone_of(text, known))
 
 
 def set_due_date(course: Course, name: str, due: datetime | None, zone: str | None = None) -> None:

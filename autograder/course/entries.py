@@ -1,6 +1,6 @@
 """What the gradebook holds about one student's submission, and what it should hold."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -12,6 +12,7 @@ from autograder.model import Mark, Result, Standing, UserError
 
 # nbgrader's late plug-in: (student, the notebook's score, seconds late) -> points lost
 LateRule = Callable[[str, float, float], float | None]
+OldMark = tuple[str, str, float]  # a notebook, a grade id, and a score given for earlier work
 NO_RESPONSE = "No response."
 
 
@@ -64,6 +65,14 @@ class Entry(Struct):
             if mark != Mark():
                 marks.setdefault(key[0], {})[key[1]] = mark
         return marks
+
+    def unconfirmed(self, marks: Iterable[OldMark]) -> bool:
+        """Whether a person has yet to confirm or change one of these marks."""
+        # The flag alone would not do: a script that sets `manual_score` leaves it raised.
+        rows = ((self.grades.get((notebook, cell)), score) for notebook, cell, score in marks)
+        return any(
+            row and row.needs_manual_grade and row.manual_score == score for row, score in rows
+        )
 
     def shows(self, standing: Standing, timestamp: datetime | None) -> bool:
         """Whether `standing` is recorded here in full."""

@@ -13,7 +13,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from autograder.course import tables as t
 from autograder.course.cells import MANUAL, CellSync, put
-from autograder.course.entries import Entry, LateRule, read_entries
+from autograder.course.entries import Entry, LateRule, OldMark, read_entries
 from autograder.course.state import State
 from autograder.model import Assignment, Mark, Result, Standing, UserError
 
@@ -144,8 +144,8 @@ class Gradebook:
 
     def flag_marks(
         self, assignment: str, student: str, same: Container[tuple[str, str | None]]
-    ) -> list[str]:
-        """Ask for a second look at a student's marked cells, but for `same`. Returns their ids."""
+    ) -> list[OldMark]:
+        """Ask for a second look at a student's marked cells, but for `same`, and return them."""
         with self.transaction() as db:
             grades = read_entries(db, assignment, student).get(student, Entry(None)).grades
             rows = [
@@ -153,7 +153,7 @@ class Gradebook:
             ]
             for row in rows:
                 db.execute(_UPDATE[t.grade], {"row": row.id, "needs_manual_grade": True})
-        return sorted(row.name for row in rows)
+        return sorted((row.notebook, row.name, row.manual_score) for row in rows)
 
     def mark(self, assignment: str, student: str, notebook: str, cell: str, mark: Mark) -> None:
         """Replace a person's score, extra credit and comment on one cell."""

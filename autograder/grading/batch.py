@@ -28,17 +28,16 @@ def grade_class(
     *,
     students: Iterable[str] | None = None,
     force: bool = False,
-    feedback: bool = True,
     on_progress: Callable[[int, int], None] | None = None,
     on_warning: Callable[[str], None] | None = None,
 ) -> list[Summary]:
     """Grade these students, or all, and return a summary of each, in order of id.
 
-    `force` also runs submissions that are up to date. `feedback=False` holds the pages back.
-    `on_progress` gets the number done and the total.
+    `force` also runs submissions that are up to date. `on_progress` gets the number done and the
+    total.
     """
     wanted = choose_students(course, name, students)
-    run = _Run(course, name, pool, Ledger(course, name, feedback=feedback, on_warning=on_warning))
+    run = _Run(course, name, pool, Ledger(course, name, on_warning=on_warning))
     summaries = []
     for summary in run.results(wanted, force):
         summaries.append(summary)

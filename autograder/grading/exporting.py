@@ -19,6 +19,7 @@ from autograder.model import Standing
 from autograder.reports import feedback_page
 
 MISSING = "no submission"
+RESUBMITTED = "resubmitted after marking; confirm or change the marks"
 UNTIMED = "late by an unknown time; give it with `autograder received`"
 
 
@@ -159,8 +160,14 @@ class _Export:
             return _Outcome(student, "out of date; grade it again")
         entry, time = self.entries.get(student), handin.receipt.submitted_at
         standing = self.course.gradebook.standing(entry, record.result, time)
-        held = "awaiting marks" if standing.awaiting else None
-        return _Outcome(student, "ungradable" if standing.score is None else held, standing, record)
+        held = None
+        if standing.score is None:
+            held = "ungradable"
+        elif standing.awaiting:
+            held = "awaiting marks"
+        elif entry and entry.unconfirmed(record.old_marks):
+            held = RESUBMITTED
+        return _Outcome(student, held, standing, record)
 
     def _pages(self, outcome: _Outcome) -> dict[str, bytes]:
         student, _, standing, record = outcome

@@ -9,8 +9,8 @@ from autograder.grading.inbox import Inbox
 from autograder.grading.ledger import Ledger
 
 
-def follow(course: Course, name: str, students: Iterable[str] | None = None) -> int:
-    """Refresh these students, or all, and return how many have a result. Nothing is run."""
+def follow(course: Course, name: str, students: Iterable[str] | None = None) -> None:
+    """Refresh these students, or all. Nothing is run."""
     if students is None and (zone := deadlines.timezone(course, name)):
         with course.state.lock(f"import-{name}"):
             imports = Imports.load(course, name)
@@ -18,11 +18,10 @@ def follow(course: Course, name: str, students: Iterable[str] | None = None) -> 
                 for record in assumed:
                     retime(course, name, record, zone)
                 imports.save(course, name)
-    graded = set(Ledger(course, name).store.students()) & set(course.students(name))
+    ledger = Ledger(course, name)
+    graded = set(ledger.store.students()) & set(course.students(name))
     graded &= graded if students is None else set(students)
     if graded:
         inbox = Inbox(course, course.assignment(name))
         for student in sorted(graded):
-            shown = any(course.folder("feedback", name, student).glob("*.html"))  # not held back
-            Ledger(course, name, feedback=shown).refresh(student, inbox.read(student))
-    return len(graded)
+            ledger.refresh(student, inbox.read(student))

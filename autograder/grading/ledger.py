@@ -9,8 +9,9 @@ from uuid import uuid4
 from msgspec import structs
 
 from autograder.course import Course
-from autograder.course.entries import Entry
+from autograder.course.entries import Entry, OldMark
 from autograder.course.gradebook import check_student_id
+from autograder.course.rules import read_rules
 from autograder.grading.folders import Folders
 from autograder.grading.inbox import Handin, Inbox
 from autograder.grading.store import Record, Shown, Store
@@ -20,7 +21,7 @@ from autograder.model import Assignment, Mark, Result, Standing, UserError
 class Ledger:
     """One assignment's results. Any number of threads and runs may use it side by side.
 
-    With `feedback=False`, pages are held back: none is written, and stale ones are removed.
+    While the rules hold feedback back, no page is written, and stale ones are removed.
     """
 
     def __init__(
@@ -28,12 +29,10 @@ class Ledger:
         course: Course,
         name: str,
         *,
-        feedback: bool = True,
         on_warning: Callable[[str], None] | None = None,
     ) -> None:
         self._course = course
         self._name = name
-        self._feedback = feedback
         self.warn = on_warning or (lambda _: None)
         self.store = Store(course.state, name)
 
@@ -47,8 +46,9 @@ class Ledger:
             if latest.digest != handin.digest:
                 return None
             earlier = self.store.load(Record, result.student)
+            old_marks = earlier.old_marks if earlier else ()
             if earlier and earlier.digest != handin.digest:
-                self._flag_marks(earlier.result, result)
+                old_marks = (*{*old_marks, *self._flag_marks(earlier.result, result)},)
             record = Record(
                 id=uuid4().hex,
                 fingerprint=assignment.fingerprint,
@@ -57,6 +57,7 @@ class Ledger:
                 notebooks=tuple(notebook.name for notebook in assignment.notebooks),
                 receipt=latest.receipt,
                 result=result,
+                old_marks=old_marks,
             )
             self.store.save(record, result.student)
             return self._show(record)
@@ -110,7 +111,7 @@ class Ledger:
             return None
         return standing if entry.shows(standing, record.receipt.nbgrader_time) else None
 
-    def _flag_marks(self, earlier: Result, result: Result) -> None:
+    def _flag_marks(self, earlier: Result, result: Result) -> list[OldMark]:
         """Marks outlive the work that they were given for, so the marker is told of new work."""
         before, after = (
             {
@@ -121,11 +122,13 @@ class Ledger:
             for each in (earlier, result)
         )
         same = {(name, grade_id) for name, grade_id, _ in before & after}
-        if cells := self._course.gradebook.flag_marks(self._name, result.student, same):
+        if marks := self._course.gradebook.flag_marks(self._name, result.student, same):
+            cells = ", ".join(cell for _, cell, _ in marks)
             self.warn(
-                f"{result.student} resubmitted after you marked {', '.join(cells)}. The marks "
-                "stand, and formgrader lists them as needing a manual grade."
+                f"{result.student} resubmitted after you marked {cells}. The marks stand, but are "
+                "not exported until you confirm or change them in formgrader or the portal."
             )
+        return marks
 
     def _record(self, student: str) -> Record | None:
         check_student_id(student)
@@ -145,8 +148,9 @@ class Ledger:
             folders.write_autograded()
         page = before.feedback
         if folders.feedback_stamp(standing) != page:
-            folders.write_feedback(standing if self._feedback else None)
-            page = folders.feedback_stamp(standing) if self._feedback else ""
+            held = read_rules(self._course.state, self._name).held
+            folders.write_feedback(None if held else standing)
+            page = "" if held else folders.feedback_stamp(standing)
         if (after := Shown(autograded=folders.autograded_stamp(), feedback=page)) != before:
             self.store.save(after, result.student)
         return standing

@@ -40,6 +40,8 @@ def assignment_status(course: Course, name: str) -> Status:
             status.ungradable.append(student)
         else:
             status.graded.append(student)
-            if course.gradebook.standing(entries.get(student), record.result, None).awaiting:
+            entry = entries.get(student)
+            unmarked = course.gradebook.standing(entry, record.result, None).awaiting
+            if unmarked or (entry and entry.unconfirmed(record.old_marks)):
                 status.awaiting_marks.append(student)
     return status

@@ -6,6 +6,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
+from autograder.course.entries import OldMark
 from autograder.course.receipts import Receipt
 from autograder.course.state import State
 from autograder.model import Result, UserError
@@ -27,6 +28,7 @@ class Record(Stored, frozen=True, kw_only=True):
     notebooks: tuple[str, ...]  # their names: an ungradable result has none, but gets their pages
     receipt: Receipt
     result: Result
+    old_marks: tuple[OldMark, ...] = ()  # given before the student handed in again
 
     def is_of(self, fingerprint: str, digest: str) -> bool:
         """Whether this is the result of that very assignment and submission."""

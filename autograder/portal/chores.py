@@ -97,5 +97,4 @@ class Chores:
             return inbox.read(student).digest in digests
 
         others = [student for student in site.course.students(name) if not is_upload(student)]
-        feedback = not site.rules(name).held
-        grade_class(site.course, name, self._pool, students=others, force=True, feedback=feedback)
+        grade_class(site.course, name, self._pool, students=others, force=True)

@@ -13,13 +13,13 @@ from werkzeug import Response
 from autograder.course import deadlines
 from autograder.course.config import CONFIG_FILE
 from autograder.course.late import read_policy
+from autograder.course.rules import Rules, write_rules
 from autograder.grading.exporting import export_grades
 from autograder.grading.lateness import follow
 from autograder.model import Standing, UserError
 from autograder.portal.context import graders, report, site, way_back
 from autograder.portal.counting import settle, settle_class, standings_of
 from autograder.portal.marking import questions
-from autograder.portal.rules import Rules, write_rules
 from autograder.reports import class_page
 
 pages = Blueprint("instructors", __name__, url_prefix="/teach")
@@ -51,7 +51,7 @@ def release(name: str) -> Response:
     visible = request.form["visible"] == "yes"
     if visible and not any(site.course.folder("release", name).glob("*.ipynb")):
         _generate(name)
-    write_rules(site.database, name, msgspec.structs.replace(site.rules(name), visible=visible))
+    write_rules(site.course.state, name, msgspec.structs.replace(site.rules(name), visible=visible))
     return _done(name, "Students can see it now." if visible else "Students cannot see it now.")
 
 
@@ -79,7 +79,7 @@ def rules(name: str) -> Response:
         )
     except msgspec.ValidationError as error:
         raise UserError(f"The rules were not changed. {error}") from None
-    write_rules(site.database, name, after)
+    write_rules(site.course.state, name, after)
     if after.counts != before.counts:
         _settle(name)
     if before.held and not after.held:
@@ -91,12 +91,10 @@ def rules(name: str) -> Response:
 
 @pages.post("/<name>/deadline")
 def deadline(name: str) -> Response:
-    course, text = site.course, request.form["due"].strip()
-    due = deadlines.read_time(text, deadlines.timezone(course, name)) if text else None
-    if request.form.get("penalty", "").strip():
-        deadlines.set_penalty(course, name, request.form.get("penalty", -1.0, type=float))
-    deadlines.set_due_date(course, name, due, deadlines.split_zone(text)[1])
-    follow(course, name)
+    form = request.form
+    percent = form.get("penalty", -1.0, type=float) if form.get("penalty", "").strip() else None
+    deadlines.set_deadline(site.course, name, form["due"].strip(), percent)
+    follow(site.course, name)
     _settle(name)
     return _done(name, "The deadline is saved.")
 

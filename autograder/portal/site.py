@@ -11,12 +11,12 @@ from io import BytesIO
 from pathlib import Path
 
 from autograder.course import Course
+from autograder.course.rules import Rules, read_rules
 from autograder.grading.ledger import Ledger
 from autograder.model import Assignment
 from autograder.notebooks.folder import is_clutter
 from autograder.portal.attempts import Attempts
 from autograder.portal.database import Database
-from autograder.portal.rules import Rules, read_rules
 
 Versions = tuple[tuple[Path, int, int], ...]
 
@@ -38,10 +38,10 @@ class Site:
         return self._locks[name]
 
     def rules(self, name: str) -> Rules:
-        return read_rules(self.database, name)
+        return read_rules(self.course.state, name)
 
     def ledger(self, name: str) -> Ledger:
-        return Ledger(self.course, name, feedback=not self.rules(name).held)
+        return Ledger(self.course, name)
 
     def is_released(self, name: str) -> bool:
         """Whether students may see one of the course's assignments."""

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from autograder.course.fingerprint import digest
+from autograder.course.rules import Rules
 from autograder.model import Assignment, Submission, Ungradable
 from autograder.notebooks import rebuild
 from autograder.notebooks.folder import MB, RECORDS
 from autograder.portal.attempts import Attempt
-from autograder.portal.rules import Rules
 
 MAX_BYTES = 25 * MB
 MAX_FILES = 20

@@ -8,7 +8,8 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from autograder.grading.batch import WINDOW_PER_JOB
+from autograder.course.rules import Rules, write_rules
+from autograder.grading.batch import WINDOW_PER_JOB, refresh_class
 from autograder.grading.status import assignment_status
 from autograder.model import UserError
 from tests.support.plain_course import PlainCourse, fresh
@@ -212,8 +213,11 @@ def test_held_feedback_leaves_no_earlier_page(plain, pool):
     plain.hand_in("ana")
     plain.grade(pool)
     plain.hand_in("ana", wrong=["median"])
-    plain.grade(pool, feedback=False)
+    write_rules(plain.open().state, "ps1", Rules(feedback="held"))
+    plain.grade(pool)
+    refresh_class(plain.open(), "ps1")
     assert not list(plain.root.glob("feedback/*/*/*.html"))
+    write_rules(plain.open().state, "ps1", Rules())
     assert fresh(plain.grade(pool)) == set()
     assert "median" in plain.page("ana")
 

@@ -8,7 +8,9 @@ import pytest
 from sqlalchemy import create_engine, make_url, text
 
 from autograder.grading.batch import standings
+from autograder.grading.exporting import RESUBMITTED, export_grades
 from autograder.grading.ledger import Ledger
+from autograder.grading.status import assignment_status
 from autograder.model import Mark, UserError
 from tests.support.awkward import graded_cell
 from tests.support.plain_course import PlainCourse, fresh
@@ -86,6 +88,29 @@ def test_scores_are_written_and_marks_survive_a_regrade(plain, pool):
     assert "ana resubmitted after you marked essay" in warnings[0]
     plain.grade(pool, students=["ana"], force=True)
     assert grades(plain, "ana")["essay"] == (None, 1.5, True)
+
+
+def test_a_mark_for_earlier_work_is_not_final_until_it_is_looked_at(plain, pool):
+    students = ["changed", "confirmed", "same", "scripted"]
+    plain.hand_in(*students)
+    plain.grade(pool)
+
+    def script(student, score):  # leaves needs_manual_grade raised
+        with plain.gradebook() as book:
+            for cell in ("essay", "sketch"):
+                book.find_grade(cell, "problem1", "ps1", student).manual_score = score
+            book.db.commit()
+
+    for student in students:
+        script(student, 0)
+    plain.hand_in("changed", "confirmed", "scripted", essay="A better answer.")
+    plain.grade(pool)
+    plain.grade(pool, students=["changed"], force=True)
+    script("scripted", 1)
+    for cell in ("essay", "sketch"):
+        Ledger(plain.open(), "ps1").mark("confirmed", "problem1", cell, Mark(score=0))
+    assert export_grades(plain.open(), "ps1").left_out == {"changed": RESUBMITTED}
+    assert assignment_status(plain.open(), "ps1").awaiting_marks == ["changed"]
 
 
 def test_cells_and_notebooks_can_come_and_go_after_marking(plain, pool):

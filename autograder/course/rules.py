@@ -1,13 +1,14 @@
-"""What an instructor decides for each assignment."""
+"""What an instructor decides for each assignment in the portal."""
 
 from typing import Annotated, Literal
 
 import msgspec
 
-from autograder.portal.database import Database
+from autograder.course.state import State
 
 
 class Rules(msgspec.Struct, frozen=True, kw_only=True):
+    version: Literal[1] = 1
     visible: bool = True  # if it is in release/
     # In any 24 hours. Each attempt gives away a few bits about hundreds of hidden rows.
     attempts_a_day: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 10
@@ -20,10 +21,10 @@ class Rules(msgspec.Struct, frozen=True, kw_only=True):
         return self.feedback == "held"
 
 
-def read_rules(database: Database, assignment: str) -> Rules:
-    rows = database.run("SELECT json FROM rules WHERE assignment = ?", assignment)
-    return msgspec.json.decode(rows[0]["json"], type=Rules) if rows else Rules()
+def read_rules(state: State, assignment: str) -> Rules:
+    return state.load(f"rules/{assignment}.json", Rules) or Rules()
 
 
-def write_rules(database: Database, assignment: str, rules: Rules) -> None:
-    database.run("REPLACE INTO rules VALUES (?, ?)", assignment, msgspec.json.encode(rules))
+def write_rules(state: State, assignment: str, rules: Rules) -> None:
+    with state.lock("rules"):
+        state.write(f"rules/{assignment}.json", msgspec.json.encode(rules), durable=True)
