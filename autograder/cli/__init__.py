@@ -1,6 +1,8 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
 import sys
+from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
@@ -10,27 +12,37 @@ from autograder.model import UserError
 app = typer.Typer(
     help="Grade nbgrader assignments in a sandbox, find data leaks, and write feedback.",
     no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(trying.demo)
-app.command()(authoring.init)
-app.command()(authoring.new)
-app.command()(authoring.build)
-app.command()(authoring.verify)
-app.command()(trying.check)
-app.command()(grading.grade)
-app.command()(grading.feedback)
-app.command()(grading.status)
-app.command()(report.report)
-app.command()(audit.audit)
-app.command("import")(lms.import_)
-app.command()(lms.export)
-app.command()(deadlines.deadline)
-app.command()(deadlines.extend)
-app.command()(deadlines.received)
-app.command()(portal.serve)
-app.command()(portal.invite)
+COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Start": [trying.demo, authoring.init, audit.audit],
+    "Write": [authoring.new, authoring.verify, authoring.build, trying.check],
+    "Grade": [grading.grade, grading.feedback, grading.status, report.report],
+    "Hand in and hand back": [lms.import_, lms.export, portal.serve, portal.invite],
+    "Deadlines": [deadlines.deadline, deadlines.extend, deadlines.received],
+}
+for panel, commands in COMMANDS.items():
+    for command in commands:
+        app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"ml-autograder {version('ml-autograder')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
@@ -38,5 +50,5 @@ def main() -> None:
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     try:
         app(prog_name="autograder")
-    except UserError as error:
+    except (UserError, OSError) as error:
         sys.exit(f"Error: {error}")

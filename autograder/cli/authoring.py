@@ -5,10 +5,8 @@ from typing import Annotated
 
 import typer
 
-from autograder.cli.grading import Unconfined
+from autograder.cli.grading import Jobs, NameOrAll, Unconfined
 from autograder.model import UserError
-
-Name = Annotated[str | None, typer.Argument(metavar="[ASSIGNMENT]", show_default="all")]
 
 
 def init(
@@ -22,7 +20,8 @@ def init(
 
     course = init_course(folder, only or ())
     typer.echo(f"Wrote a course to {course.root}, with {', '.join(course.assignments())}.")
-    typer.echo("Hand out what is in release/, then run `autograder grade ASSIGNMENT` there.")
+    typer.echo("Hand out what is in release/, and put the work in submitted/STUDENT/ASSIGNMENT/.")
+    typer.echo("Then run `autograder grade ASSIGNMENT` there. Or let `autograder serve` do it all.")
 
 
 def new(name: Annotated[str, typer.Argument(help="The assignment's name.")]) -> None:
@@ -35,7 +34,7 @@ def new(name: Annotated[str, typer.Argument(help="The assignment's name.")]) -> 
 
 
 def build(
-    assignment: Name = None,
+    assignment: NameOrAll = None,
     check: Annotated[
         bool, typer.Option("--check", help="Write nothing; exit 1 if a build would change a file.")
     ] = False,
@@ -75,14 +74,12 @@ def build(
 
 
 def verify(
-    assignment: Name = None,
+    assignment: NameOrAll = None,
     secrets: Annotated[
         list[str] | None,
         typer.Option("--secret", metavar="TEXT", help="Use this secret instead. Repeatable."),
     ] = None,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, help="Notebooks at a time.", show_default="one a core")
-    ] = None,
+    jobs: Jobs = None,
     unconfined: Unconfined = False,
 ) -> None:
     """Prove the checks against right, blank and wrong answers. Exits 1 if one is misjudged."""

@@ -1,6 +1,7 @@
 """`grade`, `feedback` and `status`."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -16,10 +17,25 @@ from autograder.cli.workers import Scheduler, open_workers
 from autograder.model import Assignment, Result, Submission, UserError
 
 if TYPE_CHECKING:
+    from autograder.course import Course
     from autograder.grading.preflight import Workers
     from autograder.grading.summary import Summary
 
-Name = Annotated[str, typer.Argument(metavar="ASSIGNMENT", help="A folder in source/.")]
+
+def _bare(name: str | None) -> str | None:
+    """Completing a name in the shell gives `source/ps1/`."""
+    return name and re.sub(r"^(\./)?((source|release|reference)/(?=.))?|/+$", "", name)
+
+
+Name = Annotated[
+    str, typer.Argument(metavar="ASSIGNMENT", help="A folder in source/.", callback=_bare)
+]
+NameOrAll = Annotated[
+    str | None, typer.Argument(metavar="[ASSIGNMENT]", show_default="all", callback=_bare)
+]
+Jobs = Annotated[
+    int | None, typer.Option(min=1, help="Notebooks at a time.", show_default="one a core")
+]
 Students = Annotated[
     list[str] | None, typer.Option("--student", metavar="ID", help="Only this student. Repeatable.")
 ]
@@ -32,9 +48,7 @@ Unconfined = Annotated[
 def grade(
     assignment: Name,
     students: Students = None,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, help="Submissions at a time.", show_default="one a core")
-    ] = None,
+    jobs: Jobs = None,
     force: Annotated[bool, typer.Option("--force", help="Also run what has not changed.")] = False,
     as_json: Json = False,
     unconfined: Unconfined = False,
@@ -61,6 +75,7 @@ def grade(
                 on_progress=advance,
                 on_warning=warn,
             )
+        _explain_gaps(course, assignment, summaries)
     _report(summaries, as_json)
 
 
@@ -71,15 +86,14 @@ def feedback(assignment: Name, students: Students = None, as_json: Json = False)
     from autograder.grading.batch import refresh_class
 
     with working():
-        summaries = refresh_class(Course.open(), assignment, students=students, on_warning=warn)
+        course = Course.open()
+        summaries = refresh_class(course, assignment, students=students, on_warning=warn)
+        _explain_gaps(course, assignment, summaries)
     _report(summaries, as_json)
 
 
-def status(
-    assignment: Annotated[str | None, typer.Argument(help="Name who is in each state.")] = None,
-    as_json: Json = False,
-) -> None:
-    """Count the submissions that are graded, out of date or awaiting marks."""
+def status(assignment: NameOrAll = None, as_json: Json = False) -> None:
+    """Count what is graded, out of date or awaiting marks. For one assignment, say whose."""
     from autograder.cli.tables import show_status
     from autograder.course import Course
     from autograder.grading.status import assignment_status
@@ -132,6 +146,21 @@ def working() -> Iterator[None]:
     finally:
         os.dup2(kept, 1)
         os.close(kept)
+
+
+def _explain_gaps(course: "Course", name: str, summaries: list["Summary"]) -> None:
+    """Say why work or pages that the instructor expects are not there."""
+    from autograder.cli.tables import warn
+    from autograder.course.rules import read_rules
+
+    place = os.path.relpath(course.folder("submitted", name, "STUDENT"))
+    if paths := [os.path.relpath(path) for path in course.misplaced(name)]:
+        more = f" and {len(paths) - 10} more" if len(paths) > 10 else ""
+        warn(f"Not graded, as work belongs in {place}/: {', '.join(paths[:10])}{more}.")
+    elif not summaries:
+        warn(f"Work belongs in {place}/. `nbgrader collect` or `autograder import` puts it there.")
+    if summaries and read_rules(course.state, name).held:
+        warn(f"No report was written: the portal's rules hold back the feedback on {name}.")
 
 
 def _report(summaries: list["Summary"], as_json: bool) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 import typer
 
-from autograder.cli.grading import Json, Unconfined, working
+from autograder.cli.grading import Jobs, Json, Unconfined, working
 from autograder.cli.workers import Scheduler, open_workers
 from autograder.model import UserError
 
@@ -23,9 +23,7 @@ def serve(
     host: Annotated[
         str, typer.Option(help="Keep loopback, behind a proxy with TLS.")
     ] = "127.0.0.1",
-    jobs: Annotated[
-        int | None, typer.Option(min=1, help="Submissions at a time.", show_default="one a core")
-    ] = None,
+    jobs: Jobs = None,
     scheduler: Scheduler = None,
     unconfined: Unconfined = False,
 ) -> None:
