@@ -1,7 +1,7 @@
 """The API for writing checks. See docs/checks.md."""
 
 from autograder.checks.answers import Answer
-from autograder.checks.compare import compare
+from autograder.checks.compare import Case, compare
 from autograder.checks.declare import Check, Work, check, preview
 from autograder.checks.draw import Draw
 from autograder.checks.expect import expect
@@ -12,6 +12,7 @@ from autograder.checks.properties import falsify
 
 __all__ = [
     "Answer",
+    "Case",
     "Check",
     "Checks",
     "Crashed",

@@ -10,13 +10,15 @@ from autograder.checks.expect import expect
 from autograder.checks.function import Function, Question
 from autograder.checks.outcomes import ReferenceFailed, Wrong
 
+Case = tuple[object, ...]  # the arguments of one call
+
 _MAX_QUESTIONS = 40
 
 
 def compare(
     student: Function,
     reference: Function,
-    cases: Iterable[tuple[Any, ...]],
+    cases: Iterable[Case],
     *,
     at_least: int = 1,
     view: Callable[[Any], Any] | None = None,
@@ -26,7 +28,7 @@ def compare(
 ) -> None:
     """Fail unless the student agrees, on the cases that tell, with the reference or a variant."""
 
-    def ask(case: tuple[Any, ...], function: Function) -> Any:
+    def ask(case: Case, function: Function) -> Any:
         if not isinstance(case, tuple):
             raise TypeError("each case must be a tuple of arguments")
         result = function(*case)
