@@ -14,6 +14,7 @@ from autograder.checks.loading import describe_fault
 from autograder.checks.previews import preview_table
 from autograder.checks.runner import Exercise
 from autograder.grading.judge.cells import Sitting
+from autograder.grading.judge.hints import with_hint
 from autograder.model import (
     Assignment,
     CellResult,
@@ -91,7 +92,11 @@ class AnswerKey:
                 for n in unexplained:
                     exercises[n].explain(_student(public, exercises[n].name))
         for n, exercise in exercises.items():
-            results[n] = structs.replace(results[n], checks=tuple(exercise.results.values()))
+            name = exercise.name
+            answer = "\n".join(r.cell.source for r in results[:n] if r.cell.grade_id == name)
+            solution = self._solutions.get(name, "")
+            checks = with_hint(exercise.results.values(), name, answer, solution)
+            results[n] = structs.replace(results[n], checks=checks)
         return results
 
     def close(self) -> None:
