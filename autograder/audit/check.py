@@ -13,7 +13,7 @@ def assert_clean(notebook: Work) -> None:
     cells = [
         Code(cell.source, None if cell.role == "given" else cell.number)
         for cell in notebook.cells
-        if cell.cell_type == "code" and cell.role != "test"
+        if cell.runs and cell.role != "test"
     ]
     found = audit(cells, notebook.open, seconds=_CELLS_A_RUN * notebook.limits.cell_seconds)
     if found.verdict == "inconclusive":

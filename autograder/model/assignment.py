@@ -41,6 +41,12 @@ class Cell(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """The text to run."""
         return self.source if self.hidden_source is None else self.hidden_source
 
+    @property
+    def runs(self) -> bool:
+        """Whether this is code to run. The instructor can tag an ungraded cell to leave it out."""
+        skipped = self.role == "given" and "skip-execution" in self.metadata.get("tags", ())
+        return self.cell_type == "code" and not skipped
+
 
 class Notebook(Struct, frozen=True, kw_only=True):
     name: str  # without ".ipynb"

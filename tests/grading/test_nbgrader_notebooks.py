@@ -2,6 +2,7 @@
 
 import shutil
 
+import nbformat
 import pytest
 
 from autograder.course import Course
@@ -58,3 +59,15 @@ def test_scores_agree_with_nbgrader(tmp_path, pool, source):
     assert [each.message for each in summaries if each.status != "graded"] == []
     assert {s.student: [cell.score for cell in s.cells] for s in summaries} == CASES[source]
     assert not any(each.fresh for each in grade_class(Course.open(tmp_path), "ps1", pool))
+
+
+def test_a_cell_that_the_instructor_tags_is_skipped(tmp_path, pool):
+    lay_out(tmp_path, "open_relative_file")
+    for path in tmp_path.rglob("p1.ipynb"):
+        notebook = nbformat.read(path, 4)
+        cell = nbformat.v4.new_code_cell("!rm data.txt", metadata={"tags": ["skip-execution"]})
+        del cell["id"]  # the notebook is older than cell ids
+        notebook.cells.insert(0, cell)
+        nbformat.write(notebook, path)
+    [summary] = grade_class(Course.open(tmp_path), "ps1", pool)
+    assert summary.score == 10

@@ -62,7 +62,7 @@ class Sitting:
             return CellResult(cell, error=_NOT_RUN)
         code = cell.code if self._hidden and not checked else cell.source
         run = CellRun()
-        if cell.cell_type == "code" and code.strip():
+        if cell.runs and code.strip():
             self.private |= code != cell.source
             number = None if cell.role == "test" or code != cell.source else cell.number
             run = self.run.run_cell(code, number, self.assignment.limits.cell_seconds)
