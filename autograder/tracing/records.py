@@ -7,8 +7,9 @@ import numpy as np
 from msgspec import Struct, field
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.int64]
+# Not NDArray: in newer NumPy that is an alias, which msgspec expands before `array_hook` sees it.
+Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
+Ints: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
 Site: TypeAlias = tuple[int, int]  # the student's cell and line
 
 MAX_COLUMNS = 2000  # that are recorded one by one
