@@ -50,7 +50,7 @@ def run(session, code, seconds=20):
 def printed(session, code):
     done = run(session, code)
     assert done.error is None, done.error
-    return "".join(each.get("text", "") for each in done.outputs).strip()
+    return "".join(each["text"] for each in done.outputs if each.get("name") == "stdout").strip()
 
 
 def refused(session, code):
