@@ -21,11 +21,11 @@ class Batch:
     first: Ints | None = None  # in an ordered split, those at the earliest time among them
     past_only: bool = False  # the training rows are changed too, so only earlier ones must hold
 
-    def changed(self, labels: bool) -> Ints:
+    def changed(self, labels: bool, few: bool = False) -> Ints:
         """Labels change here and there, which tells a row's own label from an earlier row's."""
-        if not labels or self.first is None:
-            return self.rows
-        return np.union1d(self.first, self.rows[_lot(self.rows) < 0.5])
+        share = 0.15 if few else 0.5 if labels and self.first is not None else 1
+        some = self.rows[_lot(self.rows) < share]
+        return some if self.first is None else np.union1d(self.first, some)
 
     def touches(self, each: Evaluation, labels: bool | None = None) -> Mask:
         """Which of an evaluation's rows may be changed, or are in the given kind of rerun."""
@@ -45,7 +45,11 @@ def batches(evaluations: list[Evaluation]) -> list[Batch]:
             # The last fold has what the others left behind; the first day has the most future.
             each = folds[0] if folds[0].ordered and folds[0].over_time else folds[-1]
             batch = _from(each, None) if each.ordered else _scattered(each)
-            if len(batch.rows):
+            apart = (b for b in found if b.first is batch.first is None and _are_apart(b, batch))
+            if other := next(apart, None):
+                other.rows = np.union1d(other.rows, batch.rows)
+                other.evaluations.append(each)
+            elif len(batch.rows):
                 found.append(batch)
     return found
 
@@ -59,6 +63,15 @@ def after_gaps(each: Evaluation) -> list[Batch]:
     last = int(times[np.flatnonzero(np.diff(np.r_[times, times[-1] + 2]) > 1)[0]])
     cuts = dict.fromkeys([int(times[0]), last + 1])
     return [Batch([each], b.rows, b.first, True) for b in (_from(each, cut) for cut in cuts)]
+
+
+def _are_apart(first: Batch, second: Batch) -> bool:
+    """Whether they are of different data sets, which one rerun can change together."""
+    ours, theirs = (
+        known([batch.rows, *(each.trained for each in batch.evaluations)]) >> ROW_BITS
+        for batch in (first, second)
+    )
+    return not np.isin(ours, theirs).any()
 
 
 def _lot(ids: Ints) -> np.ndarray:
@@ -98,7 +111,9 @@ def _join(batch: Batch, folds: list[Evaluation]) -> bool:
             continue
         kept = np.setdiff1d(batch.rows, each.trained, assume_unique=True)
         whole = len(kept) == len(batch.rows)
-        if not whole and (batch.first is not None or len(kept) < max(40, len(batch.rows) / 2)):
+        ours = np.count_nonzero(batch.rows >> ROW_BITS == source_of(each.ids))
+        left = np.count_nonzero(kept >> ROW_BITS == source_of(each.ids))
+        if not whole and (batch.first is not None or left < max(40, ours / 2)):
             continue
         touched = Batch([], kept).touches(each)
         if touched.mean() >= 0.25 and (not touched.all() or len(touched) < 4):

@@ -8,14 +8,18 @@ INCONCLUSIVE = "inconclusive"
 _CELLS_A_RUN = 4  # a run may take as long as this many cells at their limit
 
 
-def assert_clean(notebook: Work) -> None:
-    """Fail unless the student's own cells evaluate a model, and no leak starts in them."""
+def assert_clean(notebook: Work, *, ordered: bool = False) -> None:
+    """Fail unless the student's own cells evaluate a model, and no leak starts in them.
+
+    With `ordered`, no model may learn from rows dated after those that it is scored on.
+    """
     cells = [
         Code(cell.source, None if cell.role == "given" else cell.number)
         for cell in notebook.cells
         if cell.runs and cell.role != "test"
     ]
-    found = audit(cells, notebook.open, seconds=_CELLS_A_RUN * notebook.limits.cell_seconds)
+    seconds = _CELLS_A_RUN * notebook.limits.cell_seconds
+    found = audit(cells, notebook.open, ordered=ordered, seconds=seconds)
     if found.verdict == "inconclusive":
         advice = "Fit a model and score it on held-out rows, in a cell that runs without an error."
         raise Wrong(found.message, kind=INCONCLUSIVE, advice=advice)

@@ -180,7 +180,8 @@ def _is_truth(evaluation: Evaluation, comparison: Comparison, given: Ints | None
         rises = np.diff(actual[given[ours]][np.argsort(labels[theirs])])
         return bool((rises >= -1e-9).all() and rises.any())
     sources = {source_of(layer) for layer in (*evaluation.scored.layers, *evaluation.truth)}
-    return not evaluation.target.columns or bool(sources & evaluation.target.columns.keys())
+    unlabelled = evaluation.source.kind == "file" and evaluation.target.columns
+    return not unlabelled or bool(sources & evaluation.target.columns.keys())
 
 
 def has_final(everything: list[Evaluation], used: list[Evaluation]) -> bool:

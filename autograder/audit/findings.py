@@ -37,20 +37,51 @@ class Teller:
             kind, message, site, None, [evidence] if evidence else [], advice
         ).finding
 
+    def spread(self, each: Evaluation, site: Site | None, training: bool, labels: bool) -> Finding:
+        moved = "the training rows moved" if training else "other held-out rows moved"
+        picture = wording.folds_picture(
+            f"We changed some held-out rows, and {moved}",
+            1,
+            0,
+            training="!" if training else "t",
+            held_out="XXh" if training else "XX!",
+        )
+        message = (
+            f"This learns from {'the labels of ' if labels else ''}held-out rows. We changed some "
+            f"of them, and {moved} for the model scored {{scored}}."
+        )
+        kind: LeakKind = "target-leak" if labels else "preprocessing-leak"
+        return self.leak(kind, message, site, each, picture)
+
+    def future(self, each: Evaluation, site: Site | None) -> Finding:
+        message = (
+            "This uses the target from later on. We changed it from one time onwards, and earlier "
+            "rows moved for the model scored {scored}."
+        )
+        picture = wording.time_picture("We changed the future, and the past moved")
+        return self.leak("temporal-leak", message, site, each, picture)
+
+    def own_label(self, each: Evaluation, site: Site | None) -> Finding:
+        message = (
+            "A feature gives the outcome away. We changed nothing but the outcome of some held-out "
+            "rows, and their features moved for the model scored {scored}."
+        )
+        if each.source.lagged:
+            return self.leak("temporal-leak", message, site, each)
+        return self.leak("target-leak", message, site, each, advice=wording.OUTCOME_ADVICE)
+
+    def tuned(self, each: Evaluation, site: Site | None) -> Finding:
+        message = (
+            "The model scored {scored} is tuned on its held-out rows. We changed some of their "
+            "labels, and it changed too, though its training rows did not."
+        )
+        return self.leak("selection-leak", message, site, each)
+
 
 def overlap_picture(share: float) -> Folds:
     both = max(1, round(share * 4))
     caption = "Rows that are both trained on and scored"
     return wording.folds_picture(caption, 1, 0, held_out="B" * both + "h" * (4 - both))
-
-
-def moved_picture(training: bool) -> Folds:
-    caption = "We changed some held-out rows, and " + (
-        "the training rows moved" if training else "other held-out rows moved"
-    )
-    return wording.folds_picture(
-        caption, 1, 0, training="!" if training else "t", held_out="XXh" if training else "XX!"
-    )
 
 
 def days_picture(evaluation: Evaluation) -> Folds:

@@ -9,6 +9,13 @@ from autograder.tracing.flow.records import Report, Step
 from autograder.tracing.records import Ints
 from autograder.tracing.sketch import differs
 
+_FITS = ("fit", "supervised")
+
+
+def is_at_fault(step: Step) -> bool:
+    """Random numbers drawn in another order, one more category, or misaligned rows, are no leak."""
+    return bool(step.parents) and step.role not in ("categories", "misaligned")
+
 
 class Origins:
     """Compares two watched runs, in the second of which at most the rows `changed` were changed."""
@@ -18,20 +25,21 @@ class Origins:
         self._after = {step.key: step for step in after.steps}
         self._spread = cache(self._has_spread)
 
-    def spreading(self, start: int) -> list[Step]:
-        """Where the change first reached other rows, or a statistic, on its way to step `start`."""
+    def spreading(self, start: int, end: int) -> list[Step]:
+        """Where the change first reached other rows, or a statistic, on its way to step `start`.
+
+        No step from `end` on can be to blame.
+        """
         path = sorted(set(self._walk(start, own=False)))
         roots = [n for n in path if not any(map(self._spread, self._steps[n].parents))]
         if not path or all(self._steps[n].role == "select" for n in roots):
             # Columns picked in a loop, or a transformer fitted earlier and put in a pipeline.
-            limit = min(roots, default=len(self._steps))
-            roots = self._latest_statistic(limit, fitted=not path) or roots
+            limit = min(roots, default=end)
+            fitted = [] if path else self._latest_statistic(limit, fitted=True)
+            roots = fitted or self._latest_statistic(limit, fitted=False) or roots
         later = [n for n in path if n not in roots and self._learns_from_changed(n)]
-        found = [self._steps[n] for n in roots]
-        # Random numbers drawn in another order, or one more category, are no leak.
-        found = [step for step in found if step.parents]
-        real = any(step.role != "categories" for step in found)
-        return found + [self._steps[n] for n in later if real]
+        found = [self._role_after(self._steps[n]) for n in roots]
+        return found + [self._steps[n] for n in later if any(map(is_at_fault, found))]
 
     def own_label(self, start: int) -> Step | None:
         """Where a row's own label got into its features."""
@@ -49,6 +57,10 @@ class Origins:
         )
         picked = (s for s in self._narrowings(path))
         return next(written, None) or next(joined, None) or next(picked, None)
+
+    def _role_after(self, step: Step) -> Step:
+        """Only a run that changes something is told which columns hold the labels."""
+        return self._after.get(step.key, step)
 
     def _narrowings(self, path: list[Step]) -> Iterator[Step]:
         """The steps that picked the columns, latest first."""
@@ -100,21 +112,25 @@ class Origins:
         return differs(step.values, other.values)
 
     def _has_spread(self, number: int) -> bool:
-        moved, ids = self._differs(number), self._steps[number].ids
+        step = self._steps[number]
+        if step.role in _FITS and step.ids is None:  # we cannot see into a tree
+            return any(self._differs(n).any() for n in step.parents)
+        moved, ids = self._differs(number), step.ids
         return bool(moved.any() if ids is None else moved[~np.isin(ids, self._changed)].any())
 
     def _learns_from_changed(self, number: int) -> bool:
         step = self._steps[number]
         given = (self._steps[n].ids for n in step.parents)
-        return (step.role in ("fit", "supervised") and step.ids is None) and any(
+        learns = step.role == "supervised" or (step.role == "fit" and self._differs(number).any())
+        return (learns and step.ids is None) and any(
             ids is not None and np.isin(ids, self._changed).any() for ids in given
         )
 
     def _latest_statistic(self, limit: int, fitted: bool) -> list[int]:
         for number in reversed(range(limit)):
             step = self._steps[number]
-            if fitted and step.role not in ("fit", "supervised"):
+            if fitted and step.role not in _FITS:
                 continue
-            if self._spread(number) and not any(map(self._spread, step.parents)):
+            if self._spread(number) and step.parents and not any(map(self._spread, step.parents)):
                 return [number]
         return []

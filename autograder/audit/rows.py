@@ -26,7 +26,9 @@ def row_leak(each: Evaluation, everything: list[Evaluation], tell: Teller) -> Fi
     picture = overlap_picture(seen / total)
     repeated = each.training.repeated
     if repeated and repeated == each.scored.repeated and not _scores_all_training(each):
-        _, copies = np.unique(np.r_[each.training.layers[0], each.ids], return_counts=True)
+        _, copies = np.unique(
+            np.r_[each.training.layers[0], each.scored.layers[0]], return_counts=True
+        )
         # Where every row is repeated, that is the data, and the split must keep them together.
         throughout = (copies > 1).mean() > 0.95
         return tell.leak(
@@ -63,7 +65,8 @@ def split_of(each: Evaluation) -> Split | None:
 
 def split_site(each: Evaluation) -> Site | None:
     split = split_of(each)
-    return split.site if split else each.scored.shuffled or each.scored.cut or each.site
+    made = each.scored.shuffled, each.training.shuffled, each.scored.cut
+    return split.site if split else next(filter(None, made), each.site)
 
 
 def _scores_all_training(each: Evaluation) -> bool:

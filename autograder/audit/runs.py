@@ -11,6 +11,7 @@ from autograder.sandbox import Process, Raised, Session, Stopped
 from autograder.sandbox.wire import MAX_ARRAYS, Reason
 from autograder.tracing import flow
 from autograder.tracing.flow.records import Order, Place, Report, unpack_report
+from autograder.tracing.records import Plan
 
 MAX_REPORT = 1 << 30
 _PART = MAX_ARRAYS // 2
@@ -53,6 +54,11 @@ class Runs:
         if report.wrote:
             self.close()
         return report
+
+    def replay(self, first: Report) -> None:
+        """From now on, make the splits and pick the rows that this run did."""
+        plan = Plan(seed=0, replay={split.key: split.folds for split in first.trace.splits})
+        self.order = structs.replace(self.order, plan=plan, selections=first.selections)
 
     def _kernel(self) -> Process:
         if self._session is None:

@@ -37,6 +37,8 @@ class Selection:
             among = [each for each in among if not each.seen.all()]
             if not among or not self._has_rivals(choice, among):
                 continue
+            if _has_two_sets(among):
+                continue  # a table of both scores, and we cannot tell which one was looked at
             if has_final(everything, among) or self._is_nested(choice):
                 self.validation.update(among)
             else:
@@ -127,6 +129,12 @@ class Selection:
                 again = runs.run("Checking that it repeats")
                 return next((e for e in changed if not _differs(e, choice, again)), None)
         return None
+
+
+def _has_two_sets(among: list[Evaluation]) -> bool:
+    """Whether one candidate was scored on validation rows and on test rows."""
+    same_fit = [each for each in among if each.fit is among[0].fit]
+    return any(not np.isin(each.ids, among[0].ids).any() for each in same_fit)
 
 
 def _differs(each: Evaluation, choice: Choice, after: Report) -> bool:

@@ -1,6 +1,7 @@
 """Put the witnesses together: leak, clean, or inconclusive and why."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Literal
 
 from msgspec import Struct, structs
@@ -16,7 +17,6 @@ from autograder.model import Finding
 from autograder.sandbox import Session
 from autograder.sandbox.explain import builtin_name
 from autograder.tracing.flow.records import Code, Order, Report
-from autograder.tracing.records import Plan
 
 UNSEEN = "A value that was chosen on the test rows and then typed in cannot be seen."
 _STOPPED = {
@@ -27,6 +27,7 @@ _STOPPED = {
     "crash": "Python itself stopped while running it",
 }
 _MAX_FAILURES = 20
+_OF_SIZE = ("IndexError", "KeyError", "ValueError", "AssertionError")  # may be from our shortcuts
 
 
 class Skipped(Struct, frozen=True):
@@ -52,20 +53,25 @@ def audit(
     open_session: Callable[[], Session],
     *,
     script: str | None = None,
+    ordered: bool = False,
     seconds: float = 300,
     on_run: Callable[[str], None] = lambda _: None,
 ) -> Audit:
-    """Audit these cells, or the one cell of the file `script`. `seconds` limits each run."""
-    with Runs(open_session, Order(cells=tuple(cells), script=script), seconds, on_run) as runs:
+    """Audit these cells, or the one cell of the file `script`. `seconds` limits each run.
+
+    `ordered` takes any table with dates for a time series, however irregular they are.
+    """
+    order = Order(cells=tuple(cells), script=script, ordered=ordered)
+    with Runs(open_session, order, seconds, on_run) as runs:
         try:
             report, stopped = _first_run(runs)
         except Unfinished as stop:
             return Audit(verdict="inconclusive", message=f"{_STOPPED[stop.reason]}.", runs=1)
-        replay = {split.key: split.folds for split in report.trace.splits}
-        runs.order = structs.replace(
-            runs.order, plan=Plan(seed=0, replay=replay), selections=report.selections
-        )
-        found = _judge(runs, report, stopped, Teller(script is not None))
+        runs.replay(report)
+        try:
+            found = _judge(runs, report, stopped, Teller(script is not None))
+        except (LookupError, ValueError):  # the audited code can make its report say anything
+            found = Audit(verdict="inconclusive", message="The record of its run does not add up.")
     skipped = tuple(
         Skipped(
             None if script else f.error.cell, f.error.line, builtin_name(f.error), f.error.message
@@ -77,22 +83,30 @@ def audit(
 
 
 def _first_run(runs: Runs) -> tuple[Report, Unfinished | None]:
-    """What comes before a statement that takes too long can still show a leak."""
     try:
-        return runs.run("Running it as it is"), None
+        report = runs.run("Running it")
     except Unfinished as stop:
         if stop.place is None:
             raise
+        # What comes before a statement that takes too long can still show a leak.
         runs.order = structs.replace(runs.order, until=(stop.place[0], stop.place[1] - 1))
         return runs.run("Running it up to the slow part"), stop
+    shortcut = report.shortcut
+    if shortcut and any(f.place >= shortcut and f.error.type in _OF_SIZE for f in report.failures):
+        with suppress(Unfinished):
+            full = runs.run("Running it with its models at full size", quick=False)
+            if len(full.failures) < len(report.failures):
+                runs.order = structs.replace(runs.order, quick=False)
+                return full, None
+    return report, None
 
 
 def _judge(runs: Runs, report: Report, stopped: Unfinished | None, tell: Teller) -> Audit:
     everything = evaluations(report)
     selection = Selection(report, everything)
-    outer = [e for e in everything if not e.prediction.inner and e not in selection.validation]
-    # A search's own folds count when they are all there is.
-    judged = outer if any(not each.seen.all() for each in outer) else _with_inner(outer, everything)
+    judged = [e for e in everything if not e.prediction.inner and e not in selection.validation]
+    if all(each.seen.all() for each in judged):  # a search's folds count when they are all there is
+        judged += [each for each in everything if each.prediction.inner]
     by_rows = {each: row_leak(each, everything, tell) for each in _sample(judged)}
     chosen = list(selection.leaks(runs, tell))
     accused = {each for each, finding in by_rows.items() if finding}
@@ -120,13 +134,11 @@ def _judge(runs: Runs, report: Report, stopped: Unfinished | None, tell: Teller)
         reason = _untested(report, bool(judged), tell)
     else:
         partly = " Some of our changes could not be applied to it." if prober.untested else ""
+        if lost := next((e.source.site for e in judged if e.source.kind == "derived"), None):
+            partly += f" We followed its rows only from the table made {tell.where(lost)}."
         message = f"We tested {count(lines, 'evaluation')} and found no leak.{partly} {UNSEEN}"
         return Audit(verdict="clean", message=message, evaluations=lines)
     return Audit(verdict="inconclusive", message=reason, evaluations=lines)
-
-
-def _with_inner(outer: list[Evaluation], everything: list[Evaluation]) -> list[Evaluation]:
-    return outer + [each for each in everything if each.prediction.inner]
 
 
 def _sample(judged: list[Evaluation]) -> list[Evaluation]:

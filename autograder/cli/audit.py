@@ -22,6 +22,9 @@ def audit(
     html: Annotated[
         Path | None, typer.Option(metavar="PAGE", dir_okay=False, help="Also write an HTML report.")
     ] = None,
+    ordered: Annotated[
+        bool, typer.Option("--ordered", help="Take any table with dates for a time series.")
+    ] = False,
     seconds: Annotated[int, typer.Option(min=1, help="CPU time for one run of the file.")] = 300,
     memory: Annotated[int, typer.Option(min=256, metavar="MB", help="Memory for a run.")] = 4096,
     unconfined: Annotated[
@@ -32,7 +35,7 @@ def audit(
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter("The report's name must end in .html.", param_hint="--html")
     try:
-        document, found = _run(file, Limits(memory_mb=memory), seconds, unconfined)
+        document, found = _run(file, Limits(memory_mb=memory), seconds, ordered, unconfined)
         if html:
             _write_page(html, file.name, document, found)
     except UserError as error:
@@ -45,7 +48,9 @@ def audit(
     raise typer.Exit(int(found.verdict == "leak"))
 
 
-def _run(file: Path, limits: Limits, seconds: int, unconfined: bool) -> tuple["Document", "Audit"]:
+def _run(
+    file: Path, limits: Limits, seconds: int, ordered: bool, unconfined: bool
+) -> tuple["Document", "Audit"]:
     from autograder.sandbox import Sandbox
 
     with Sandbox(unconfined) as sandbox:  # it warms up while we import
@@ -60,6 +65,7 @@ def _run(file: Path, limits: Limits, seconds: int, unconfined: bool) -> tuple["D
                 document.code,
                 partial(sandbox.open, files, limits, private),
                 script=document.script,
+                ordered=ordered,
                 seconds=seconds,
                 on_run=status.update,
             )

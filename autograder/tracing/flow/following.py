@@ -26,7 +26,8 @@ _STACKINGS = names("concat concatenate vstack hstack row_stack append r_")
 _RELABELLINGS = names("reset_index set_index set_axis rename to_period to_timestamp")
 _WINDOWS = names("diff convolve sliding_window_view")
 _SUMMARIES = names("value_counts describe corr corrwith cov crosstab pivot_table pivot melt")
-_LIBRARIES = ("numpy", "pandas", "builtins", "scipy", "operator")
+# These keep rows in place, but for the functions named above and those that we hook.
+_LIBRARIES = ("numpy", "pandas", "builtins", "scipy", "operator", "sklearn")
 
 
 @dataclass
@@ -70,6 +71,10 @@ class Follower:
 
     def recognise(self, table: Any) -> Rows | None:
         """The rows of a table that reached us unseen, such as one group of a `groupby`."""
+        if isinstance(table, list):
+            with suppress(Exception):
+                return self._windows(Operation("list", [], [table]), table)
+            return None
         for value, tag in self._tags.recent(12):
             alike = isinstance(value, PANDAS) == isinstance(table, PANDAS)
             if alike and tag.rows and length(value) >= length(table):

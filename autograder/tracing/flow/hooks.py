@@ -2,13 +2,14 @@
 
 import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from types import FunctionType, GeneratorType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
+from sklearn.impute import SimpleImputer
 
 from autograder.tracing import patches
 from autograder.tracing.flow import lineage
@@ -18,11 +19,13 @@ from autograder.tracing.flow.lineage import PANDAS, is_table
 from autograder.tracing.flow.listener import Listener, harmless
 from autograder.tracing.flow.results import Results
 from autograder.tracing.flow.scoring import SHOWS
-from autograder.tracing.flow.tags import CONTAINERS, UNMARKED, Marks
+from autograder.tracing.flow.sources import MIN_ROWS
+from autograder.tracing.flow.tags import CONTAINERS, UNMARKED, Marks, Tag
 
 _NUMBERS = frozenset((int, float, bool, np.float64, np.int64))
 _FILLS = names("append extend insert add update setdefault pop get")
 _MIDDLES = names("median mode")
+_TAKE_DATA = ("fit", "train_test_split", "cross_val", "shuffle", "resample")
 _ESTIMATOR_METHODS = frozenset((*patches.FITS, *patches.PREDICTIONS))
 
 
@@ -45,6 +48,8 @@ class Hooks:
         if name in _ESTIMATOR_METHODS and _is_home_made(receiver):
             unbound = getattr(type(receiver), name)
             return self._listener.hear("estimator", name, unbound, (receiver, *args), kwargs)
+        if name.startswith("staged_predict") and args:
+            return self._stages(receiver, function(*args, **kwargs), args[0])
         owner = None if isinstance(receiver, ModuleType) else receiver
         return self._call(function, owner, name, args, kwargs)
 
@@ -95,21 +100,46 @@ class Hooks:
         module = _module_of(function, receiver)
         if module == "__main__" or name == "print":  # we see all that goes on within
             return function(*args, **kwargs)
-        operands = self._results.operands(receiver, [*args, *kwargs.values()])
+        with harmless():
+            if isinstance(receiver, pd.DataFrame):
+                self._results.adopt(receiver)
+            # Lists of rows, texts or labels, which we did not see being filled.
+            takes_data = module.startswith(("sklearn", "imblearn")) and name.startswith(_TAKE_DATA)
+            for given in args if takes_data else ():
+                if isinstance(given, list) and len(given) >= MIN_ROWS:
+                    self._listener.adopt(given, new=True)
+        operands = self._tags.within([receiver, *args, *kwargs.values()])
         operation = Operation(name, operands, args, kwargs, receiver, module)
-        rows = self._tags.rows(receiver)
-        if rows and name in SELECTIONS and isinstance(receiver, PANDAS):
-            result, rows = self._listener.selector.method(
-                receiver, rows, name, args, kwargs, function
-            )
+        tag = self._tags.get(receiver) or Tag()
+        rows, table = tag.rows, receiver if tag.table is None else tag.table
+        if rows and name in SELECTIONS and isinstance(table, PANDAS):
+            result, rows = self._listener.selector.method(table, rows, name, args, kwargs, function)
             with harmless():
                 self._results.selected(operation, result, rows)
             return None if kwargs.get("inplace") else result
         if name == "shuffle" and len(args) == 1 and type(args[0]) is np.ndarray and operands:
             return self._shuffle(function, operation)
-        if rows and name in _MIDDLES and isinstance(receiver, PANDAS):
-            function = getattr(self._results.changed_part(receiver, rows), name)
-        return self._run(function, operation)
+        return self._run(self._amplified(function, operation), operation)
+
+    def _amplified(self, function: Callable[..., Any], operation: Operation) -> Any:
+        """A few rows cannot move a median or a mode, so take it from just the distorted ones."""
+        receiver, name, part = operation.receiver, operation.name, self._results.changed_part
+        if name in _MIDDLES and isinstance(receiver, PANDAS):
+            across = operation.args or operation.kwargs.get("axis")
+            return function if across else getattr(part(receiver), name)
+        if isinstance(receiver, SimpleImputer) and receiver.strategy == "most_frequent":
+            if name == "fit":
+                return lambda table, *_: receiver.fit(part(table))
+            if name == "fit_transform":
+                return lambda table, *_: receiver.fit(part(table)).transform(table)
+        return function
+
+    def _stages(self, model: Any, stages: Iterable[Any], table: Any) -> Iterator[Any]:
+        """A boosted model's predictions after each round, all told as its last."""
+        tag = self._tags.get(model.predict(table)) or Tag()
+        for stage in stages:
+            self._tags.put(stage, tag)
+            yield stage
 
     def _run(self, function: Callable[..., Any], operation: Operation) -> Any:
         listener, report = self._listener, self._listener.report

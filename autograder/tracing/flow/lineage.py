@@ -114,8 +114,9 @@ def by_content(table: Any, rows: Rows, result: Any, with_index: bool = False) ->
         for layer in rows.layers:
             first[codes[layer != layer[first[codes]]]] = UNKNOWN
         found = pd.Index(distinct).get_indexer(new)
-        if (found >= 0).mean() >= 0.5:
-            return np.where(found < 0, UNKNOWN, first[found])
+        positions = np.where(found < 0, UNKNOWN, first[found])
+        if (positions >= 0).mean() >= 0.5:
+            return positions
     return None
 
 

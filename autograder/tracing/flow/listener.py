@@ -11,7 +11,7 @@ from sklearn.utils import _safe_indexing
 
 from autograder.sandbox import inside
 from autograder.tracing import patches
-from autograder.tracing.flow import lineage
+from autograder.tracing.flow import lineage, shortcuts
 from autograder.tracing.flow.following import Follower
 from autograder.tracing.flow.lineage import is_table, length, size
 from autograder.tracing.flow.records import Order, Place, Report, Resampling, Rows, Use
@@ -20,6 +20,8 @@ from autograder.tracing.flow.selecting import Selector
 from autograder.tracing.flow.sources import MIN_ROWS, Sources, ids_of
 from autograder.tracing.flow.tags import UNMARKED, Marks, Tag, Tags
 from autograder.tracing.recorder import Recorder, argument
+
+_HISTORY = "_audit_fits"  # on a model, so that a copy or a pickle of it has them too
 
 
 @contextmanager
@@ -64,7 +66,11 @@ class Listener(Recorder):
         trace = self.trace
         before = len(trace.fits), len(trace.predictions), len(trace.scores)
         data, labels = argument(args, kwargs, 1, "X"), argument(args, kwargs, 2, "y")
-        given = self._known(data) if kind == "estimator" else Tag()
+        given = Tag()
+        if kind == "estimator":
+            with harmless():
+                given = self._known(data, new=not self._thread.stack)
+                self._prepare(args[0], name, kwargs)
         result = super().hear(kind, name, call, args, kwargs)
         with harmless():
             if kind == "metric":
@@ -74,9 +80,9 @@ class Listener(Recorder):
             marks = UNMARKED
             if name in patches.FITS and len(trace.fits) > before[0]:
                 self._fitted(given, labels, kwargs.get("sample_weight"))
+                vars(args[0])[_HISTORY] = self._history[id(args[0])]
             elif name in patches.PREDICTIONS and len(trace.predictions) > before[1]:
-                use = Use(rows=given.rows, step=given.step, place=self.place)
-                self.report.uses[trace.predictions[-1].key] = use
+                self.report.uses[trace.predictions[-1].key] = self._use(given.rows, given.step)
                 marks = Marks(predictions=frozenset([len(trace.predictions) - 1]))
             if name == "fit_resample" and given.rows:
                 return self._resampled(args[0], data, labels, given, result)
@@ -84,13 +90,30 @@ class Listener(Recorder):
                 self.tags.put(result, Tag(given.rows, marks, given.step))
         return result
 
-    def _known(self, table: Any) -> Tag:
+    def adopt(self, table: Any, new: bool) -> None:
+        """Find the rows of a table or list that reached us unseen; `new` makes it a source if not."""
         tag = self.tags.get(table) or Tag()
-        if tag.rows is None and is_table(table) and length(table) >= MIN_ROWS:
-            with harmless():
-                tag = Tag(self.follower.recognise(table), tag.marks, tag.step)
-                self.tags.put(table, tag)
-        return tag
+        if tag.rows or not (is_table(table) or isinstance(table, list)) or not length(table):
+            return
+        rows = self.follower.recognise(table) if length(table) >= MIN_ROWS else None
+        if rows is None and new:
+            rows = self.sources.add(table, "derived" if is_table(table) else "generated")
+        step = self.tags.step("adopt", table, rows, self.tags.within([table]))
+        self.tags.put(table, Tag(rows, tag.marks, step))
+
+    def note_shortcut(self) -> None:
+        self.report.shortcut = self.report.shortcut or self.place
+
+    def _known(self, table: Any, new: bool) -> Tag:
+        self.adopt(table, new)
+        return self.tags.get(table) or Tag()
+
+    def _prepare(self, estimator: Any, method: str, kwargs: dict[str, Any]) -> None:
+        if method in patches.FITS:
+            if self.order.quick and shortcuts.shrink(estimator, kwargs):
+                self.note_shortcut()
+        elif _HISTORY in vars(estimator):
+            self._history[id(estimator)] = vars(estimator)[_HISTORY]
 
     def _fitted(self, given: Tag, labels: Any, weights: Any) -> None:
         fit = self.trace.fits[-1]
@@ -100,22 +123,20 @@ class Listener(Recorder):
             self.follower.together([given.rows, about.rows])  # notes a lag between the two
         if given.rows and size(given.rows) != len(fit.data.sketch):
             sides = [rows and lineage.take(rows, np.flatnonzero(weights)) for rows in sides]
-        self.report.uses[fit.key] = Use(
-            rows=sides[0],
-            labels=sides[1],
-            step=given.step,
-            labels_step=about.step,
-            place=self.place,
-        )
+        use = self._use(sides[0], given.step, labels=sides[1], labels_step=about.step)
+        self.report.uses[fit.key] = use
+
+    def _use(self, rows: Rows | None, step: int, **labels: Any) -> Use:
+        return Use(rows=rows, step=step, steps=len(self.report.steps), place=self.place, **labels)
 
     def _scored(self, name: str, given: list[Any], result: Any) -> None:
         score = self.trace.scores[-1]
-        tags = [self.tags.get(value) for value in given[:2]]
-        found = [tag.marks.predictions if tag else frozenset() for tag in tags]
+        tags = [[tag for _, tag in self.tags.within([value])] for value in given[:2]]
+        found = [Marks.of(tag.marks for tag in each).predictions for each in tags]
         ours = 0 if found[0] and not found[1] else 1  # people do swap the two
         predictions, latest = found[ours], score.prediction
         # A scorer, or a list comprehension, reshapes predictions out of our sight.
-        unseen = not predictions and (tags[1] is None or (latest or 0) >= self.entered)
+        unseen = not predictions and (not tags[1] or (latest or 0) >= self.entered)
         if latest is not None and unseen:
             fits = len(self.trace.predictions[latest].output) == len(score.predicted)
             predictions = frozenset([latest] if fits else [])

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from autograder.sandbox import inside, wire
 from autograder.sandbox.guest.errors import describe
-from autograder.tracing.flow import drawing
+from autograder.tracing.flow import drawing, shortcuts
 from autograder.tracing.flow.hooks import Hooks
 from autograder.tracing.flow.listener import Listener
 from autograder.tracing.flow.records import Code, Failure, Order, pack_report
@@ -54,6 +54,8 @@ def run(order: Order) -> int:
     files = _files(home)
     listener = Listener(order)
     setattr(builtins, HOOKS, Hooks(listener))
+    if order.quick:
+        shortcuts.shrink_searches(listener.note_shortcut)
     time.sleep = lambda _: None
     if order.script:
         sys.argv[:] = [order.script]

@@ -36,10 +36,12 @@ class Change(Struct, frozen=True, kw_only=True):
 class Order(Struct, frozen=True, kw_only=True):
     cells: tuple[Code, ...]
     script: str | None = None  # the file's name, if it is not a notebook
+    ordered: bool = False  # any table with dates is a time series
     plan: Plan = field(default_factory=lambda: Plan(seed=0))
     selections: dict[str, Ints] | None = None  # to replay; None in the first run
     change: Change | None = None
     watch: bool = False  # record `Report.steps`, which is slow
+    quick: bool = True  # take the `shortcuts`
     until: Place | None = None  # the last statement to run
 
 
@@ -59,6 +61,7 @@ class Use(Struct, frozen=True, kw_only=True):
     labels: Rows | None = None
     step: int = -1
     labels_step: int = -1
+    steps: int = 0  # recorded by the time it ended
     place: Place = (0, 0)
 
 
@@ -97,6 +100,7 @@ class Source(Struct, kw_only=True):
     width: int
     lagged: bool = False  # shifts or windows were taken along it
     gaps: Ints | None = None  # rows that were filled from later ones
+    filled: Site | None = None  # and where
     # The rest is only found out for a source that a model was fitted on or asked about.
     times: Ints | None = None  # each row's rank in time
     series: bool = False  # whether it is a time series
@@ -122,7 +126,7 @@ class Step(Struct, frozen=True, kw_only=True):
 
     key: str
     site: Site | None
-    role: Literal["", "source", "select", "store", "fit", "supervised", "categories"]
+    role: Literal["", "select", "store", "fit", "supervised", "categories", "misaligned"]
     parents: tuple[int, ...]
     values: Floats  # one a row, if it has `ids`
     ids: Ints | None
@@ -146,6 +150,7 @@ class Report(Struct, kw_only=True):
     selections: dict[str, Ints] = {}
     steps: list[Step] = []
     failures: list[Failure] = []
+    shortcut: Place | None = None  # where the first was taken
     out_of_bag: bool = False  # a forest's out-of-bag score was read
     lowest: bool = False  # a statistic was taken that high values may not move
     wrote: bool = False  # the files that it was given are no longer as they were

@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
+from autograder.sandbox import inside
 from autograder.tracing.flow import lineage, roles
 from autograder.tracing.flow.following import Operation, names
 from autograder.tracing.flow.lineage import PANDAS, is_table, length, size
-from autograder.tracing.flow.listener import Listener, harmless
+from autograder.tracing.flow.listener import Listener
 from autograder.tracing.flow.records import Rows
 from autograder.tracing.flow.sources import MIN_ROWS, positions_in
-from autograder.tracing.flow.tags import CONTAINERS, UNMARKED, Marks, Operand, Tag
+from autograder.tracing.flow.tags import CONTAINERS, UNMARKED, Marks, Tag
 
 _LAGS = names("shift rolling ewm expanding diff pct_change")
 _LOW = names("min amin nanmin median nanmedian quantile percentile nanpercentile mode clip")
@@ -29,13 +30,6 @@ class Results:
         self._listener, self._tags, self._follower = listener, listener.tags, listener.follower
         self._saved: dict[Path, Tag] = {}  # tables that the notebook wrote, and may read back
         self._columns: dict[str, Marks] = {}  # a column of predictions marks no other column
-
-    def operands(self, receiver: Any, given: list[Any]) -> list[Operand]:
-        with harmless():
-            if isinstance(receiver, pd.DataFrame):
-                self._adopt(receiver)
-            return self._tags.within([receiver, *given])
-        return []
 
     def called(self, operation: Operation, result: Any, made: Marks) -> None:
         name, receiver = operation.name, operation.receiver
@@ -91,8 +85,9 @@ class Results:
             self.of(operation, result)
 
     def item(self, owner: Any, key: Any, result: Any, replay: bool) -> Any:
-        if isinstance(owner, pd.DataFrame):
-            self._adopt(owner)
+        sliced = type(owner) is list and type(key) is slice and owner and type(owner[0]) is list
+        if isinstance(owner, pd.DataFrame) or sliced:
+            self.adopt(owner)
         tag = self._tags.get(owner)
         if tag is None:
             if owner is np.r_ or owner is np.c_:
@@ -136,10 +131,12 @@ class Results:
         tag = self._tags.get(table) or Tag()
         given = self._tags.within([value])
         parts = [tag.rows] if tag.rows else []
+        role = "store"
         for part, about in given:
-            unaligned = isinstance(part, PANDAS) and isinstance(table, PANDAS)
-            unaligned = unaligned and not part.index.equals(table.index)
-            if about.rows and size(about.rows) == length(table) and not unaligned:
+            labelled = isinstance(part, PANDAS) and isinstance(table, PANDAS)
+            if labelled and about.rows and not part.index.equals(table.index):
+                role = "store" if part.index.isin(table.index).all() else "misaligned"
+            elif about.rows and size(about.rows) == length(table):
                 parts.append(about.rows)
         rows = self._follower.together(parts) if parts else None
         marks = Marks.of(about.marks for _, about in given)
@@ -151,23 +148,20 @@ class Results:
             earlier = self._columns.get(name, UNMARKED) if owner is not table else UNMARKED
             self._columns[name] = Marks.of([earlier, marks])
         operands = [(table, tag), *given, *self._tags.within([key])]
-        step = self._tags.step("store", table, rows, operands, "store", lambda: written)
+        step = self._tags.step("store", table, rows, operands, role, lambda: written)
         self._tags.put(table, Tag(rows, Marks.of([tag.marks, marks]), step))
 
-    def changed_part(self, table: Any, rows: Rows) -> Any:
-        """The rows that this run distorts, if the table has any, or else all of it.
-
-        A few rows cannot move a median or a mode, but they do belong to those that it is taken from.
-        """
-        change = self._listener.order.change
-        if change is None or change.labels:
+    def changed_part(self, table: Any) -> Any:
+        """The rows whose features this run distorts, if the table has any, or else all of it."""
+        change, rows = self._listener.order.change, self._tags.rows(table)
+        if change is None or change.labels or rows is None or not is_table(table):
             return table
         changed = np.isin(rows.layers[0], change.rows)
         return table[changed] if changed.any() else table
 
-    def _adopt(self, table: Any) -> None:
+    def adopt(self, table: Any) -> None:
         if self._tags.get(table) is None and len(table) >= MIN_ROWS:
-            self._tags.put(table, Tag(self._follower.recognise(table)))
+            self._listener.adopt(table, new=isinstance(table, list))
 
     def _parts(self, operation: Operation, result: Any, marks: Marks) -> bool:
         """Tag the tables in a tuple, list or dict. Returns whether it has any."""
@@ -201,11 +195,11 @@ class Results:
                     self._tags.put(result, Tag(None, marks, step, across=across))
                     return
             if rows and self._assembles_a_data_set(operation, rows):
-                self._put(operation, result, self._assembled(result, rows), marks, "source")
+                self._put(operation, result, self._assembled(result, rows), marks)
                 return
             if rows is None and not marks and length(result) >= MIN_ROWS:
                 rows = self._listener.sources.add(result, roles.kind_of(operation))
-                self._put(operation, result, rows, marks, "source")
+                self._put(operation, result, rows, marks, self._role(operation))
                 return
         elif lender and roles.stands_for_rows(result):
             value, tag = lender
@@ -215,12 +209,13 @@ class Results:
             return
         elif lender and type(result) is list and operation.name in ("list", "tolist", "to_list"):
             rows = lender[1].rows if len(result) == size(lender[1].rows) else None  # type: ignore[arg-type]
-        self._put(operation, result, rows, marks, roles.role_of(operation))
+        self._put(operation, result, rows, marks, self._role(operation))
 
     def _assembles_a_data_set(self, operation: Operation, rows: Rows) -> bool:
         """Whether generated columns become a table. All that went before only made the data up."""
         sources = self._listener.report.sources
-        kinds = {sources[lineage.source_of(layer)].kind for layer in rows.layers}
+        found = (sources.get(lineage.source_of(layer)) for layer in rows.layers)
+        kinds = {source and source.kind for source in found}
         named = operation.name == "DataFrame" and any(isinstance(a, dict) for a in operation.args)
         fitted = self._listener.trace.fits or self._listener.trace.splits
         return named and kinds == {"generated"} and rows.cut is None and not fitted
@@ -243,6 +238,11 @@ class Results:
         step = self._tags.step(operation.name, result, rows, operation.operands, role, columns)
         self._tags.put(result, Tag(rows, marks, step))
 
+    def _role(self, operation: Operation) -> str:
+        change = self._listener.order.change
+        adds_values = change is not None and not (change.care or change.labels)
+        return roles.role_of(operation, self._listener.sources.outcomes, adds_values)
+
     def _in_place(self, operation: Operation) -> None:
         table, tag = operation.receiver, self._tags.get(operation.receiver) or Tag()
         self._put(operation, table, tag.rows, self._listener.scoring.marks(operation, UNMARKED))
@@ -253,7 +253,7 @@ class Results:
         marks = self._listener.scoring.searched(made.scores) if searched else UNMARKED
         # What it learnt before is gone.
         operation.operands = [each for each in operation.operands if each[0] is not estimator]
-        self._put(operation, estimator, None, marks, roles.role_of(operation))
+        self._put(operation, estimator, None, marks, self._role(operation))
         if result is not estimator:
             operation.operands += self._tags.within([estimator])
             operation.name = "transform"
@@ -278,3 +278,4 @@ class Results:
             number = lineage.source_of(rows.layers[0])
             if gaps.any() and size(rows) == report.sources[number].rows:
                 report.sources[number].gaps = positions_in(number, rows.layers[0][gaps])
+                report.sources[number].filled = inside.where()

@@ -19,6 +19,10 @@ _OPERATORS: dict[type, str] = {
     ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.USub: "neg", ast.Invert: "invert",
 }  # fmt: skip
 _TIMED = re.compile(r"^\s*?%%(time|timeit|capture|prun)\b.*|(?:(?<=\s)|^)%time +", re.MULTILINE)
+# There is nothing to draw in, and no network to install from.
+_SET_UP = re.compile(
+    r"get_ipython\(\)\.\w+\('\s*(matplotlib|config|pip3?|conda|apt|wget|curl|python3? -m pip)\b"
+)
 _to_python = TransformerManager().transform_cell
 
 _Node = TypeVar("_Node", bound=ast.AST)
@@ -26,9 +30,11 @@ _Node = TypeVar("_Node", bound=ast.AST)
 
 def parse(source: str, filename: str) -> list[ast.stmt]:
     """The statements of a cell. One missing name does not cost an import its others."""
+    magic = "get_ipython()" in source
     try:
         tree = ast.parse(source, filename)
     except SyntaxError:
+        magic = True
         source = _TIMED.sub("", source)
         blank = source[: len(source) - len(source.lstrip())].count("\n")  # IPython drops these
         tree = ast.parse("\n" * blank + _to_python(source), filename)
@@ -39,7 +45,7 @@ def parse(source: str, filename: str) -> list[ast.stmt]:
             statements += (ast.copy_location(part, node) for part in parts)
         elif isinstance(node, ast.Import):
             statements += (ast.copy_location(ast.Import([name]), node) for name in node.names)
-        else:
+        elif not (magic and _SET_UP.match(ast.unparse(node))):
             statements.append(node)
     return statements
 
@@ -139,9 +145,9 @@ class _Rewriter(ast.NodeTransformer):
     def visit_If(self, node: ast.If) -> ast.AST:
         stored = (part for statement in node.body for part in ast.walk(statement))
         self._kept = {
-            part.id
+            ast.unparse(part).partition("[")[0]
             for part in stored
-            if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)
+            if isinstance(getattr(part, "ctx", None), ast.Store)
         }
         test, node.test = self.visit(node.test), ast.Constant(None)
         self._kept = set()
@@ -150,7 +156,7 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
-        names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+        names = {ast.unparse(p) for p in ast.walk(node) if isinstance(p, ast.Name | ast.Attribute)}
         keeps_best = bool(names & self._kept)  # as in `if score > best: best = score`
         self.generic_visit(node)
         name = _OPERATORS.get(type(node.ops[0]))

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from sklearn.base import BaseEstimator
+
 from autograder.tracing.flow.following import Operation, names
 from autograder.tracing.flow.records import Kind
 
@@ -9,6 +11,8 @@ from autograder.tracing.flow.records import Kind
 _LISTINGS = names("get_dummies factorize unique Categorical codes ngroup crosstab label_binarize")
 _ENCODERS = names("""LabelEncoder OneHotEncoder OrdinalEncoder LabelBinarizer MultiLabelBinarizer
     DictVectorizer CountVectorizer FunctionTransformer""")
+_ASSOCIATIONS = names("""corr corrwith corrcoef pearsonr spearmanr ttest_ind f_classif f_regression
+    chi2 mutual_info_classif mutual_info_regression""")
 _LENDERS = (
     "pandas.core.groupby",
     "pandas.core.window",
@@ -26,17 +30,24 @@ def kind_of(operation: Operation) -> Kind:
     return "simulated" if operation.name.startswith("make_") else "generated"
 
 
-def role_of(operation: Operation) -> str:
+def role_of(operation: Operation, outcomes: set[str], adds_values: bool) -> str:
+    """`outcomes` are the names of the columns that hold labels. `adds_values` is for a run that
+    may add a category, as by changing a postcode that was read as a number.
+    """
     name, receiver = operation.name, operation.receiver
+    if name in _ASSOCIATIONS:
+        columns = set(map(str, getattr(receiver, "columns", ())))
+        return "supervised" if len(operation.operands) > 1 or columns & outcomes else ""
     if name in _LISTINGS or (name == "astype" and "category" in map(str, operation.args)):
         return "categories"
     if name in ("map", "replace") and len(operation.operands) == 1:
         return "categories"  # by a dict that we did not see made, which numbers them
-    if not name.startswith("fit") and not operation.module.startswith(
-        "sklearn.preprocessing._data"
-    ):
+    if operation.module.startswith("sklearn.preprocessing._data") and receiver is None:
+        return "fit"  # `scale` and the like
+    if not (isinstance(receiver, BaseEstimator) and name.startswith(("fit", "transform"))):
         return ""
-    if _only_encodes(receiver):
+    encodes = _encodes(receiver)
+    if all(encodes) or (adds_values and any(encodes)):
         return "categories"
     given = len(operation.args) > 1 or "y" in operation.kwargs
     needed = hasattr(receiver, "get_support") or hasattr(receiver, "predict")
@@ -52,8 +63,12 @@ def stands_for_rows(value: Any) -> bool:
     )
 
 
-def _only_encodes(estimator: Any) -> bool:
+def _encodes(estimator: Any) -> list[bool]:
+    """For each of its parts, whether that only lists categories."""
     parts = getattr(estimator, "transformers", None) or getattr(estimator, "steps", None)
     if parts:
-        return all(isinstance(part[1], str) or _only_encodes(part[1]) for part in parts)
-    return type(estimator).__name__ in _ENCODERS
+        return [
+            each for part in parts if not isinstance(part[1], str) for each in _encodes(part[1])
+        ]
+    constant = getattr(estimator, "strategy", None) == "constant"
+    return [type(estimator).__name__ in _ENCODERS or constant]

@@ -1,6 +1,6 @@
 """Notice where predictions meet the truth, where the best score is picked, and where it is shown."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -62,8 +62,13 @@ class Scoring:
         if marks.ranked and _takes_an_end(operation):
             return self._choose("winner", marks)
         if name in _BEST_PLACE or name in _BEST_VALUE:
-            plain = name in _BEST_VALUE and "key" not in operation.kwargs
+            records = any(isinstance(each, tuple) for each in _first_items(operation))
+            plain = name in _BEST_VALUE and "key" not in operation.kwargs and not records
             return self._choose("value" if plain else "winner", marks, "max" in name)
+        if name == "getitem" and _looks_up_one(operation):  # perhaps by the name of a winner
+            found = enumerate(self._report.choices)
+            won = {n for n, c in found if c.how == "winner" and marks.scores.issuperset(c.among)}
+            return Marks(scores=marks.scores, choices=marks.choices | won)
         return replace(marks, ranked=False) if marks.ranked and name not in _KEEPS_ORDER else marks
 
     def searched(self, scores: frozenset[int]) -> Marks:
@@ -119,6 +124,17 @@ class Scoring:
             return UNMARKED
         truth, predicted = (v if np.ndim(v) else [v] for v in (columns[1 - ours], columns[ours]))
         return self.compared("by hand", None, truth, predicted, marks[ours].predictions)
+
+
+def _first_items(operation: Operation) -> list[Any]:
+    first = operation.args[0] if operation.args else None
+    return [first, *(first[:1] if isinstance(first, list) else ())]
+
+
+def _looks_up_one(operation: Operation) -> bool:
+    key = operation.args[0]
+    key = key[0] if isinstance(key, tuple) and key else key
+    return isinstance(key, Hashable) and not isinstance(operation.receiver, pd.DataFrame)
 
 
 def _takes_an_end(operation: Operation) -> bool:

@@ -56,7 +56,12 @@ class Selector:
     ) -> tuple[Any, Rows | None]:
         """Call a pandas method such as `sample`, keeping the index until the rows are placed."""
         options = {k: v for k, v in kwargs.items() if k not in ("inplace", "ignore_index")}
-        result = call(*args, **options)
+        try:
+            result = call(*args, **options)
+        except ValueError:  # a class is now too small for its sample
+            if self._replay is None or name != "sample":
+                raise
+            result = table.iloc[:0]
         if not isinstance(result, PANDAS):
             return result, None
         if table.index.is_unique:

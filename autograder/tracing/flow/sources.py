@@ -10,7 +10,7 @@ from scipy import sparse
 
 from autograder.sandbox import inside
 from autograder.tracing.distortion import FEW_VALUES, distort, relabel
-from autograder.tracing.flow.lineage import as_frame
+from autograder.tracing.flow.lineage import as_frame, length
 from autograder.tracing.flow.records import ROW_BITS, Change, Kind, Rows, Source
 from autograder.tracing.records import Ints
 from autograder.tracing.sketch import rows_of
@@ -24,21 +24,24 @@ class Sources:
     def __init__(self, found: dict[int, Source], change: Change | None, keep: bool) -> None:
         self.found, self._change, self._keep = found, change, keep
         self.tables: dict[int, pd.DataFrame] = {}  # as they were loaded
+        self.outcomes: set[str] = set()  # the names of the columns that hold labels
 
     def add(self, table: Any, kind: Kind, name: str | None = None) -> Rows:
         """Number a table's rows, and distort it in place if this run is to."""
         number = zlib.crc32(name.encode()) if name else _checksum(table)
         frame = None if sparse.issparse(table) else as_frame(table)
         width = (table if frame is None else frame).shape[-1]
-        source = Source(kind=kind, site=inside.where(), rows=table.shape[0], width=width)
+        source = Source(kind=kind, site=inside.where(), rows=length(table), width=width)
         self.found.setdefault(number, source)
         if frame is not None and self._keep and (kind == "file" or len(self.tables) < _MAX_KEPT):
             self.tables.setdefault(number, frame.copy())
         if frame is not None and self._change is not None:
+            targets = self._change.targets.get(number, ())
+            self.outcomes.update(str(frame.columns[column]) for column in targets)
             rows = positions_in(number, self._change.rows)
             if len(rows):
-                _distort(table, frame, rows, self._change.targets.get(number, ()), self._change)
-        return Rows(layers=(ids_of(number, table.shape[0]),))
+                _distort(table, frame, rows, targets, self._change)
+        return Rows(layers=(ids_of(number, length(table)),))
 
 
 def ids_of(source: int, rows: int) -> Ints:
@@ -63,6 +66,12 @@ def as_numbers(column: pd.Series) -> pd.Series | None:
     return values if values.count() > 0.5 * len(values) and values.nunique() > FEW_VALUES else None
 
 
+def _is_prose(column: pd.Series) -> bool:
+    first = column.dropna().head(50)
+    wordy = all(isinstance(value, str) for value in first) and len(first) > 0
+    return bool(wordy and first.str.count(" ").median() >= 4 and first.nunique() > 0.8 * len(first))
+
+
 def _checksum(table: Any) -> int:
     if isinstance(table, np.ndarray) and table.dtype.kind in "biuf":
         return zlib.crc32(np.ascontiguousarray(table).data)
@@ -85,6 +94,9 @@ def _distort(
             table.isetitem(number, values.array)
         elif isinstance(table, pd.Series):
             table.iloc[rows] = values.to_numpy()[rows]
+        elif isinstance(table, list):
+            for row in rows:
+                table[row] = _with(table[row], number, values.iloc[row])
         elif isinstance(table, np.ndarray) and table.dtype.names:
             table[table.dtype.names[number]] = values.to_numpy()
         elif isinstance(table, np.ndarray) and table.flags.writeable:
@@ -93,11 +105,17 @@ def _distort(
             ] = values.to_numpy()
 
 
+def _with(row: Any, column: int, value: Any) -> Any:
+    if isinstance(row, list | tuple | np.ndarray):
+        return [*row[:column], value, *row[column + 1 :]]
+    return value
+
+
 def _relabelled(column: pd.Series, rows: Ints, change: Change) -> pd.Series:
     known = np.flatnonzero(column.notna())
     among = np.flatnonzero(np.isin(known, rows))
     values = column.copy()
-    values.iloc[known] = relabel(column.iloc[known], among, keep_counts=change.care > 0).array
+    values.iloc[known] = relabel(column.iloc[known], among, keep_counts=change.care == 1).array
     return values
 
 
@@ -108,12 +126,14 @@ def _distorted(column: pd.Series, rows: Ints, change: Change, number: int) -> pd
             return None
         text = changed.map(lambda value: f"{value:.15g}")
         return column.mask(changed.notna() & (changed != amounts), text)
+    if not change.care and _is_prose(column):  # no new words, but other counts of them
+        return column.mask(np.isin(column.index, rows), column + " " + column.dropna().iloc[0])
     whole = column.dtype.kind != "f" or bool((column.dropna() % 1 == 0).all())
     counter = whole and column.is_monotonic_increasing and column.is_unique
     if is_key(column.name) or counter or (whole and change.care > 1):
         return None
     # Code looks up the values of a short list, and fails on a new one.
-    gentle = change.care > 0 or column.nunique() <= FEW_VALUES
+    gentle = change.care > 0 or (isinstance(column.name, str) and column.nunique() <= FEW_VALUES)
     listed = column.astype(object) if whole and change.care else column
     # `distort` pushes each column by a factor that depends on its position.
     padded = pd.DataFrame(dict.fromkeys(range(number % 6), 0) | {"column": listed})

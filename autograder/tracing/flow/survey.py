@@ -29,7 +29,7 @@ def survey(listener: Listener) -> None:
     used &= tables.keys()
     for number in used:
         with harmless():
-            _describe(report.sources[number], tables[number])
+            _describe(report.sources[number], tables[number], listener.order.ordered)
     found: dict[object, Target] = {}
     for fit in report.trace.fits:
         use = report.uses.get(fit.key)
@@ -89,7 +89,8 @@ def _target(listener: Listener, use: Use, labels: Floats, used: set[int]) -> Tar
     for number in layers.keys() - _sources(Use(rows=use.rows)):
         columns.setdefault(number, tuple(range(sources[number].width)))
     for number in layers:
-        _judge_series(sources[number], layers[number], number, labels)
+        if not (listener.order.ordered and sources[number].series):
+            _judge_series(sources[number], layers[number], number, labels)
     return Target(columns, same_row)
 
 
@@ -137,18 +138,18 @@ def _twins(table: pd.DataFrame, target: int) -> list[int]:
     return parts if exact and len(parts) <= 4 else []
 
 
-def _describe(source: Source, table: pd.DataFrame) -> None:
+def _describe(source: Source, table: pd.DataFrame, ordered: bool) -> None:
     columns = [table.index.to_series(), *(table.iloc[:, n] for n in range(min(source.width, 200)))]
     for column in columns:
         dates = _dates(column)
         if dates is not None and source.times is None:
-            source.series = _is_regular(dates)
+            source.series = ordered or _is_regular(dates)
             if source.series or source.lagged:
                 source.times = np.unique(dates, return_inverse=True)[1].astype(np.int64)
         name = str(column.name)
-        if (is_key(name) or _PERSON.fullmatch(name)) and not column.is_unique:
-            if source.groups is None or _PERSON.search(name):
-                source.groups = pd.factorize(column)[0].astype(np.int64)
+        repeats = (is_key(name) or _PERSON.fullmatch(name)) and not column.is_unique
+        if repeats and (source.groups is None or _PERSON.search(name)):
+            source.groups = pd.factorize(column)[0].astype(np.int64)
     if source.kind == "file" and source.width >= 5:
         hashes = pd.util.hash_pandas_object(table, index=False)
         # The chance that two rows are equal, were the columns independent.
@@ -164,7 +165,7 @@ def _dates(column: pd.Series) -> Ints | None:
         column = max(readings, key=lambda dates: (dates.count(), dates.is_monotonic_increasing))
     if column.dtype.kind != "M" or column.isna().any():
         return None
-    return np.asarray(column.astype(np.int64))
+    return np.asarray(column.astype(np.int64), np.int64)
 
 
 def _is_regular(dates: Ints) -> bool:

@@ -1,0 +1,20 @@
+from functools import partial
+
+import pytest
+
+from autograder.audit import audit
+from autograder.model import Limits
+from autograder.tracing.flow.records import Code
+from tests.audit.corpus import HERE
+
+DATA = {name: HERE / "examples" / name for name in ("churn.csv", "demand.csv")}
+
+
+@pytest.fixture
+def opener(sandbox):
+    return partial(sandbox.open, DATA, Limits())
+
+
+@pytest.fixture
+def audit_script(opener):
+    return lambda source, **options: audit([Code(source, 1)], opener, script="a.py", **options)

@@ -1,0 +1,51 @@
+import pytest
+
+from autograder.audit import assert_clean
+from autograder.checks import Work, Wrong
+from autograder.model import Cell, Limits
+from tests.audit import corpus
+
+LEAKY = corpus.script("fill_with_mean")
+HONEST = corpus.script("pickled_model")
+
+
+@pytest.fixture
+def work(opener):
+    def of(*cells):
+        numbered = enumerate(cells, 1)
+        made = (Cell(cell_type="code", role=role, source=s, number=n) for n, (role, s) in numbered)
+        return Work(tuple(made), {}, Limits(), opener)
+
+    return of
+
+
+def finding(work):
+    with pytest.raises(Wrong) as caught:
+        assert_clean(work)
+    return caught.value.finding
+
+
+def test_a_leak_in_an_answer_fails_with_its_place(work):
+    found = finding(work(("given", "import math"), ("answer", LEAKY)))
+    assert (found.kind, found.cell) == ("preprocessing-leak", 2)
+    assert "fillna" in LEAKY.splitlines()[found.line - 1]
+    assert found.evidence
+
+
+def test_a_leak_that_the_instructor_demonstrates_costs_nothing(work):
+    assert assert_clean(work(("given", LEAKY), ("answer", HONEST), ("test", LEAKY))) is None
+
+
+def test_data_that_the_instructor_prepared_costs_nothing(work):
+    prepared, _, rest = LEAKY.partition("Xa, Xb")
+    assert assert_clean(work(("given", prepared), ("own", f"Xa, Xb{rest}"))) is None
+
+
+def test_the_instructors_evaluation_earns_a_blank_answer_nothing(work):
+    found = finding(work(("given", HONEST), ("answer", "raise NotImplementedError()")))
+    assert found.kind == "inconclusive"
+    assert not found.is_leak
+
+
+def test_nothing_that_the_code_raises_is_quoted(work):
+    assert "hunter2" not in finding(work(("answer", "raise ValueError('hunter2')"))).message

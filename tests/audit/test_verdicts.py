@@ -1,0 +1,94 @@
+import re
+import tomllib
+
+import pytest
+
+from autograder.audit import audit
+from autograder.tracing.flow.records import Code
+from tests.audit import corpus
+
+EXAMPLES = corpus.HERE / "examples"
+LABELS = tomllib.loads((EXAMPLES / "labels.toml").read_text())
+
+
+def leaks(found):
+    return {finding.line: finding.kind for finding in found.findings}
+
+
+@pytest.mark.parametrize("name", corpus.CASES)
+def test_each_case_gets_its_verdict_kind_and_line(name, audit_script):
+    source = corpus.script(name)
+    found = audit_script(source)
+    assert (found.verdict, leaks(found)) == corpus.expected(source), found.message
+    if reason := re.search("# inconclusive: (.*)", source):
+        assert reason[1] in found.message
+
+
+@pytest.mark.parametrize("name", LABELS)
+def test_examples_as_scripts_and_as_notebooks(name, audit_script, opener):
+    label, source = LABELS[name], (EXAMPLES / f"{name}.py").read_text()
+    wanted = {label["line"]: label["label"]} if "line" in label else {}
+    found = audit_script(source)
+    assert (found.verdict, leaks(found)) == ("leak" if wanted else "clean", wanted)
+    assert all(finding.cell is None for finding in found.findings)
+
+    blocks = source.split("\n\n")
+    in_cells = audit([Code(block, 2 * n) for n, block in enumerate(blocks, 1)], opener)
+    assert in_cells.verdict == found.verdict
+    assert [
+        (f.kind, blocks[f.cell // 2 - 1].splitlines()[f.line - 1]) for f in in_cells.findings
+    ] == [(kind, source.splitlines()[line - 1]) for line, kind in wanted.items()]
+
+
+def test_magics_and_a_broken_cell_keep_the_line_numbers(opener):
+    imports, body = corpus.script("fill_with_mean").split("\n\n")
+    cells = [f"%matplotlib inline\n!pip install nothing\n{imports}", "def (", f"\n%%time\n{body}"]
+    found = audit([Code(source, n) for n, source in enumerate(cells, 1)], opener)
+    assert [(f.cell, f.line) for f in found.findings] == [(3, 5)]
+    assert [(each.cell, each.error) for each in found.skipped] == [(2, "SyntaxError")]
+
+
+def test_a_failed_drop_of_the_outcome_is_not_called_a_leak(audit_script):
+    source = corpus.script("outcome_left_in").replace(
+        "y = df.churn", "y = df.churn\nX = X.drop('churn', 1)"
+    )
+    assert audit_script(source).verdict != "leak"
+
+
+@pytest.mark.parametrize(
+    ("case", "verdict"), [("pca_on_all_rows", "leak"), ("pickled_model", "inconclusive")]
+)
+def test_what_came_before_an_endless_loop_is_judged_but_never_clean(case, verdict, audit_script):
+    found = audit_script(corpus.script(case) + "while True:\n    pass\n", seconds=1)
+    assert found.verdict == verdict
+    assert verdict == "leak" or "out of time" in found.message
+
+
+def test_a_dead_interpreter_is_inconclusive(audit_script):
+    found = audit_script("import os\nos._exit(0)")
+    assert (found.verdict, found.message) == (
+        "inconclusive",
+        "Python itself stopped while running it.",
+    )
+
+
+def test_irregular_dates_are_a_series_only_when_asked(audit_script):
+    source = corpus.script("shuffled_days").replace(
+        'df["weekday"]',
+        'open("few.csv", "w").write(df.sample(200).sort_index().to_csv())\n'
+        'df = pd.read_csv("few.csv", parse_dates=["date"])\ndf["weekday"]',
+        1,
+    )
+    assert audit_script(source).verdict == "clean"
+    assert [f.kind for f in audit_script(source, ordered=True).findings] == ["temporal-leak"]
+    in_order = source.replace("df.units)", "df.units, shuffle=False)")
+    assert audit_script(in_order, ordered=True).verdict == "clean"
+
+
+def test_models_keep_their_size_for_code_that_needs_it(audit_script):
+    source = corpus.script("pickled_model") + (
+        "from sklearn.ensemble import RandomForestClassifier\n"
+        "print(RandomForestClassifier(20, max_depth=1).fit(Xa, ya).estimators_[19])"
+    )
+    found = audit_script(source)
+    assert (found.verdict, found.skipped) == ("clean", ())

@@ -1,0 +1,51 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.audit import corpus
+
+
+def audit(*arguments):
+    command = [sys.executable, "-m", "autograder", "audit", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "work").mkdir()
+    shutil.copy(corpus.HERE / "examples" / "churn.csv", tmp_path / "work")
+    return tmp_path / "work"
+
+
+def test_a_leaky_notebook_exits_1_and_leaves_its_files_alone(folder, tmp_path):
+    imports, body = corpus.script("overwrites_its_input").split("\n\n")
+    cells = [("markdown", "# Churn"), ("code", imports), ("code", body)]
+    notebook = {"cells": [{"cell_type": kind, "source": source} for kind, source in cells]}
+    (folder / "a.ipynb").write_text(json.dumps(notebook))
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    done = audit(folder / "a.ipynb", "--json", "--html", tmp_path / "a.html")
+    found = json.loads(done.stdout)
+    assert (done.returncode, found["verdict"]) == (1, "leak")
+    places = [(each["kind"], each["cell"], each["line"]) for each in found["findings"]]
+    assert places == [("preprocessing-leak", 3, 3)]
+    assert "Held-out data reaches the model" in (tmp_path / "a.html").read_text()
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_a_clean_script_with_a_module_beside_it_exits_0(folder):
+    (folder / "loading.py").write_text(
+        "import pandas\ndef load(): return pandas.read_csv('churn.csv')"
+    )
+    source = corpus.script("row_wise_steps").replace('pd.read_csv("churn.csv")', "load()")
+    (folder / "a.py").write_text(f"from loading import load\n{source}")
+    done = audit(folder / "a.py", "--unconfined")
+    assert (done.returncode, done.stdout.splitlines()[0]) == (0, "a.py: clean")
+
+
+def test_a_missing_file_exits_2(folder):
+    done = audit(folder / "absent.py", "--json")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "There is no file" in done.stderr
