@@ -8,12 +8,11 @@ from numpy.typing import NDArray
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.tree import DecisionTreeClassifier
 
-from autograder.checks import Credit, Draw, Function, check, compare, preview
+from autograder.checks import Case, Credit, Draw, Function, check, compare, preview
 from autograder.leaks import cross_validation, own_folds
 
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, complete_xy, numeric_xy
 
-Case = tuple[object, ...]
 Scores = NDArray[np.float64]
 # Forgives rounding to three decimals. One changed prediction moves a score by more.
 TOLERANCE = 6e-4
