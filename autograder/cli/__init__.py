@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
+import io
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -48,6 +49,8 @@ def _options(
 def main() -> None:
     # jsonschema imports this for a format that notebooks do not use, and it takes over a second.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot show
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="autograder")
     except (UserError, OSError) as error:

@@ -160,7 +160,7 @@ def _explain_gaps(course: "Course", name: str, summaries: list["Summary"]) -> No
     elif not summaries:
         warn(f"Work belongs in {place}/. `nbgrader collect` or `autograder import` puts it there.")
     if summaries and read_rules(course.state, name).held:
-        warn(f"No report was written: the portal's rules hold back the feedback on {name}.")
+        warn(f"No new report is written while the portal's rules hold back the feedback on {name}.")
 
 
 def _report(summaries: list["Summary"], as_json: bool) -> None:

@@ -1,6 +1,5 @@
 """`import` and `export`."""
 
-import os
 import sys
 from collections import defaultdict
 from collections.abc import Iterable
@@ -90,6 +89,7 @@ def export(
     people = read_roster(roster) if roster else None
 
     from autograder.course import Course
+    from autograder.course.state import write_output
     from autograder.grading.exporting import export_grades
 
     with working():
@@ -99,7 +99,7 @@ def export(
         )
     for path, data in ((output, done.data), (feedback, done.feedback)):
         if path:
-            _save(path, data, 0o660 if course.shared else 0o600)
+            write_output(path, data, shared=course.shared)
     if not output:
         sys.stdout.buffer.write(done.data)
     aside = not output
@@ -114,18 +114,6 @@ def export(
         _say(f"Left out, {why}: {', '.join(students)}", aside)
     for note in done.notes:
         _say(note, aside)
-
-
-def _save(path: Path, data: bytes, mode: int) -> None:
-    from autograder.course.state import write_atomically
-
-    try:
-        if path.exists() and not path.is_file():  # such as /dev/stdout
-            path.write_bytes(data)
-        else:
-            write_atomically(Path(os.path.realpath(path)), data, mode)
-    except OSError as error:
-        raise UserError(f"{path} cannot be written: {error.strerror}.") from error
 
 
 def _say(text: str, aside: bool = False) -> None:

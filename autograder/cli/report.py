@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from autograder.cli.grading import Name
-from autograder.model import UserError
+from autograder.cli.grading import Name, working
 
 
 def report(
@@ -20,7 +19,6 @@ def report(
     from autograder.course import Course
     from autograder.grading.overview import write_class_report
 
-    try:
-        typer.echo(write_class_report(Course.open(), assignment, output))
-    except OSError as error:
-        raise UserError(f"The report cannot be written: {error}") from error
+    with working():
+        course = Course.open()
+    typer.echo(write_class_report(course, assignment, output))

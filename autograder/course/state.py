@@ -34,6 +34,18 @@ def write_atomically(path: Path, data: bytes, mode: int, *, durable: bool = Fals
         raise
 
 
+def write_output(path: Path, data: bytes, *, shared: bool) -> None:
+    """Write a file that the user named, for their eyes only, or their group's if `shared`."""
+    try:
+        if path.exists() and not path.is_file():  # such as /dev/stdout
+            path.write_bytes(data)
+        else:
+            make_folder(path.parent, None)
+            write_atomically(path.resolve(), data, 0o660 if shared else 0o600)
+    except OSError as error:
+        raise UserError(f"{path} cannot be written: {error.strerror}.") from error
+
+
 def make_folder(path: Path, mode: int | None) -> None:
     """Create `path` and its missing parents, with `mode` whatever the umask, if one is given."""
     if not path.is_dir():

@@ -177,14 +177,7 @@ class _Run:
             raise
         except Exception as error:
             self._ledger.warn(f"Grading {student} failed:\n{traceback.format_exc()}")
-            cause = f"The grader failed on this submission ({type(error).__name__})."
-            return publish(self._ungradable(student, cause), final=False)
+            return publish(self._ungradable(student, error), final=False)
 
-    def _ungradable(self, student: str, cause: str) -> Result:
-        return Result(
-            assignment=self._assignment.name,
-            student=student,
-            status="ungradable",
-            max_score=self._proof.max_score,
-            message=cause,
-        )
+    def _ungradable(self, student: str, cause: str | Exception) -> Result:
+        return self._proof.ungradable(self._assignment.name, student, cause)

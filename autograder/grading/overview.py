@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from autograder.course import Course
-from autograder.course.state import make_folder, write_atomically
+from autograder.course.state import write_output
 from autograder.grading.batch import standings
 from autograder.model import Standing
 from autograder.reports import class_page
@@ -14,14 +14,13 @@ from autograder.reports import class_page
 def write_class_report(course: Course, name: str, output: Path | None = None) -> Path:
     """Write the page, by default among the course's private files, and return its path."""
     course.require(name)
-    path = (output or course.state.folder / "reports" / f"{name}.html").resolve()
+    path = (output or course.state.folder / "reports" / f"{name}.html").absolute()
 
     def address(standing: Standing) -> str | None:
         pages = sorted(course.folder("feedback", name, standing.result.student).glob("*.html"))
-        return quote(os.path.relpath(pages[0], path.parent)) if pages else None
+        return quote(os.path.relpath(pages[0], path.resolve().parent)) if pages else None
 
     page = class_page(name, standings(course, name), address)
     with course.state.lock("class-report"):
-        make_folder(path.parent, None)
-        write_atomically(path, page.encode(), 0o660 if course.shared else 0o600)
+        write_output(path, page.encode(), shared=course.shared)
     return path

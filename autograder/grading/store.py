@@ -51,6 +51,18 @@ class Proof(Stored, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
     strict: bool = True  # false if `solutions_must_pass` was off
 
+    def ungradable(self, assignment: str, student: str, cause: str | Exception) -> Result:
+        """`cause` is a message, or a failure of ours, whose text the student must not see."""
+        if not isinstance(cause, str):
+            cause = f"The grader failed on this submission ({type(cause).__name__})."
+        return Result(
+            assignment=assignment,
+            student=student,
+            status="ungradable",
+            max_score=self.max_score,
+            message=cause,
+        )
+
 
 S = TypeVar("S", bound=Stored)
 

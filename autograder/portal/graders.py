@@ -9,7 +9,7 @@ from functools import partial
 
 from autograder.grading.inbox import Inbox
 from autograder.grading.preflight import Workers
-from autograder.model import Result, Ungradable, UserError
+from autograder.model import Ungradable, UserError
 from autograder.portal.attempts import Attempt, Outcome
 from autograder.portal.chores import RETRY_SECONDS, Chores
 from autograder.portal.counting import settle
@@ -119,6 +119,7 @@ class Graders:
         site = self._site
         assignment = site.assignment(attempt.assignment)
         proof = self.chores.prove(assignment)
+        ungradable = partial(proof.ungradable, assignment.name, attempt.student)
         handin = Inbox(site.course, assignment).read(attempt.student, site.attempts.folder(attempt))
         outcome = partial(
             Outcome,
@@ -132,20 +133,12 @@ class Graders:
             result = self._pool.submit(assignment, handin.submission).result()
             return outcome(final=True, result=result)
         except Ungradable as error:
-            cause, final = str(error), True
+            return outcome(final=True, result=ungradable(str(error)))
         except Exception as error:
             if self._stopped or isinstance(error, UserError | OSError | BrokenExecutor):
                 raise  # not this attempt's doing, so it keeps its place
             log.exception("Grading attempt %d of %s failed.", attempt.id, attempt.student)
-            cause, final = f"The grader failed on this submission ({type(error).__name__}).", False
-        result = Result(
-            assignment=assignment.name,
-            student=attempt.student,
-            status="ungradable",
-            max_score=proof.max_score,
-            message=cause,
-        )
-        return outcome(final=final, result=result)
+            return outcome(final=False, result=ungradable(error))
 
     def _do_chores(self) -> None:
         while not self._stopped:

@@ -63,9 +63,18 @@ def serve(
         # A name such as localhost can give several sockets.
         address, port = getattr(server, "effective_listen", [(host, 0)])[0]
         port = port or server.effective_port
-        on_ready(f"http://{f'[{address}]' if ':' in address else address}:{port}")
+        url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
+        on_ready(url)
+        print(_first_steps(site, url), file=sys.stderr)
         server.run()
     finally:
         graders.stop()
         server.close()
         lock.release()
+
+
+def _first_steps(site: Site, url: str) -> str:
+    lines = [f"Open to students: {', '.join(site.released()) or 'nothing yet'}."]
+    if not site.database.run("SELECT 1 FROM links WHERE instructor"):
+        lines.append(f"For your own link, run: autograder invite YOU --instructor --url {url}")
+    return "\n".join(lines)

@@ -1,6 +1,7 @@
 """Slips that people make at the command line."""
 
 import json
+import os
 
 import pytest
 from typer.testing import CliRunner
@@ -45,6 +46,15 @@ def test_work_in_the_wrong_place_is_named(course):
     assert ", ".join(f"submitted/{path}" for path in wrong) + "." in done.stderr
     (course.root / "submitted/ana/ps1").mkdir()
     assert [path.name for path in course.open().misplaced("ps1")] == ["PS1", "ps1"]
+
+
+def test_a_report_goes_into_a_pipe_and_does_not_replace_it(course):
+    pipe = course.root / "pipe"
+    os.mkfifo(pipe)
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        say("report", "ps1", "--output", str(pipe))
+        assert b"</html>" in reader.read()
+    assert pipe.is_fifo()
 
 
 def test_a_deadline_with_an_offset_sets_the_zone_of_other_times(course):
