@@ -4,6 +4,9 @@ c = get_config()
 
 c.CourseDirectory.course_id = "ml"
 
+# To hand out and collect on this machine, name a folder that everyone can write to:
+# c.Exchange.root = "/srv/nbgrader/exchange"
+
 # `nbgrader autograde`, `nbgrader generate_feedback` and formgrader's buttons use autograder.
 c.Autograde.exporter_class = "autograder.course.buttons.Grade"
 c.GenerateFeedback.exporter_class = "autograder.course.buttons.Feedback"
