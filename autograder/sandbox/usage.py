@@ -15,6 +15,7 @@ _MB = 1 << 20
 _MAX_FILES = 50_000
 # Only code that hides from the clock gets this far, so a busy machine changes no grade.
 _WALL_FACTOR = 40
+_LONGEST_GAP = 0.5  # seconds between samples; past that the judge was starved or suspended
 
 
 def members(keeper: int, pinned: bool) -> list[psutil.Process]:
@@ -35,7 +36,7 @@ class Clock:
 
     def __init__(self) -> None:
         self.charged = 0.0
-        self._started = self._sampled = time.monotonic()
+        self._watched, self._sampled = 0.0, time.monotonic()
         self._cpu: float | None = None
 
     def due(self, interval: float) -> bool:
@@ -48,12 +49,14 @@ class Clock:
                 cpu += sum(process.cpu_times()[:4])
                 running = running or _wants_to_run(process)
         now = time.monotonic()
+        gap = min(now - self._sampled, _LONGEST_GAP)
+        self._watched += gap
         if self._cpu is not None:
-            self.charged += max(cpu - self._cpu, 0.0 if running else now - self._sampled)
+            self.charged += max(cpu - self._cpu, 0.0 if running else gap)
         self._cpu, self._sampled = cpu, now
 
     def past(self, seconds: float) -> bool:
-        return self.charged > seconds or self._sampled - self._started > _WALL_FACTOR * seconds
+        return self.charged > seconds or self._watched > _WALL_FACTOR * seconds
 
 
 def _wants_to_run(process: psutil.Process) -> bool:

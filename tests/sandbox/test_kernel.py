@@ -1,5 +1,8 @@
 """Notebooks behave as under Jupyter."""
 
+import signal
+import time
+
 import nbformat
 import pytest
 
@@ -108,3 +111,15 @@ def test_a_fork_does_not_wait_for_the_threads_of_an_earlier_fit(kernel):
     score = kernel.run_cell(source, 1, 20).value
     assert score > 0.99
     assert kernel.fork().run_cell(source, 1, 5).value == score
+
+
+def test_time_that_the_judge_is_away_is_not_charged(kernel):
+    """As after Ctrl-Z, or on a starved machine: the cell ends long before the judge looks."""
+    before = signal.signal(signal.SIGALRM, lambda *_: time.sleep(3))
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.35)
+        run = kernel.run_cell("import time; time.sleep(0.6); 1", 1, 2)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+    assert (run.stopped, run.value) == (None, 1)
