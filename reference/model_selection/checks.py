@@ -1,6 +1,7 @@
 """Checks for the hyperparameter search lab."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.tree import DecisionTreeClassifier
 
 from autograder.checks import Credit, Draw, Function, Wrong, check, compare, expect
-from autograder.leaks import cross_validation, tune_then_test
+from autograder.leaks import Evaluation, cross_validation, tune_then_test
 
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, complete_xy
 
@@ -180,6 +181,17 @@ def tuning_cases(draw: Draw) -> Iterator[Case]:
         yield halves(*coin_flips(draw, n, rows=200))
 
 
+@contextmanager
+def naming_the_metric(evaluation: Evaluation) -> Iterator[None]:
+    """If the scores are wrong, say so more exactly where they are another metric or splitter's."""
+    try:
+        yield
+    except Wrong:
+        if evaluation.draw.hidden:  # where the leak check has already made the calls
+            evaluation.assert_honest()
+        raise
+
+
 @check("tune_and_test", points=1)
 def test_set_kept_out(student: Function, draw: Draw) -> Credit | None:
     """The test set takes no part in choosing or fitting the tree."""
@@ -189,8 +201,9 @@ def test_set_kept_out(student: Function, draw: Draw) -> Credit | None:
 @check("tune_and_test", points=3, needs=test_set_kept_out)
 def tuned_then_tested(student: Function, reference: Function, draw: Draw) -> None:
     """The depth and the refitted tree's test F1 are right on unseen data."""
-    cases = tuning_cases(draw)
-    compare(student, reference, cases, at_least=6, what="the depth and test F1", tolerance=ROUNDING)
+    cases, what = tuning_cases(draw), "the depth and test F1"
+    with naming_the_metric(tune_then_test(student, draw, *complete_xy(draw.seed()))):
+        compare(student, reference, cases, at_least=6, what=what, tolerance=ROUNDING)
 
 
 def nested_cases(draw: Draw) -> Iterator[Case]:
@@ -211,5 +224,6 @@ def outer_folds_kept_out(student: Function, draw: Draw) -> Credit | None:
 @check("nested_scores", points=3, needs=outer_folds_kept_out)
 def searched_inside_each_fold(student: Function, reference: Function, draw: Draw) -> None:
     """Each outer fold's F1 is right on unseen data."""
-    cases = nested_cases(draw)
-    compare(student, reference, cases, at_least=3, what="the F1 per outer fold", tolerance=ROUNDING)
+    cases, what = nested_cases(draw), "the F1 per outer fold"
+    with naming_the_metric(cross_validation(student, draw, *complete_xy(draw.seed()))):
+        compare(student, reference, cases, at_least=3, what=what, tolerance=ROUNDING)
