@@ -1,0 +1,149 @@
+"""Checks for the statistics lab."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.typing import NDArray
+from scipy import stats
+
+from autograder.checks import Case, Draw, Function, Wrong, check, compare, expect
+
+from ..mercafresh import PUBLIC_SEED, churn
+
+Values = NDArray[np.float64]
+
+RESAMPLES = 2000  # the fewest that the task allows
+DISTINCT = st.lists(st.integers(-50, 50), min_size=5, max_size=12, unique=True)
+PERCENT = st.integers(1, 99).map(lambda n: n / 100)
+
+
+def public_files() -> dict[str, pd.DataFrame]:
+    return {"churn.csv": churn(PUBLIC_SEED)}
+
+
+def baskets(draw: Draw, n: int, rows: int) -> Values:
+    return draw.rng("baskets", n).lognormal(3.5, 0.7, rows).round(2)
+
+
+def with_gaps(values: Values, every: int) -> Values:
+    return np.where(np.arange(len(values)) % every == 1, np.nan, values)
+
+
+@check("summarise", points=2)
+def centre_and_spread(student: Function, reference: Function, draw: Draw) -> None:
+    """The four summaries are right on unseen baskets, some of them missing."""
+    cases = ((with_gaps(baskets(draw, n, 60 + n), 9),) for n in range(3))
+    compare(student, reference, cases, at_least=2, what="the summary")
+
+
+@check("chance_of_at_least", points=2)
+def upper_tails(student: Function, reference: Function, draw: Draw) -> None:
+    """Both chances are right, above and below the mean."""
+    n, p = int(draw.rng("n").integers(30, 90)), draw.rng("p").uniform(0.2, 0.4)
+    cases = [(round(n * p) + lead, n, p) for lead in (4, -2)]
+    compare(student, reference, cases, at_least=2, what="(exact, approximate)")
+
+
+def column_pairs(draw: Draw) -> Iterator[Case]:
+    """Columns with ties, and with gaps in different rows."""
+    for n in range(4):
+        customers = churn(draw.seed(n), rows=120, missing=False)
+        x, y = customers[["support_tickets", "satisfaction"]].to_numpy(float).T
+        yield with_gaps(x, 7), with_gaps(y, 11)
+
+
+@check("correlations", points=2)
+def two_correlations(student: Function, reference: Function, draw: Draw) -> None:
+    """Both correlations are right on columns with gaps and ties."""
+    compare(student, reference, column_pairs(draw), what="(pearson, spearman)")
+
+
+@check("correlations", points=1, needs=two_correlations, examples=4)
+@given(values=DISTINCT)
+def falling_curve(student: Function, values: list[int]) -> None:
+    """Along any falling curve, Spearman's correlation is −1."""
+    x = np.array(values, dtype=float)
+    _, spearman = expect(student(x, -(x**3)), "(pearson, spearman)").items(2)
+    expect(spearman, "Spearman's correlation").close_to(-1)
+
+
+@check("mean_interval", points=2)
+def t_interval(student: Function, reference: Function, draw: Draw) -> None:
+    """The interval is right for small samples, at any confidence."""
+    cases = [(baskets(draw, 0, 12), 0.95), (baskets(draw, 1, 40), 0.8)]
+    compare(student, reference, cases, at_least=2, what="(low, high)")
+
+
+def allowed_ends(values: Values, share: float) -> Values:
+    """Between which values that quantile of resampled medians falls, bar one run in 10**8.
+
+    For an odd number of values, a resample's median is at most the i-th smallest exactly when
+    more than half of its draws are. A quantile of the resamples sits at a beta-distributed level.
+    """
+    n, rank = len(values), share * RESAMPLES
+    at_most = stats.binom.sf(n // 2, n, np.arange(1, n + 1) / n)
+    # A rank to spare on each side covers every way of interpolating a percentile.
+    lowest = stats.beta.ppf(5e-9, rank - 1, RESAMPLES - rank + 2)
+    highest = stats.beta.isf(5e-9, rank + 2, RESAMPLES - rank - 1)
+    return np.sort(values)[np.searchsorted(at_most, [lowest, highest])]
+
+
+@check("bootstrap_median", points=3)
+def percentile_interval(student: Function, draw: Draw) -> None:
+    """Both ends are where resampling puts them, allowing for chance."""
+    for n, confidence in enumerate((0.95, 0.6)):
+        values, tail = baskets(draw, n, 301), (1 - confidence) / 2
+        ends = expect(student(values, confidence), "(low, high)").array((2,))
+        least, most = np.transpose([allowed_ends(values, share) for share in (tail, 1 - tail)])
+        if ((least - 1e-9 <= ends) & (ends <= most + 1e-9)).all():
+            continue
+        if np.isclose(*ends):
+            raise Wrong(
+                "The interval has no width.",
+                advice="Every resample seems to be the same. Draw with replacement, and if you "
+                "set a seed, set it once, outside the loop.",
+                kind="identical-resamples",
+            )
+        if np.allclose(ends, np.quantile(values, [tail, 1 - tail]), rtol=0.05):
+            raise Wrong(
+                "These are percentiles of the values themselves.",
+                advice="They describe single customers. Take percentiles of resampled medians.",
+                kind="percentiles-of-the-data",
+            )
+        raise Wrong(
+            "The ends are not where resampled medians put them.",
+            advice="Make each resample as long as `values`, take its median, and leave out half "
+            "of 1 − `confidence` on each side. `np.percentile` counts from 0 to 100, and "
+            "`np.quantile` from 0 to 1.",
+            kind="wrong-ends",
+        )
+
+
+def trials(draw: Draw) -> Iterator[Case]:
+    for n, effect in enumerate((2, -2, 1, -1)):
+        before = baskets(draw, n, 10 + 5 * n)
+        noise = draw.rng(n).normal(0, 4, len(before))
+        yield before, before + effect + noise - noise.mean()
+
+
+@check("paired_test", points=2)
+def t_and_p(student: Function, reference: Function, draw: Draw) -> None:
+    """The statistic and its two-sided p-value are right, for a rise and for a fall."""
+    compare(student, reference, trials(draw), at_least=2, what="(t, p)")
+
+
+@check("posterior", points=2)
+def both_posteriors(student: Function, reference: Function, draw: Draw) -> None:
+    """Both chances are right for other alarms."""
+    cases = (tuple(draw.rng(n).uniform([0.02, 0.6, 0.02], [0.3, 0.9, 0.2])) for n in range(3))
+    compare(student, reference, cases, at_least=2, what="(if_alarm, if_silent)")
+
+
+@check("posterior", points=1, needs=both_posteriors, examples=4)
+@given(prior=PERCENT, rate=PERCENT)
+def useless_alarm(student: Function, prior: float, rate: float) -> None:
+    """An alarm that rings as often for honest orders as for fraud leaves the prior unchanged."""
+    expect(student(prior, rate, rate), "(if_alarm, if_silent)").close_to([prior, prior])

@@ -1,0 +1,168 @@
+"""Checks for the lab on metrics."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.typing import NDArray
+
+from autograder.checks import Case, Credit, Draw, Function, Wrong, check, compare, expect
+from autograder.leaks import tune_then_test
+
+from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, complete_xy, demand
+
+Labels = NDArray[np.int64]
+Scores = NDArray[np.float64]
+
+THRESHOLDS = np.arange(1, 20) / 20
+# How many true negatives, false positives, false negatives and true positives there are.
+COUNTS = st.lists(st.integers(0, 6), min_size=4, max_size=4).filter(any)
+# Whole numbers, so that ties are common and exact.
+CLASS_SCORES = st.lists(st.integers(-5, 5), min_size=1, max_size=8)
+
+
+def public_files() -> dict[str, pd.DataFrame]:
+    return {"churn_complete.csv": churn(PUBLIC_SEED, missing=False)[[*NUMERIC, "churn"]]}
+
+
+def scored(draw: Draw, n: int) -> tuple[Labels, Scores]:
+    """Labels, and probabilities in twentieths: some tie, and some fall exactly on a threshold."""
+    rng = draw.rng("scored", n)
+    labels = (rng.random(rng.integers(200, 300)) < 0.25).astype(int)
+    return labels, np.round(20 * rng.beta(2 + 2 * labels, 5 - 2 * labels)) / 20
+
+
+def with_counts(counts: list[int]) -> tuple[Labels, Labels]:
+    return np.repeat([0, 0, 1, 1], counts), np.repeat([0, 1, 0, 1], counts)
+
+
+def predictions(draw: Draw) -> Iterator[Case]:
+    labels, scores = scored(draw, 0)
+    yield labels, (scores >= 0.35).astype(int)
+    yield labels, 0 * labels
+    yield 0 * labels, 0 * labels
+
+
+@check("confusion_counts", points=1)
+def four_counts(student: Function, reference: Function, draw: Draw) -> None:
+    """The counts are right and in their places, even if a class is absent."""
+    compare(student, reference, predictions(draw), at_least=3, what="the matrix")
+
+
+@check("confusion_counts", points=1, needs=four_counts, examples=4)
+@given(counts=COUNTS)
+def counts_come_back(student: Function, counts: list[int]) -> None:
+    """Rows made from any four counts give those counts back."""
+    expect(student(*with_counts(counts)), "the matrix").close_to([counts[:2], counts[2:]])
+
+
+@check("precision_recall_f1", points=2)
+def three_ratios(student: Function, reference: Function, draw: Draw) -> None:
+    """The three values are right, also when there is nothing to divide by."""
+    cases = [with_counts([3, 2, 1, 0]), *predictions(draw)]
+    compare(student, reference, cases, at_least=4, what="(precision, recall, f1)")
+
+
+@check("precision_recall_f1", points=1, needs=three_ratios, examples=3)
+@given(counts=COUNTS)
+def mirror_image(student: Function, counts: list[int]) -> None:
+    """Swapping misses with false alarms swaps precision with recall; true negatives do nothing."""
+    tn, fp, fn, tp = counts
+    precision, recall, f1 = expect(student(*with_counts(counts))).array((3,))
+    mirrored = student(*with_counts([tn + 20, fn, fp, tp]))
+    expect(mirrored, "the result after the swap").close_to([recall, precision, f1])
+
+
+@check("roc_points", points=2)
+def rates_by_threshold(student: Function, reference: Function, draw: Draw) -> None:
+    """Both rates are right at each threshold, in the order given."""
+    cases = ((*scored(draw, n), draw.rng(n).permutation(21)[:15] / 20) for n in range(4))
+    compare(student, reference, cases, what="(fpr, tpr)")
+
+
+@check("auc_by_pairs", points=2)
+def share_of_pairs(student: Function, reference: Function, draw: Draw) -> None:
+    """The AUC is right on unseen scores, ties included."""
+    compare(student, reference, (scored(draw, n) for n in range(4)), at_least=2, what="the AUC")
+
+
+@check("auc_by_pairs", points=1, needs=share_of_pairs, examples=3)
+@given(negatives=CLASS_SCORES, positives=CLASS_SCORES)
+def only_order_counts(student: Function, negatives: list[int], positives: list[int]) -> None:
+    """Reversing the order of the scores turns the AUC into 1 − AUC, whatever their scale."""
+    labels = np.repeat([0, 1], [len(negatives), len(positives)])
+    scores = np.array(negatives + positives, dtype=float)
+    auc = expect(student(labels, scores), "the AUC").number()
+    expect(student(labels, 7 - scores**3), "the AUC of the reversed scores").close_to(1 - auc)
+
+
+def forecasts(draw: Draw) -> Iterator[Case]:
+    """Last week's sales as the forecast, and then a forecast so biased that R² is negative."""
+    units = demand(draw.seed(), days=70)["units"].to_numpy(float)
+    yield units[7:], units[:-7]
+    yield units[7:], 1.6 * units[:-7]
+
+
+@check("regression_errors", points=2)
+def three_errors(student: Function, reference: Function, draw: Draw) -> None:
+    """MAE, RMSE and R² are right for a fair forecast and for a bad one."""
+    compare(student, reference, forecasts(draw), at_least=2)
+
+
+@check("regression_errors", points=1, needs=three_errors, examples=4)
+@given(values=st.lists(st.integers(-50, 50), min_size=2, max_size=9, unique=True))
+def mean_scores_zero(student: Function, values: list[int]) -> None:
+    """Always predicting the mean gives an R² of 0, and an RMSE equal to the spread."""
+    truth = np.array(values, dtype=float)
+    found = expect(student(truth, np.full(len(truth), truth.mean())))
+    errors = found.mapping(["mae", "rmse", "r2"])
+    expect([errors["r2"], errors["rmse"]], "[r2, rmse]").close_to([0, truth.std()])
+
+
+def cost_cases(draw: Draw) -> Iterator[Case]:
+    # Every threshold from 0.3 to 0.6 makes the same single mistake.
+    yield np.array([0, 0, 1, 0, 1]), np.array([0.1, 0.2, 0.6, 0.7, 0.9]), np.arange(10) / 10, 3, 8
+    for n in range(8):
+        costs = draw.rng("costs", n).integers([5, 30], [15, 70]).tolist()
+        yield *scored(draw, n), THRESHOLDS, *costs[:: -1 if n % 2 else 1]
+
+
+@check("cheapest_threshold", points=2)
+def lowest_cost(student: Function, reference: Function, draw: Draw) -> None:
+    """The threshold is the cheapest one, whichever mistake is dearer."""
+    compare(student, reference, cost_cases(draw), at_least=3, what="(threshold, total_cost)")
+
+
+@check("threshold_and_test", points=2)
+def chosen_without_test_set(student: Function, draw: Draw) -> Credit | None:
+    """The test set influences neither the model nor the threshold."""
+    credit = tune_then_test(student, draw, *complete_xy(draw.seed())).assert_no_leak()
+    # A cost is counted by hand, with no metric call to trace, so watch the threshold itself.
+    train, (X_test, y_test) = complete_xy(draw.seed(1), 150), complete_xy(draw.seed(2), 400)
+
+    def threshold(labels: pd.Series, run: int) -> float:
+        result = student.through(lambda f, _, *data: f(*data), run, *train, X_test, labels)
+        return expect(expect(result, "(threshold, test_cost)").items(2)[0]).number()
+
+    honest, flipped = threshold(y_test, 0), threshold(1 - y_test, 0)
+    on_grid = all(np.isclose(THRESHOLDS, value).any() for value in (honest, flipped))
+    if on_grid and not np.isclose(honest, flipped) and threshold(y_test, 1) == honest:
+        raise Wrong(
+            "The threshold changes when only the test set's labels change.",
+            advice="The test cost is then the best of many tries. Settle the threshold on the "
+            "training set's out-of-fold probabilities, and use the test labels once, afterwards.",
+            kind="selection-leak",
+        )
+    return credit
+
+
+@check("threshold_and_test", points=2)
+def threshold_and_cost(student: Function, reference: Function, draw: Draw) -> None:
+    """The threshold and its test cost are right on unseen customers."""
+    cases = (
+        (*complete_xy(draw.seed("train", n), 150), *complete_xy(draw.seed("test", n), 400))
+        for n in range(20)
+    )
+    compare(student, reference, cases, at_least=2, what="(threshold, test_cost)")

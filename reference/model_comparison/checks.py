@@ -1,0 +1,145 @@
+"""Checks for the lab on comparing models."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.typing import NDArray
+
+from autograder.checks import Case, Draw, Function, check, compare, expect
+
+from ..mercafresh import NUMERIC, PUBLIC_SEED, churn
+
+
+def public_files() -> dict[str, pd.DataFrame]:
+    return {"churn_complete.csv": churn(PUBLIC_SEED, missing=False)[[*NUMERIC, "churn"]]}
+
+
+def predictions(draw: Draw) -> Iterator[Case]:
+    rng = draw.rng()
+    for classes in (3, 4, 2):
+        truth = rng.integers(classes, size=200)
+        guess = rng.integers(classes, size=(2, 200))
+        one, two = np.where(rng.random((2, 200)) < [[0.7], [0.35]], truth, guess)
+        yield truth, one, two
+        yield truth, truth.copy(), two  # half of the table is empty
+
+
+@check("mcnemar_table", points=2)
+def right_and_wrong(student: Function, reference: Function, draw: Draw) -> None:
+    """The four counts are right, with more than two classes too."""
+    compare(student, reference, predictions(draw), at_least=2, what="the table")
+
+
+def tables(draw: Draw) -> Iterator[Case]:
+    rng = draw.rng()
+    for method in ("plain", "corrected", "exact"):
+        few, lead = rng.integers(3, 12, 2)
+        # Model 1 ahead, model 2 ahead, a draw, and no disagreement at all.
+        for b, c in ((few + lead, few), (few, few + lead + 1), (few, few), (0, 0)):
+            if (method, b, c) != ("plain", few, few):
+                yield np.array([[rng.integers(100, 200), b], [c, rng.integers(25, 40)]]), method
+
+
+@check("mcnemar_p", points=3)
+def three_methods(student: Function, reference: Function, draw: Draw) -> None:
+    """Each method's p-value is right, whichever model leads and when neither does."""
+    compare(student, reference, tables(draw), at_least=11, what="the p-value")
+
+
+def marks(draw: Draw, n: int, models: int) -> NDArray[np.int64]:
+    """Right (1) or wrong (0) for models of unequal skill, which find the same rows hard."""
+    rng = draw.rng("marks", n)
+    ease = rng.normal(size=(rng.integers(100, 140), 1))
+    skill = rng.permutation(np.linspace(0.7, 1.6, models))
+    return (ease + skill + rng.normal(size=(len(ease), models)) > 0).astype(np.int64)
+
+
+@check("cochran_q", points=2)
+def q_and_p(student: Function, reference: Function, draw: Draw) -> None:
+    """Q and its p-value are right for three or more models."""
+    cases = ((marks(draw, n, 3 + n % 3),) for n in range(8))
+    compare(student, reference, cases, at_least=2, what="(Q, p)")
+
+
+@check("cochran_q", points=1, needs=q_and_p, examples=3)
+@given(b=st.integers(1, 20), c=st.integers(0, 20), agreed=st.integers(1, 30))
+def two_models_give_mcnemar(student: Function, b: int, c: int, agreed: int) -> None:
+    """For two models Q is McNemar's statistic, however many rows they agree on."""
+    correct = np.repeat([[1, 0], [0, 1], [1, 1], [0, 0]], [b, c, agreed, 2], axis=0)
+    q, _ = expect(student(correct), "(Q, p)").items(2)
+    expect(q, "Q").close_to((b - c) ** 2 / (b + c))
+
+
+def families(draw: Draw) -> Iterator[Case]:
+    """Close neighbours need the running maximum or minimum, and large values need the cap."""
+    rng = draw.rng()
+    for method in ("holm", "bh", "bonferroni") * 2:
+        rising = np.array([0.002, 0.02, 0.021, 0.022, 0.09, 0.6, 0.7]) * rng.uniform(0.9, 1.3)
+        yield rng.permutation(rising), method
+
+
+@check("adjust_p", points=2)
+def three_adjustments(student: Function, reference: Function, draw: Draw) -> None:
+    """Each method's values are right, and in the order given."""
+    compare(student, reference, families(draw), at_least=3, what="the adjusted p-values")
+
+
+@check("adjust_p", points=1, needs=three_adjustments, examples=3)
+@given(thousandths=st.lists(st.integers(1, 1000), min_size=2, max_size=8))
+def strictness_in_order(student: Function, thousandths: list[int]) -> None:
+    """For any p-values, raw ≤ Benjamini-Hochberg ≤ Holm ≤ 1."""
+    raw = np.array(thousandths) / 1000
+    bh, holm = (expect(student(raw, how)).array(raw.shape) for how in ("bh", "holm"))
+    steps = np.diff([raw, bh, holm, np.ones_like(raw)], axis=0)
+    assert (steps > -1e-9).all(), "The adjusted values are not in that order."
+
+
+def contests(draw: Draw) -> Iterator[Case]:
+    for n in range(8):
+        correct = marks(draw, n, 4)
+        # A twin never disagrees with its model.
+        yield (np.c_[correct, correct[:, 0]] if n == 1 else correct,)
+
+
+@check("pairwise_p", points=2)
+def every_pair(student: Function, reference: Function, draw: Draw) -> None:
+    """Each pair's p-value is adjusted for the number of pairs."""
+    compare(student, reference, contests(draw), at_least=3, what="the dict of p-values")
+
+
+def label_tables(draw: Draw) -> Iterator[Case]:
+    for n in range(6):
+        k = 3 + n % 2
+        table = draw.rng(n).integers(2, 15, (k, k)) + 40 * np.eye(k, dtype=int)
+        table[-1, 0] = 0
+        yield (table,)
+
+
+@check("stuart_maxwell", points=2)
+def label_frequencies(student: Function, reference: Function, draw: Draw) -> None:
+    """The statistic and its p-value are right for three and for four labels."""
+    compare(student, reference, label_tables(draw), at_least=2, what="(statistic, p)")
+
+
+def gaps(draw: Draw, n: int, shape: tuple[int, ...]) -> NDArray[np.float64]:
+    """Differences in score whose first value and mean are negative for an odd `n`."""
+    values = draw.rng("gaps", n).normal(0, 0.02, shape)
+    values.flat[0] = values.max()
+    shifted: NDArray[np.float64] = values - values.mean() + draw.rng(n).uniform(0.008, 0.02)
+    return -shifted if n % 2 else shifted
+
+
+@check("five_by_two", points=2)
+def t_and_f(student: Function, reference: Function, draw: Draw) -> None:
+    """Both statistics and both p-values are right, whichever method leads."""
+    compare(student, reference, ((gaps(draw, n, (5, 2)),) for n in range(4)), at_least=2)
+
+
+@check("corrected_t", points=2)
+def widened_variance(student: Function, reference: Function, draw: Draw) -> None:
+    """The statistic and its two-sided p-value are right, whichever method leads."""
+    cases = ((gaps(draw, n, (15 + 5 * n,)), 800 + 100 * (n % 2), 200 // (1 + n)) for n in range(4))
+    compare(student, reference, cases, at_least=2, what="(t, p)")

@@ -1,0 +1,145 @@
+"""Checks for the lab on overfitting and regularisation."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.linear_model import Lasso
+from sklearn.model_selection import KFold
+from sklearn.naive_bayes import GaussianNB
+from sklearn.preprocessing import scale
+
+from autograder.checks import Case, Credit, Draw, Function, check, compare, expect
+from autograder.leaks import cross_validation
+
+from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, complete_xy
+
+# Euros of spending for one standard deviation of each of NUMERIC.
+EFFECTS = [20, 70, 60, -35, 0, -15, -25, 30]
+
+
+def public_files() -> dict[str, pd.DataFrame]:
+    return {
+        "churn_complete.csv": churn(PUBLIC_SEED, missing=False)[[*NUMERIC, "churn"]],
+        "spending.csv": pd.concat(spending(PUBLIC_SEED, noise=32), axis=1),
+    }
+
+
+def spending(seed: int, rows: int = 80, noise: int = 12) -> tuple[pd.DataFrame, pd.Series]:
+    """Customers with survey answers that mean nothing, and what they spend next quarter."""
+    X, _ = complete_xy(seed, rows)
+    rng = np.random.default_rng([seed, 2])
+    spend = (450 + scale(X) @ EFFECTS + rng.normal(0, 60, rows)).clip(0).round(2)
+    survey = {f"survey_{n + 1:02}": rng.integers(1, 6, rows) for n in range(noise)}
+    return X.assign(**survey), pd.Series(spend, name="spend_eur")
+
+
+def folds(draw: Draw, n: int) -> KFold:
+    return KFold(3, shuffle=True, random_state=draw.seed("folds", n))
+
+
+@check("depth_curve", points=2)
+def scores_by_depth(student: Function, reference: Function, draw: Draw) -> None:
+    """Both curves are right on unseen customers."""
+    cases = ((*complete_xy(draw.seed(n), 300), [2, 4 + n], folds(draw, n)) for n in range(4))
+    compare(student, reference, cases, what="(train, validation)")
+
+
+@check("size_curve", points=2)
+def scores_by_size(student: Function, reference: Function, draw: Draw) -> None:
+    """Both curves are right on unseen customers."""
+    cases = (
+        (GaussianNB(), *complete_xy(draw.seed(n), 360), [110 + n, 200], folds(draw, n))
+        for n in range(4)
+    )
+    compare(student, reference, cases, what="(train, validation)")
+
+
+def symptoms(draw: Draw) -> Iterator[Case]:
+    """Each score is at least 0.02 from a limit, so that rounding decides nothing."""
+    rng = draw.rng()
+    for lead, excess in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
+        goal, max_gap = rng.uniform(0.5, 0.8), rng.uniform(0.09, 0.15)
+        train = goal + lead * rng.uniform(0.02, 0.04)
+        yield train, train - max_gap - excess * rng.uniform(0.02, 0.04), goal, max_gap
+    train = rng.uniform(0.6, 0.7)
+    yield train, train + 0.09, 0.5, 0.05
+
+
+@check("diagnose", points=1)
+def four_verdicts(student: Function, reference: Function, draw: Draw) -> None:
+    """The verdict follows both rules."""
+    compare(student, reference, symptoms(draw), at_least=5, what="the verdict")
+
+
+@check("ridge_weights", points=2)
+def ridge_solution(student: Function, reference: Function, draw: Draw) -> None:
+    """The weights and the intercept are right on unseen customers."""
+    cases = ((*spending(draw.seed(n), noise=n), draw.rng(n).uniform(2, 40)) for n in range(3))
+    compare(student, reference, cases, at_least=2, what="(w, b)", tolerance=1e-5)
+
+
+@check("ridge_weights", points=1, needs=ridge_solution, examples=3)
+@given(shift=st.integers(1, 500), alpha=st.integers(1, 1000))
+def intercept_is_free(student: Function, draw: Draw, shift: int, alpha: int) -> None:
+    """Adding a constant to the target moves the intercept and no weight."""
+    X, y = spending(draw.seed(), rows=30, noise=0)
+    w, b = expect(student(X, y, alpha), "(w, b)").items(2)
+    wanted = [expect(w, "w").array(), expect(b, "b").number() + shift]
+    expect(student(X, y + shift, alpha), "the shifted (w, b)").close_to(wanted, 1e-5)
+
+
+def clear_cuts(draw: Draw) -> Iterator[Case]:
+    """Penalties at which no weight is about to appear or vanish."""
+    for n in range(40):
+        X, y = spending(draw.seed(n), noise=4)
+        alpha = draw.rng(n).uniform(8, 20)
+        kept = [Lasso(alpha * by).fit(scale(X), y).coef_ != 0 for by in (0.96, 1, 1.04)]
+        if (kept[0] == kept[1]).all() and (kept[1] == kept[2]).all():
+            yield X, y, alpha
+
+
+def names(result: Any) -> list[str]:
+    return sorted(map(str, result))
+
+
+@check("lasso_survivors", points=2)
+def kept_columns(student: Function, reference: Function, draw: Draw) -> None:
+    """The right columns survive on unseen customers."""
+    compare(student, reference, clear_cuts(draw), at_least=2, view=names, what="the list of names")
+
+
+@check("elastic_net_errors", points=1)
+def scaled_inside_folds(student: Function, draw: Draw) -> Credit | None:
+    """Held-out rows never influence the model."""
+    X, y = spending(draw.seed(), rows=300, noise=2)
+    return cross_validation(
+        student, draw, X, y, metric="rmse", call=lambda X, y, cv: (X, y, cv, 0.5, 0.5)
+    ).assert_no_leak()
+
+
+@check("elastic_net_errors", points=2)
+def fold_errors(student: Function, reference: Function, draw: Draw) -> None:
+    """The RMSE of each fold is right on unseen customers."""
+    cases = (
+        (*spending(draw.seed(n)), folds(draw, n), *draw.rng(n).uniform([1.5, 0.7], [3, 0.9]))
+        for n in range(3)
+    )
+    compare(student, reference, cases, what="the RMSE per fold", tolerance=1e-4)
+
+
+def in_use(new: pd.DataFrame, result: Any) -> dict[str, Any]:
+    model, rmse = expect(result, "(model, rmse)").items(2)
+    return {"rmse": rmse, "predictions": expect(model, "the model").model("predict").predict(new)}
+
+
+@check("tuned_ridge", points=3)
+def chosen_and_refitted(student: Function, reference: Function, draw: Draw) -> None:
+    """The best alpha's RMSE is right, and its model is refitted on all the rows."""
+    new, _ = spending(draw.seed("new"), rows=20)
+    cases = ((*spending(draw.seed(n), 60), [0.01, 8 + n, 900], folds(draw, n)) for n in range(6))
+    compare(student, reference, cases, at_least=2, view=partial(in_use, new))

@@ -1,0 +1,199 @@
+"""Checks for the lab on splitting data."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+from autograder.checks import Case, Credit, Draw, Function, Wrong, check, compare, expect
+from autograder.leaks import own_folds
+
+from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, complete_xy
+
+SHARES = (0.6, 0.2, 0.2)
+SLACK = 3  # rows of a class by which a part may miss its share
+
+
+def public_files() -> dict[str, pd.DataFrame]:
+    X, y, ids = monthly(PUBLIC_SEED, customers=250)
+    return {
+        "churn_complete.csv": churn(PUBLIC_SEED, missing=False)[[*NUMERIC, "churn"]],
+        "monthly.csv": pd.concat([ids, X, y], axis=1),
+    }
+
+
+def monthly(seed: int, customers: int) -> tuple[pd.DataFrame, pd.Series, pd.Series]:
+    """Two to four similar rows for each customer, mixed: features, labels and customer ids."""
+    X, y = complete_xy(seed, customers)
+    rng = np.random.default_rng([seed, 1])
+    who = rng.permutation(np.repeat(np.arange(customers), rng.integers(2, 5, customers)))
+    rows = X.iloc[who].reset_index(drop=True)
+    drift = rng.normal(1, 0.04, rows.shape)
+    drift[:, rows.columns.isin(["orders_last_90d", "support_tickets"])] = 1
+    rows = (rows * drift).round({name: 3 if X[name].max() < 1 else 1 for name in X})
+    rows["satisfaction"] = rows["satisfaction"].clip(upper=10)
+    return rows, y.iloc[who].reset_index(drop=True), pd.Series(who + 1001, name="customer_id")
+
+
+def positions(rows: Any) -> list[float]:
+    return sorted(expect(rows, "each set of row positions").array((None,)).tolist())
+
+
+def three_parts(result: Any) -> list[list[float]]:
+    return [positions(part) for part in expect(result, "the split").items(3)]
+
+
+@check("three_way_split", points=2)
+def stratified_parts(student: Function, draw: Draw) -> None:
+    """Every row is in one part, and the parts get 60%, 20% and 20% of each class."""
+    # Enough rows and draws that a plain shuffle is not stratified by luck.
+    for n in range(4):
+        rng = draw.rng(n)
+        y = pd.Series(rng.random(rng.integers(4000, 5000)) < rng.uniform(0.2, 0.3), dtype=int)
+        parts = three_parts(student(y, int(rng.integers(1000))))
+        if sorted(row for part in parts for row in part) != list(range(len(y))):
+            raise Wrong(
+                "The three parts do not hold each row position exactly once.",
+                advice="Split the positions, not the labels. Take the second split from the "
+                "positions that the first one left over, not from a new count that starts at 0.",
+                kind="parts-overlap",
+            )
+        counts = np.array([np.bincount(y[np.array(part, int)], minlength=2) for part in parts])
+        excess = counts - np.outer(SHARES, np.bincount(y))
+        if np.abs(excess.sum(axis=1)).max() > 2 * SLACK:
+            raise Wrong(
+                "The parts are not 60%, 20% and 20% of the rows, in that order.",
+                advice="A second split takes its share of the rows that are left, not of all rows.",
+                kind="wrong-sizes",
+            )
+        if np.abs(excess).max() > SLACK:
+            raise Wrong(
+                "The parts do not get their shares of the churners.",
+                advice="Stratify every split that you make, each by the labels of its own rows.",
+                kind="not-stratified",
+            )
+
+
+def split_thrice(split: Callable[..., Any], y: pd.Series, seed: int) -> list[Any]:
+    # In one process, since separate calls all start from the same random state.
+    return [split(y.copy(), each) for each in (seed, seed, seed + 1)]
+
+
+@check("three_way_split", points=1, needs=stratified_parts)
+def seed_decides(student: Function, draw: Draw) -> None:
+    """The same seed gives the same split, and another seed another."""
+    _, y = complete_xy(draw.seed(), rows=300)
+    first, again, other = map(three_parts, student.through(split_thrice, y, draw.seed() % 1000))
+    if first != again or any(a == b for a, b in zip(first, other, strict=True)):
+        raise Wrong(
+            "The split does not follow `seed`.",
+            advice="Give `seed` to every step that shuffles, in place of a fixed number or none.",
+            kind="seed-ignored",
+        )
+
+
+def lotteries(draw: Draw) -> Iterator[Case]:
+    for n in range(6):
+        model = DecisionTreeClassifier(max_depth=3, random_state=0) if n % 2 else GaussianNB()
+        seeds = draw.rng("seeds", n).choice(1000, 2 + n % 2, replace=False).tolist()
+        yield model, *complete_xy(draw.seed(n), rows=300), seeds
+
+
+@check("seed_lottery", points=2)
+def score_per_seed(student: Function, reference: Function, draw: Draw) -> None:
+    """Each seed's F1 is right on unseen customers."""
+    compare(student, reference, lotteries(draw), at_least=2, what="the list of scores")
+
+
+def rounds(result: Any) -> list[list[list[float]]]:
+    pairs = expect(list(result), "the list of rounds").items()
+    return [[positions(side) for side in expect(pair, "each round").items(2)] for pair in pairs]
+
+
+@check("kfold_indices", points=2)
+def blocks_in_order(student: Function, reference: Function, draw: Draw) -> None:
+    """The folds are blocks in order, and the first ones take the spare rows."""
+    k, size = draw.rng().integers(4, 9, 2).tolist()
+    cases = [(k * size + 2, k), (2 * size, 2), (k, k)]
+    compare(student, reference, cases, at_least=3, view=rounds, what="the list of rounds")
+
+
+@check("kfold_indices", points=1, needs=blocks_in_order, examples=5)
+@given(k=st.integers(2, 12), extra=st.integers(0, 40))
+def held_out_once(student: Function, k: int, extra: int) -> None:
+    """For any size, each row is held out once and trains in all the other rounds."""
+    rows = list(range(k + extra))
+    found = rounds(student(len(rows), k))
+    assert len(found) == k, "There should be k rounds."
+    assert [row for _, fold in found for row in fold] == rows, "Hold each row out once, in order."
+    for train, fold in found:
+        assert sorted(train + fold) == rows, "Train on exactly the rows outside the fold."
+
+
+def reports(draw: Draw) -> Iterator[Case]:
+    for n in range(4):
+        model = make_pipeline(StandardScaler(), LogisticRegression(C=draw.rng(n).uniform(0.3, 3)))
+        folds = StratifiedKFold(3, shuffle=True, random_state=draw.seed("folds", n))
+        yield model, *complete_xy(draw.seed(n), rows=250), folds
+
+
+@check("score_report", points=2)
+def three_metrics(student: Function, reference: Function, draw: Draw) -> None:
+    """Each metric has the right mean, spread and sign."""
+    compare(student, reference, reports(draw), what="the report")
+
+
+@check("grouped_scores", points=1)
+def customers_stay_whole(student: Function, draw: Draw) -> Credit | None:
+    """Nothing about a held-out customer reaches the model."""
+    X, y, ids = monthly(draw.seed(), customers=300)
+    return own_folds(student, draw, X, y, groups=ids).assert_no_leak()
+
+
+@check("grouped_scores", points=2)
+def grouped_fold_scores(student: Function, reference: Function, draw: Draw) -> None:
+    """The fold scores are right on unseen customers."""
+    cases = (monthly(draw.seed(n), customers=150) for n in range(4))
+    compare(student, reference, cases, what="the F1 per fold")
+
+
+@check("compare_fold_counts", points=2)
+def scores_and_cost(student: Function, reference: Function, draw: Draw) -> None:
+    """The scores and the number of fits are right for each k."""
+    cases = ((GaussianNB(), *complete_xy(draw.seed(n), 150), [2, 3 + n], 3) for n in range(3))
+    compare(student, reference, cases, what="the summary")
+
+
+def small_samples(draw: Draw) -> Iterator[Case]:
+    """Few rows, since each is a fit, with enough churners for F1 to take many values."""
+    for n in range(8):
+        X, y = complete_xy(draw.seed(n), rows=200)
+        rows = np.sort(np.r_[np.flatnonzero(y)[: 8 + n % 3], np.flatnonzero(y == 0)[:13]])
+        yield GaussianNB(), X.iloc[rows].reset_index(drop=True), y[rows].reset_index(drop=True)
+
+
+@check("leave_one_out_f1", points=2)
+def pooled_f1(student: Function, reference: Function, draw: Draw) -> None:
+    """The F1 is that of the pooled held-out predictions."""
+    compare(student, reference, small_samples(draw), at_least=2, what="the F1")
+
+
+def protocols(draw: Draw) -> Iterator[Case]:
+    for n in range(8):
+        train, test = complete_xy(draw.seed("train", n), 150), complete_xy(draw.seed(n), 500)
+        yield GaussianNB(), *train, *test, KFold(3, shuffle=True, random_state=draw.seed("cv", n))
+
+
+@check("final_evaluation", points=3)
+def whole_protocol(student: Function, reference: Function, draw: Draw) -> None:
+    """The folds use the training set alone, and the refitted model is scored on the test set."""
+    compare(student, reference, protocols(draw), at_least=2, what="(cv_mean, cv_std, test_f1)")

@@ -1,0 +1,370 @@
+# %% [markdown]
+# # Splitting data
+#
+# MercaFresh, an online grocer, has a model that predicts which customers will leave (*churn*). How
+# well will it do next month? Its score on the customers that it learned from cannot say, just as
+# an exam that repeats the homework cannot say who understood it. We have to hold some customers
+# back, and **how** we hold them back decides whether the answer can be trusted.
+#
+# You will start with a single split, see how much luck it contains, and work up to a complete,
+# honest evaluation. Your functions are graded on **other customers**, so compute everything from
+# their arguments, and do not round what you return. Throughout, `X` is a DataFrame of numbers with
+# nothing missing, `y` is a Series of 0 (stays) and 1 (leaves), both have the index 0, 1, 2, …, and
+# `model` is an unfitted scikit-learn classifier. F1 is always that of the class 1.
+
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import accuracy_score, f1_score, log_loss
+from sklearn.model_selection import (
+    GroupKFold,
+    LeaveOneOut,
+    RepeatedStratifiedKFold,
+    StratifiedKFold,
+    cross_val_predict,
+    cross_val_score,
+    cross_validate,
+    train_test_split,
+)
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+customers = pd.read_csv("churn_complete.csv")
+X, y = customers.drop(columns="churn"), customers["churn"]
+print(f"{len(y)} customers, {y.mean():.0%} of whom left")
+X.head()
+
+# %% [markdown]
+# ## 1. Three parts, three jobs
+#
+# | Part | Job | Used |
+# |---|---|---|
+# | training | the model learns from it | freely |
+# | validation | you choose between models and settings with it | many times |
+# | test | it tells you how good the final choice is | once, at the end |
+#
+# Why three? The winner of a contest on the validation rows was partly lucky on those rows, so its
+# validation score flatters it. Only rows that took no part in any choice give a fair figure.
+#
+# Churners are scarce, and a careless split can leave a part with too few. A **stratified** split
+# gives each part its share of each class. `train_test_split` does that only if you pass `stratify`.
+#
+# **Your task.** Write `three_way_split(y, seed)`, which returns `(train, validation, test)`: three
+# arrays or lists of **row positions**, in any order. Every row goes to exactly one part. The parts
+# get 60%, 20% and 20% of each class, give or take three rows. Choose the rows at random in any way
+# you like, provided that the integer `seed` decides the choice: the same seed gives the same split,
+# and another seed gives another.
+
+
+# %% answer="three_way_split"
+def three_way_split(y, seed):
+    """Row positions of a stratified 60/20/20 split: (train, validation, test)."""
+    ### BEGIN SOLUTION
+    rows = np.arange(len(y))
+    rest, test = train_test_split(rows, test_size=0.2, stratify=y, random_state=seed)
+    train, validation = train_test_split(rest, test_size=0.25, stratify=y[rest], random_state=seed)
+    return train, validation, test
+    ### END SOLUTION
+
+
+# %% test="three_way_split"
+parts = [list(part) for part in three_way_split(y, 0)]
+assert len(parts) == 3, "Return three parts."
+assert sorted(parts[0] + parts[1] + parts[2]) == list(range(len(y))), "Use each position once."
+for name, part in zip(["train", "validation", "test"], parts, strict=True):
+    print(f"{name:>10}: {len(part)} rows, {y.iloc[part].mean():.1%} churn")
+
+# %% [markdown]
+# ## 2. The seed lottery
+#
+# A test part of 200 customers holds about 40 churners. Swap a few easy ones for hard ones and the
+# score moves, though the method has not changed at all. Let us measure by how much.
+#
+# **Your task.** Write `seed_lottery(model, X, y, seeds)`. For each seed in the list, split with
+# `train_test_split(X, y, test_size=0.2, stratify=y, random_state=seed)`, fit the model on the
+# larger part and take its F1 on the smaller. Return the scores in the order of `seeds`, as an
+# array or a list.
+
+
+# %% answer="seed_lottery"
+def seed_lottery(model, X, y, seeds):
+    """The held-out F1 of one 80/20 split for each seed."""
+    ### BEGIN SOLUTION
+    scores = []
+    for seed in seeds:
+        split = train_test_split(X, y, test_size=0.2, stratify=y, random_state=seed)
+        X_train, X_test, y_train, y_test = split
+        scores.append(f1_score(y_test, model.fit(X_train, y_train).predict(X_test)))
+    return scores
+    ### END SOLUTION
+
+
+# %% test="seed_lottery"
+tickets = np.asarray(seed_lottery(GaussianNB(), X, y, list(range(20))), dtype=float)
+assert tickets.shape == (20,), "Return one score for each seed."
+fig, ax = plt.subplots(figsize=(6, 2.5))
+ax.plot(tickets, "o")
+ax.axhline(tickets.mean(), color="grey", linestyle="--")
+ax.set(xlabel="Seed", xticks=range(0, 20, 2), ylabel="Held-out F1", title="One model, 20 splits")
+plt.show()
+
+# %% [markdown]
+# Every dot is the same method on the same customers. Reporting the highest would be reporting a
+# lottery win: **never tune the seed**. Fix your protocol (the splits, the metric and the seed)
+# before you look at any result.
+#
+# ## 3. k-fold cross-validation, by hand
+#
+# The cure for one noisy split is to let every row be held out once. Cut the rows into *k* folds;
+# in each of *k* rounds, hold one fold out and train on the others. With *k* = 2 the two halves
+# simply swap roles. With *k* = 5 each model trains on 80% of the rows.
+#
+# **Your task.** Write `kfold_indices(n_rows, k)`, for 2 ≤ `k` ≤ `n_rows`. Return a list of `k`
+# pairs `(train, held_out)` of row positions, each an array or a list. Do not shuffle: the first
+# fold is the first block of rows, the second fold the next block, and so on. If the rows do not
+# divide evenly, the **first** folds get one more each. So 7 rows in 3 folds hold out `[0, 1, 2]`,
+# then `[3, 4]`, then `[5, 6]`. scikit-learn's `KFold` does just this; try it without.
+
+
+# %% answer="kfold_indices"
+def kfold_indices(n_rows, k):
+    """A list of k (train, held_out) pairs of row positions."""
+    ### BEGIN SOLUTION
+    rows = np.arange(n_rows)
+    return [(np.setdiff1d(rows, fold), fold) for fold in np.array_split(rows, k)]
+    ### END SOLUTION
+
+
+# %% test="kfold_indices"
+rounds = list(kfold_indices(7, 3))
+assert [sorted(held_out) for _, held_out in rounds] == [[0, 1, 2], [3, 4], [5, 6]]
+assert sorted(rounds[1][0]) == [0, 1, 2, 5, 6], "Train on all the rows outside the fold."
+
+# %% [markdown]
+# Files are often sorted, so in practice we shuffle, and for classes we stratify:
+# `StratifiedKFold(5, shuffle=True, random_state=42)`. The integer seed makes that splitter cut the
+# same folds each time it is used, which you need in order to compare two models. The exception is
+# data in time order: shuffling would let a model learn from the future (see `demand_forecast`).
+#
+# ## 4. Several metrics at once
+#
+# `cross_val_score` gives one metric per fold. `cross_validate(..., scoring=[...])` gives several
+# from the same fits, in a dict with keys such as `"test_f1"`. ("Test" there means the held-out
+# fold, not your test set.)
+#
+# scikit-learn wants every score to be better when higher, so it **negates** losses and names them
+# `neg_…`. *Log loss* is one: it punishes a model for being confident and wrong, it is never below
+# zero, and you ask for it as `"neg_log_loss"`.
+#
+# **Your task.** Write `score_report(model, X, y, cv)`. Cross-validate on the folds of the splitter
+# `cv`, and return a dict with the keys `"accuracy"`, `"f1"` and `"log_loss"`. Each value is
+# `(mean, std)` over the held-out folds; either `ddof` will do. Give the log loss its true sign.
+
+
+# %% answer="score_report"
+def score_report(model, X, y, cv):
+    """{metric: (mean, std)} over the folds, for accuracy, f1 and log_loss."""
+    ### BEGIN SOLUTION
+    result = cross_validate(model, X, y, cv=cv, scoring=["accuracy", "f1", "neg_log_loss"])
+    by_fold = {
+        "accuracy": result["test_accuracy"],
+        "f1": result["test_f1"],
+        "log_loss": -result["test_neg_log_loss"],
+    }
+    return {name: (scores.mean(), scores.std()) for name, scores in by_fold.items()}
+    ### END SOLUTION
+
+
+# %% test="score_report"
+report = score_report(GaussianNB(), X, y, StratifiedKFold(5, shuffle=True, random_state=42))
+assert set(report.keys()) == {"accuracy", "f1", "log_loss"}
+for name, (mean, std) in report.items():
+    print(f"{name:>8}: {mean:.3f} ± {std:.3f}")
+
+# %% [markdown]
+# Always report the spread beside the mean. It shows how much the folds differ, which is a warning
+# about small gaps between models; it is not a confidence interval for the mean.
+#
+# ## 5. When rows belong together
+#
+# The marketing team's table has one row per customer **per month**. A customer's rows are much
+# alike and share one label. Ordinary folds put her March row in training and her April row in the
+# held-out fold, so a model can score well just by recognising her:
+
+# %%
+monthly = pd.read_csv("monthly.csv")
+X_monthly, y_monthly = monthly[X.columns], monthly["churn"]
+neighbours = make_pipeline(StandardScaler(), KNeighborsClassifier(3))
+by_row = StratifiedKFold(5, shuffle=True, random_state=42)
+print("F1:", cross_val_score(neighbours, X_monthly, y_monthly, cv=by_row, scoring="f1").round(2))
+monthly.sort_values("customer_id").head(4)
+
+# %% [markdown]
+# The shop wants predictions for customers that the model has never met, so the folds must keep
+# each customer's rows together. `GroupKFold` does, if you tell it who is who with `groups=`.
+#
+# **Your task.** Write `grouped_scores(X, y, customer_ids)`, where `customer_ids` holds one id for
+# each row. Return the F1 of each fold of `GroupKFold(5)`, in order, as an array or a list. The
+# model is the one above: `StandardScaler()`, then `KNeighborsClassifier(3)`. The scaler learns from
+# data too, so it must see only each fold's training rows.
+
+
+# %% answer="grouped_scores"
+def grouped_scores(X, y, customer_ids):
+    """The F1 of five folds that never divide a customer's rows."""
+    ### BEGIN SOLUTION
+    model = make_pipeline(StandardScaler(), KNeighborsClassifier(3))
+    return cross_val_score(model, X, y, groups=customer_ids, cv=GroupKFold(5), scoring="f1")
+    ### END SOLUTION
+
+
+# %% test="grouped_scores"
+by_customer = np.asarray(grouped_scores(X_monthly, y_monthly, monthly["customer_id"]), dtype=float)
+assert by_customer.shape == (5,), "Return one score for each fold."
+print("F1 on new customers:", by_customer.round(2))
+
+# %% [markdown]
+# ## 6. How many folds?
+#
+# Each round trains on only (*k* − 1)/*k* of the rows, but the model that you finally use trains on
+# all of them. Less data makes a worse model, so cross-validation is a little **pessimistic**, most
+# of all with a small *k* and few rows. To see it, imagine that we had only 60 customers. We train
+# on as many as each *k* would leave, and use 500 others to find out how good those models are.
+
+# %%
+training_rows = {"k = 2": 30, "k = 3": 40, "k = 5": 48, "k = 10": 54, "final model": 60}
+features, labels = X.to_numpy(), y.to_numpy()
+stay, leave = np.flatnonzero(labels[:500] == 0), np.flatnonzero(labels[:500] == 1)
+shuffler, accuracy = np.random.default_rng(0), []
+for _ in range(20):
+    # Sixty customers, every fifth of whom is a churner.
+    sixty = np.c_[shuffler.choice(leave, 12, False), shuffler.choice(stay, (12, 4), False)].ravel()
+    fits = (
+        GaussianNB().fit(features[sixty[:n]], labels[sixty[:n]]) for n in training_rows.values()
+    )
+    accuracy.append([np.mean(fit.predict(features[500:]) == labels[500:]) for fit in fits])
+
+fig, ax = plt.subplots(figsize=(6, 2.5))
+ax.plot([f"{k}\n{n} rows" for k, n in training_rows.items()], np.mean(accuracy, axis=0), "o-")
+ax.set(ylabel="True accuracy", title="What each k measures (mean of 20 samples)")
+plt.show()
+
+# %% [markdown]
+# A larger *k* costs more, since every round is a fit. So does **repeating** the whole
+# cross-validation with new shuffles, which averages away the luck of one cut but does nothing about
+# the pessimism. Five or ten folds are the usual compromise.
+#
+# **Your task.** Write `compare_fold_counts(model, X, y, ks, repeats)`. For each `k` in the list
+# `ks`, cross-validate by **accuracy** with
+# `RepeatedStratifiedKFold(n_splits=k, n_repeats=repeats, random_state=42)`. Return a dict
+# `{k: (mean, std, fits)}`: the mean and standard deviation (either `ddof`) of all the fold scores,
+# and the number of times that a model was fitted for that `k`.
+
+
+# %% answer="compare_fold_counts"
+def compare_fold_counts(model, X, y, ks, repeats):
+    """{k: (mean, std, fits)} for repeated k-fold accuracy."""
+    ### BEGIN SOLUTION
+    summary = {}
+    for k in ks:
+        folds = RepeatedStratifiedKFold(n_splits=k, n_repeats=repeats, random_state=42)
+        scores = cross_val_score(model, X, y, cv=folds, scoring="accuracy")
+        summary[k] = (scores.mean(), scores.std(), len(scores))
+    return summary
+    ### END SOLUTION
+
+
+# %% test="compare_fold_counts"
+by_k = compare_fold_counts(GaussianNB(), X[:80], y[:80], [2, 5, 10], 2)
+assert set(by_k.keys()) == {2, 5, 10}, "Use each k as a key."
+for k, (mean, std, n_fits) in by_k.items():
+    print(f"k = {k:>2}: accuracy {mean:.3f} ± {std:.3f}, from {n_fits} fits")
+
+# %% [markdown]
+# The spread grows with *k* because each fold is smaller, not because the mean gets worse. And on
+# one small sample, luck can easily hide the pessimism that the figure shows on average.
+#
+# ## 7. Leave one out
+#
+# The largest *k* is the number of rows: **leave-one-out**. It is nearly free of pessimism and needs
+# no seed, but it costs a fit for every row, so it suits small data.
+#
+# It also has a trap. A fold of one customer who stays has no churner to find, and scikit-learn
+# scores its F1 as 0 even when the prediction is right. Averaged over folds, a *perfect* model would
+# get about 0.2. Instead, **pool** the held-out predictions of all rounds and score them once.
+#
+# **Your task.** Write `leave_one_out_f1(model, X, y)`. Predict each row with the model fitted on
+# all the other rows, and return the F1 of those pooled predictions. `cross_val_predict` can help.
+
+
+# %% answer="leave_one_out_f1"
+def leave_one_out_f1(model, X, y):
+    """One F1, from the pooled leave-one-out predictions."""
+    ### BEGIN SOLUTION
+    return f1_score(y, cross_val_predict(model, X, y, cv=LeaveOneOut()))
+    ### END SOLUTION
+
+
+# %% test="leave_one_out_f1"
+obvious = pd.DataFrame({"days_idle": [1.0, 2, 3, 4, 5, 6, 7, 90, 91, 92]})
+pooled = leave_one_out_f1(GaussianNB(), obvious, pd.Series([0] * 7 + [1] * 3))
+assert np.isclose(pooled, 1), "Every prediction here is right, so F1 is 1."
+
+# %% [markdown]
+# ## 8. The whole protocol
+#
+# Cross-validation takes the place of the validation part, not of the test part:
+#
+# 1. Lock the test set away.
+# 2. Cross-validate **on the training set only**, and make all your choices there.
+# 3. **Refit** the chosen model on the whole training set. The *k* models of the folds were only
+#    for measuring, and each missed some of the data.
+# 4. Score that model on the test set, once.
+#
+# **Your task.** Write `final_evaluation(model, X_train, y_train, X_test, y_test, cv)`, which does
+# steps 2 to 4 with F1. Return `(cv_mean, cv_std, test_f1)`, where the first two summarise the folds
+# of `cv` (either `ddof`).
+
+
+# %% answer="final_evaluation"
+def final_evaluation(model, X_train, y_train, X_test, y_test, cv):
+    """(cv_mean, cv_std, test_f1), with the test set used once."""
+    ### BEGIN SOLUTION
+    scores = cross_val_score(model, X_train, y_train, cv=cv, scoring="f1")
+    final = clone(model).fit(X_train, y_train)
+    return scores.mean(), scores.std(), f1_score(y_test, final.predict(X_test))
+    ### END SOLUTION
+
+
+# %% test="final_evaluation"
+five = StratifiedKFold(5, shuffle=True, random_state=42)
+locked_X, locked_y = X[800:].reset_index(drop=True), y[800:].reset_index(drop=True)
+cv_mean, cv_std, test_f1 = final_evaluation(
+    GaussianNB(), X[:800], y[:800], locked_X, locked_y, five
+)
+assert 0 <= cv_std < cv_mean <= 1, "The order is (cv_mean, cv_std, test_f1)."
+print(f"Cross-validated F1 {cv_mean:.3f} ± {cv_std:.3f}; test F1 {test_f1:.3f}")
+
+# %% [markdown]
+# **Question (3 points).** A colleague works on the monthly table, which has grown to 50,000 rows.
+# She writes: "I tried 20 seeds for an 80/20 split of the rows. Seed 13 gives F1 = 0.97, so that is
+# what we will get on new customers. To be extra sure I could run leave-one-out; one fit takes two
+# seconds." Give two separate reasons why 0.97 is too high, say what leave-one-out would cost and
+# whether it would help, and propose a protocol.
+
+# %% [markdown] written="review_protocol" points=3
+# First, the best of 20 seeds is the luckiest split, not a typical one. Second, splitting by row
+# puts the same customers on both sides, so the model gains by recognising them. Leave-one-out
+# would take 50,000 fits, about 28 hours, and would leak even more, because all of a customer's
+# other rows stay in training. I would fix the metric and the seed first, lock away a test set of
+# whole customers, run five grouped folds on the rest and report mean ± std, then refit on all the
+# training customers and score the test set once.
+#
+# Rubric, 0.5 each: the seed was chosen by its score; customers are on both sides; the cost (50,000
+# fits, about a day); leave-one-out by row keeps the leak; grouped folds with a spread; a final
+# refit and a test set that is used once.
