@@ -190,7 +190,8 @@ def test_nothing_outlives_a_killed_judge(confined):
         import sys
         from autograder.model import Limits
         from autograder.sandbox import Sandbox
-        session = Sandbox(mode=sys.argv[1]).open({}, Limits())
+        sandbox = Sandbox(mode=sys.argv[1])
+        session = sandbox.open({}, Limits())
         print(flush=True)
         session.kernel.run_cell("while True: pass", 1, 60)
     """
