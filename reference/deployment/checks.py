@@ -10,12 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ks_2samp
 
-from autograder.checks import Crashed, Draw, Function, Wrong, check, compare, expect
+from autograder.checks import Case, Crashed, Draw, Function, Wrong, check, compare, expect
 
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, numeric_xy
 from .live import later_month, offers
-
-Case = tuple[object, ...]
 
 
 def public_files() -> dict[str, pd.DataFrame]:

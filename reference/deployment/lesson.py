@@ -151,7 +151,7 @@ print(f"Mean probability of churn in the later month: {served.mean():.3f}")
 fig, axes = plt.subplots(1, 2, figsize=(8, 2.5))
 for ax, name in zip(axes, ["avg_basket_eur", "tenure_months"], strict=True):
     for label, table in {"Training": X, "Later month": live}.items():
-        ax.hist(table[name].dropna(), 20, (0, 130), density=True, histtype="step", label=label)
+        ax.hist(table[name].dropna(), range(0, 131, 6), density=True, histtype="step", label=label)
     ax.set(xlabel=name, yticks=[])
 axes[0].set(ylabel="Share of customers")
 axes[1].legend()

@@ -11,11 +11,9 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
-from autograder.checks import Draw, Function, Wrong, check, compare, expect
+from autograder.checks import Case, Draw, Function, Wrong, check, compare, expect
 
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, complete_xy
-
-Case = tuple[object, ...]
 
 
 def public_files() -> dict[str, pd.DataFrame]:

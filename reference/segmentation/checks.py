@@ -10,12 +10,10 @@ from hypothesis import strategies as st
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import cdist, pdist
 
-from autograder.checks import Draw, Function, Wrong, check, compare, expect
+from autograder.checks import Case, Draw, Function, Wrong, check, compare, expect
 
 from ..mercafresh import PUBLIC_SEED
 from .shoppers import shoppers
-
-Case = tuple[object, ...]
 
 
 def public_files() -> dict[str, pd.DataFrame]:

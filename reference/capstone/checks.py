@@ -1,0 +1,104 @@
+"""Checks for the capstone: an audit of the whole notebook, and a score on later orders."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from hypothesis import given
+from hypothesis import strategies as st
+
+from autograder.audit import assert_clean
+from autograder.checks import Case, Credit, Draw, Function, Work, Wrong, check, compare, expect
+from autograder.leaks import sliding_credit
+
+from ..challenges import predictions
+from ..mercafresh import PUBLIC_SEED
+from .orders import AFTER_OUTCOME, orders
+
+PAST, LATER = 3600, 12000  # orders: 90 days and 300
+
+
+def public_files() -> dict[str, pd.DataFrame]:
+    return {"orders.csv": pd.concat(orders(PUBLIC_SEED, PAST), axis=1)}
+
+
+def queue(draw: Draw, label: object) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    rng = draw.rng(label)
+    fraud = rng.permutation(np.arange(80) < rng.integers(12, 20)).astype(int)
+    return fraud, rng.beta(1 + 2 * fraud, 4), rng.lognormal(4, 0.7, 80).round(2)
+
+
+def queues(draw: Draw) -> Iterator[Case]:
+    for n, capacity in enumerate((10, 25, 30, 8)):
+        yield *queue(draw, n), capacity
+
+
+@check("queue_report", points=1.5)
+def top_of_the_queue(student: Function, reference: Function, draw: Draw) -> None:
+    """The three shares are right on unseen orders."""
+    compare(student, reference, queues(draw), at_least=2, what="the report")
+
+
+@check("queue_report", points=0.5, needs=top_of_the_queue, examples=4)
+@given(capacity=st.sampled_from([1, 15, 79, 80]), shift=st.integers(-5, 5))
+def only_the_order_counts(student: Function, draw: Draw, capacity: int, shift: int) -> None:
+    """Scores on another scale, but in the same order, give the same report."""
+    fraud, scores, amounts = queue(draw, "property")
+    plain = expect(student(fraud, scores, amounts, capacity)).mapping()
+    expect(student(fraud, 3 * scores + shift, amounts, capacity), "the report").close_to(plain)
+
+
+@check("study", points=6)
+def honest_study(notebook: Work) -> None:
+    """Your notebook evaluates a model, and no held-out data reaches it."""
+    assert_clean(notebook, ordered=True)
+
+
+def past_and_later(draw: Draw) -> tuple[tuple[pd.DataFrame, pd.Series], pd.DataFrame, pd.Series]:
+    """The later orders are as the checkout sees them: no bank has yet taken anything back."""
+    X, y = orders(draw.seed(), PAST + LATER)
+    # Copies, as a pickled slice could otherwise carry the rows beyond it.
+    return (X[:PAST].copy(), y[:PAST].copy()), X[PAST:].assign(**{AFTER_OUTCOME: 0}), y[PAST:]
+
+
+def differ(chances: np.ndarray, others: Any) -> bool:
+    """Whether `others`, which may be for the first rows only, are not these. None tells nothing."""
+    if others is None:
+        return False
+    found = expect(others, "the table of chances").array((None, 2))[: len(chances)]
+    return not np.allclose(found, chances[: len(found)], rtol=0, atol=1e-5)
+
+
+@check("fraud_model", points=8)
+def ranks_later_orders(student: Function, reference: Function, draw: Draw) -> Credit:
+    """From what is known at the checkout, the model puts later fraud at the top of the queue."""
+    train, X, y = past_and_later(draw)
+    # Cut inside a burst, where a look at the next orders would tell most.
+    cut = 500 + int(X["orders_last_hour"].iloc[500:].argmax())
+    start = X.iloc[:cut]
+    charged = start.assign(**{AFTER_OUTCOME: np.arange(cut) % 2})
+    whole, early, again, told = predictions(
+        student, train, X, start, start, charged, method="predict_proba"
+    )
+    chances = expect(whole, "the table of chances").array((len(X), 2))
+    if early is not None and not differ(expect(early).array((cut, 2)), again):
+        if differ(np.asarray(early), told):
+            raise Wrong(
+                "We changed `chargeback` in new orders, and their chances changed.",
+                kind="target-leak",
+                advice="A chargeback comes weeks after the checkout. Keep it out of the model.",
+                cell=student.cell,
+            )
+        if differ(chances, early):
+            raise Wrong(
+                "We left out the later orders, and the chances of the earlier ones changed.",
+                kind="temporal-leak",
+                advice="Learn means, scales and counts in `fit`, not from the table that you are "
+                "asked about. An order's features may look back, but never ahead.",
+                cell=student.cell,
+            )
+    [ours] = predictions(reference, train, X, method="predict_proba")
+    return sliding_credit(
+        y, student=chances, reference=ours, baseline=X["amount_eur"], metric="average_precision"
+    )
