@@ -89,7 +89,7 @@ def feedback(assignment: Name, students: Students = None, as_json: Json = False)
         course = Course.open()
         summaries = refresh_class(course, assignment, students=students, on_warning=warn)
         _explain_gaps(course, assignment, summaries)
-    _report(summaries, as_json)
+    _report(summaries, as_json, not_run="refreshed")
 
 
 def status(assignment: NameOrAll = None, as_json: Json = False) -> None:
@@ -163,11 +163,11 @@ def _explain_gaps(course: "Course", name: str, summaries: list["Summary"]) -> No
         warn(f"No new report is written while the portal's rules hold back the feedback on {name}.")
 
 
-def _report(summaries: list["Summary"], as_json: bool) -> None:
+def _report(summaries: list["Summary"], as_json: bool, not_run: str = "up to date") -> None:
     from autograder.cli.tables import show_faults, show_grades
 
     show_faults(summaries)
     if as_json:
         typer.echo(msgspec.json.encode({"submissions": summaries}))
     else:
-        show_grades(summaries)
+        show_grades(summaries, not_run)

@@ -51,7 +51,7 @@ def show_faults(summaries: Sequence[Summary]) -> None:
         warn(f"A check broke on {', '.join(names)}. Mend it, or mark the cell yourself.\n{fault}")
 
 
-def show_grades(summaries: Sequence[Summary]) -> None:
+def show_grades(summaries: Sequence[Summary], not_run: str = "up to date") -> None:
     console = Console()
     if not summaries:
         console.print("There are no submissions.")
@@ -72,7 +72,7 @@ def show_grades(summaries: Sequence[Summary]) -> None:
     fresh = sum(each.fresh for each in graded)
     counts = {
         "graded": fresh,
-        "up to date": len(graded) - fresh,
+        not_run: len(graded) - fresh,
         "ungradable": len(summaries) - len(graded),
         "awaiting marks": sum(bool(each.awaiting) for each in graded),
     }

@@ -4,6 +4,7 @@ import hmac
 import os
 import re
 import shutil
+import textwrap
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -21,6 +22,7 @@ from autograder.notebooks import write_notebook
 from autograder.reports import feedback_page, sanitise_cell, sanitise_outputs
 
 _PICTURE = re.compile(r"""(?:\]\(|src=["'])([^()"'\s:]+\.(?:png|jpe?g|gif|svg|webp))""", re.I)
+_INDENTED = textwrap.TextWrapper(100, initial_indent="    ", subsequent_indent="    ")
 
 
 class Folders:
@@ -110,7 +112,7 @@ def _verdicts(cell: CellResult) -> list[Output]:
     for check in cell.checks:
         score = "?" if check.status == "fault" else f"{check.score:g}"
         lines.append(f"[{check.status}] {score}/{check.points:g}  {check.title}\n")
-        lines += [f"    {finding.message}\n" for finding in check.findings]
+        lines += [f"{_INDENTED.fill(finding.message)}\n" for finding in check.findings]
     return [{"output_type": "stream", "name": "stdout", "text": "".join(lines)}] if lines else []
 
 
