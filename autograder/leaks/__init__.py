@@ -6,10 +6,7 @@ from autograder.leaks.models import ReturnedModel, returned_model
 from autograder.leaks.scoring import score_forecast, score_model, sliding_credit
 from autograder.leaks.series import TimeFeatures, time_features
 
-CrossValidation = Evaluation
-
 __all__ = [
-    "CrossValidation",
     "Evaluation",
     "Metric",
     "ReturnedModel",

@@ -18,7 +18,7 @@ from autograder.tracing import Plan, calls
 from autograder.tracing.records import Floats, Ints
 from autograder.tracing.sketch import same
 
-Cost = tuple[str, Bars]
+Cost = tuple[str, list[Bars]]
 
 FRESH_ROWS = range(100, 601)  # fewer say too little, and more take too long
 
@@ -45,16 +45,16 @@ def cost_of_leak(base: Reading, kind: LeakKind) -> Cost | None:
 
 
 def describe_cost(metric: Metric, reported: float, fresh: float, noise: float, unit: str) -> Cost:
+    """A chart only where the leak flatters: one of noise reads as if the leak did harm."""
+    reported, fresh = round(float(reported), 2), round(float(fresh), 2)
     gain = (reported - fresh) * (1 if metric.higher_is_better else -1)
-    sentence = f"The {metric.name} is {reported:.2f} with the leak and {fresh:.2f} on fresh {unit}"
-    if gain > noise:
-        sentence += f": the leak flatters it by about {gain:.2f}."
-    elif gain >= -noise:
-        sentence += ". That gap is within noise here, but on other data it need not be."
-    else:
-        sentence += ", so the leak did not flatter it this time."
-    bars = (("With the leak", round(reported, 2)), (f"On fresh {unit}", round(fresh, 2)))
-    return sentence, Bars(f"What the leak cost: {metric.name}", bars, highlight=0)
+    both = f"the {metric.name} is {reported:.2f} with it and {fresh:.2f} on fresh {unit}"
+    if gain > max(noise, 0.005):
+        bars = (("With the leak", reported), (f"On fresh {unit}", fresh))
+        chart = Bars(f"What the leak cost: {metric.name}", bars, highlight=0)
+        return f"The leak flatters you by about {gain:.2f}: {both}.", [chart]
+    gap = ", a gap within noise" if gain >= -max(noise, 0.005) else ""
+    return f"This time the leak did not measurably flatter you ({both}{gap}), but it can.", []
 
 
 def _reported(base: Reading) -> float | None:

@@ -125,7 +125,8 @@ class Diagnosis:
             if by_labels:
                 kind = self._kind_for_labels(probe, by_labels)
             effect = self._smallest(probe, by_labels or effect, by_labels is not None)
-            site = self._origin(probe, effect)
+            # One label may reach only its own row, which leaves no trail in the variables.
+            site = self._origin(probe, by_labels or effect)
         change = effect.change
         if not len(change.rows):
             what = f"the label{'s' * (len(change.relabelled) > 1)} of "
@@ -278,7 +279,7 @@ class Diagnosis:
         with suppress(OverLimit):
             if cost := cost_of_leak(self.base, kind):
                 message += f" {cost[0]}"
-                evidence.append(cost[1])
+                evidence += cost[1]
         return wording.leak(kind, message, site, self._cell, evidence, advice)
 
 

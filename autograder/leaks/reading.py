@@ -202,7 +202,7 @@ class Reading:
     def responds(self) -> bool | None:
         """Whether the scores depend on our labels at all; None if the function will not say."""
         run = self.experiment.attempt(Change(relabelled=np.arange(0, len(self.run.labels), 2)))
-        return run and not same(run.scores, self.run.scores)
+        return None if run is None else not same(run.scores, self.run.scores)
 
     @property
     def per_fold(self) -> bool:

@@ -17,6 +17,8 @@ from autograder.leaks.probe import Effect, Probe
 from autograder.leaks.reading import Reading
 from autograder.tracing.distortion import PUSHES, Push
 
+_MANY_FITS = 50  # in one call: a search, which is too slow for more than the hardest changes
+
 
 def assert_no_leak(base: Reading, examples: int) -> Credit | None:
     probes = [Probe(base, side) for side in base.sides]
@@ -89,7 +91,7 @@ class _Search:
 
     def _generated(self, examples: int) -> None:
         """Other sides, directions, amounts and columns. The simplest case is the first sweep."""
-        if self.experiment.ordered:
+        if self.experiment.ordered or not examples or len(self.base.run.trace.fits) > _MANY_FITS:
             return
 
         def test(case: tuple[int, Push, float, bool, set[int]]) -> None:

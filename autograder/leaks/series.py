@@ -126,7 +126,7 @@ class TimeFeatures:
             site = None if copied else self._site(cut, row, features[name])
             if cost := self._cost():
                 message += f" {cost[0]}"
-                evidence.append(cost[1])
+                evidence += cost[1]
         if copied:
             advice = f"Leave {target} out of the features, and keep only its lags."
             return wording.leak("target-leak", message, site, self.student.cell, evidence, advice)

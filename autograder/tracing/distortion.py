@@ -69,6 +69,9 @@ def _distort_column(column: pd.Series, rows: Ints, push: Push, gentle: bool, num
     if numeric and len(distinct) > FEW_VALUES:
         values[rows] = _pushed(column, rows, push, gentle, number)
         return values
+    if not numeric and len(distinct) > len(column) / 2 and _is_prose(column):
+        values[rows] = distinct[0 if push == "up" else -1]
+        return values
     # The first row of each category keeps it, so that their list and order stay the same.
     pool = np.sort(rows) if gentle else np.arange(len(codes))
     rows = np.setdiff1d(rows, pool[np.unique(codes[pool], return_index=True)[1]])
@@ -84,6 +87,11 @@ def _distort_column(column: pd.Series, rows: Ints, push: Push, gentle: bool, num
         choice = counts.argmin() if push == "up" else counts.argmax()
     values[rows[rows > np.argmax(codes == choice)]] = distinct[choice]
     return values
+
+
+def _is_prose(column: pd.Series) -> bool:
+    """Sentences are data to learn from, where other text is a list of categories or names."""
+    return bool(column.dropna().head(50).astype(str).str.count(" ").mean() >= 4)
 
 
 def _pushed(column: pd.Series, rows: Ints, push: Push, gentle: bool, number: int) -> Any:

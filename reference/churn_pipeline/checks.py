@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autograder.checks import Credit, Draw, Function, Handle, check, compare, expect
-from autograder.leaks import CrossValidation, cross_validation, returned_model, score_model
+from autograder.leaks import Evaluation, cross_validation, returned_model, score_model
 
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn_xy, numeric_xy
 from .export import AFTER_OUTCOME, export, records
@@ -99,7 +99,7 @@ def strengths(student: Function, reference: Function, draw: Draw) -> None:
     compare(student, reference, cases, what="the strengths")
 
 
-def evaluation(student: Function, draw: Draw) -> CrossValidation:
+def evaluation(student: Function, draw: Draw) -> Evaluation:
     return cross_validation(student, draw, *churn_xy(draw.seed()))
 
 

@@ -178,9 +178,29 @@ def test_a_finding_is_small_and_says_what_the_leak_cost(sandbox):
     with answer(sandbox, code) as student:
         finding = finding_of(cross_validation(student, hidden(), X, PRICE).assert_no_leak)
     assert finding.message.startswith("We changed the label of one held-out row of fold 1, and")
-    assert "the leak flatters it" in finding.message
+    assert "The leak flatters you" in finding.message
     assert (finding.line, [type(each) for each in finding.evidence]) == (2, [Folds, Bars])
     assert "secret_name" not in repr(finding)
+
+
+def test_a_gap_within_noise_is_called_so_and_not_charted(sandbox):
+    with answer(sandbox, scored("Ridge()", "scale(X.values)")) as student:
+        finding = finding_of(cross_validation(student, hidden("one"), X, PRICE).assert_no_leak)
+    assert "a gap within noise" in finding.message
+    assert [type(each) for each in finding.evidence] == [Folds]
+
+
+def test_a_vocabulary_from_all_rows(sandbox):
+    words = np.array([f"w{n}" for n in range(40)])
+    reviews = pd.DataFrame({"text": [" ".join(RNG.choice(words, 8)) for _ in range(300)]})
+    liked = reviews.text.str.contains(r"w[1-3]\b").astype(int)
+    header = "from sklearn.feature_extraction.text import TfidfVectorizer as Words\n"
+    for model, data, wanted in (
+        ("make_pipeline(Words(), BernoulliNB())", "X.text", []),
+        ("BernoulliNB()", "Words().fit_transform(X.text)", ["preprocessing-leak"]),
+    ):
+        code = header + scored(model, data, "'f1'", "")
+        assert kinds(sandbox, code, liked, data=reviews) == wanted
 
 
 def test_running_out_of_budget_claims_no_leak(sandbox):
