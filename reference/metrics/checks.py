@@ -146,9 +146,10 @@ def chosen_without_test_set(student: Function, draw: Draw) -> Credit | None:
         result = student.through(lambda f, _, *data: f(*data), run, *train, X_test, labels)
         return expect(expect(result, "(threshold, test_cost)").items(2)[0]).number()
 
-    honest, flipped = threshold(y_test, 0), threshold(1 - y_test, 0)
-    on_grid = all(np.isclose(THRESHOLDS, value).any() for value in (honest, flipped))
-    if on_grid and not np.isclose(honest, flipped) and threshold(y_test, 1) == honest:
+    # With a single leaver, a search on the test set would settle on a very high threshold.
+    honest, moved = threshold(y_test, 0), threshold(y_test * (y_test.cumsum() == 1), 0)
+    on_grid = all(np.isclose(THRESHOLDS, value).any() for value in (honest, moved))
+    if on_grid and not np.isclose(honest, moved) and threshold(y_test, 1) == honest:
         raise Wrong(
             "The threshold changes when only the test set's labels change.",
             advice="The test cost is then the best of many tries. Settle the threshold on the "

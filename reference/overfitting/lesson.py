@@ -210,7 +210,7 @@ for ax, penalised, powers in zip(axes, [Ridge, Lasso], [(0, 4), (-0.5, 2.3)], st
     real = ax.plot(np.log10(strengths), path[:, :8], color="C0")
     ax.set(title=penalised.__name__, xlabel="log10 of alpha")
 axes[0].set_ylabel("Weight")
-axes[1].legend([real[0], noise[0]], ["Real features", "Noise"])
+axes[0].legend([real[0], noise[0]], ["Real features", "Noise"])
 plt.show()
 
 # %% [markdown]

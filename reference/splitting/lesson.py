@@ -238,20 +238,18 @@ print("F1 on new customers:", by_customer.round(2))
 
 # %%
 training_rows = {"k = 2": 30, "k = 3": 40, "k = 5": 48, "k = 10": 54, "final model": 60}
-features, labels = X.to_numpy(), y.to_numpy()
-stay, leave = np.flatnonzero(labels[:500] == 0), np.flatnonzero(labels[:500] == 1)
-shuffler, accuracy = np.random.default_rng(0), []
-for _ in range(20):
-    # Sixty customers, every fifth of whom is a churner.
-    sixty = np.c_[shuffler.choice(leave, 12, False), shuffler.choice(stay, (12, 4), False)].ravel()
-    fits = (
-        GaussianNB().fit(features[sixty[:n]], labels[sixty[:n]]) for n in training_rows.values()
-    )
-    accuracy.append([np.mean(fit.predict(features[500:]) == labels[500:]) for fit in fits])
+features, labels = np.c_[np.ones(len(X)), X], y.to_numpy()
+shuffler, accuracy = np.random.default_rng(0), np.zeros((200, 5))
+for sample in range(200):
+    sixty = shuffler.choice(500, 60, replace=False)
+    for place, n in enumerate(training_rows.values()):
+        # A least-squares line, cut at 0.5: a classifier that is quick to fit a thousand times.
+        weights = np.linalg.lstsq(features[sixty[:n]], labels[sixty[:n]])[0]
+        accuracy[sample, place] = np.mean((features[500:] @ weights > 0.5) == labels[500:])
 
 fig, ax = plt.subplots(figsize=(6, 2.5))
-ax.plot([f"{k}\n{n} rows" for k, n in training_rows.items()], np.mean(accuracy, axis=0), "o-")
-ax.set(ylabel="True accuracy", title="What each k measures (mean of 20 samples)")
+ax.plot([f"{k}\n{n} rows" for k, n in training_rows.items()], accuracy.mean(axis=0), "o-")
+ax.set(ylabel="True accuracy", title="What each k measures (mean of 200 samples)")
 plt.show()
 
 # %% [markdown]
