@@ -139,7 +139,7 @@ print("Top row:", shown[:16].tolist())
 # digits, 0 to 9, which the model predicts.
 #
 # - **Score:** accuracy. The baseline picks the digit whose average image is nearest, and gets about
-#   0.78. The reference gets about 0.90.
+#   0.78. The reference gets about 0.92.
 # - **Twist:** a new scanner puts each image one pixel up, down, left or right. For this point, your
 #   model must still read at least 70% of them.
 

@@ -58,7 +58,7 @@ def test_the_deployment_files_tell_the_story_of_the_model_answer():
 
 @pytest.mark.parametrize(
     ("name", "baseline", "reference"),
-    [("house", 75_000, 25_000), ("digit", 0.78, 0.90), ("review", 0.55, 0.94)],
+    [("house", 75_000, 25_000), ("digit", 0.78, 0.92), ("review", 0.55, 0.94)],
 )
 def test_each_challenge_scores_as_its_text_says(name, baseline, reference):
     challenge = getattr(checks_of("projects"), f"{name}_challenge")(DRAW)
