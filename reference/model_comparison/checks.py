@@ -54,7 +54,7 @@ def marks(draw: Draw, n: int, models: int) -> NDArray[np.int64]:
     rng = draw.rng("marks", n)
     ease = rng.normal(size=(rng.integers(100, 140), 1))
     skill = rng.permutation(np.linspace(0.7, 1.6, models))
-    return (ease + skill + rng.normal(size=(len(ease), models)) > 0).astype(np.int64)
+    return np.asarray(ease + skill + rng.normal(size=(len(ease), models)) > 0, dtype=np.int64)
 
 
 @check("cochran_q", points=2)
