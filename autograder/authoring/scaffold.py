@@ -22,6 +22,7 @@ GITIGNORE = """\
 /submitted/
 /autograded/
 /feedback/
+/.venv/
 __pycache__/
 .ipynb_checkpoints/
 """
@@ -42,6 +43,8 @@ def init_course(root: Path, only: Sequence[str] = ()) -> Course:
         if (root / name).exists():
             raise UserError(f"{root} already has {name}. Name a new or empty folder.")
     left_out = set(labs) - set(only or labs)
+    # Where there is an exchange, students have accounts on this machine.
+    root.mkdir(0o700, parents=True, exist_ok=True)
     _copy(BUNDLED / "reference", root / "reference", left_out)
     _start_course(root)
     course = Course.open(root)

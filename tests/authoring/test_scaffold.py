@@ -19,6 +19,10 @@ def test_init_writes_every_lab_as_the_repository_has_it(tmp_path):
     assert {"notes/", "/.autograder/", "/submitted/"} <= set(ignored)
 
 
+def test_a_new_course_is_private(tmp_path):
+    assert init_course(tmp_path / "new", ["workflow"]).root.stat().st_mode & 0o077 == 0
+
+
 def test_init_overwrites_nothing(course):
     before = course.files()
     with pytest.raises(UserError, match="already has nbgrader_config"):
