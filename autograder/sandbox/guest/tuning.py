@@ -41,7 +41,7 @@ def remember_introspection() -> None:
             return default[0]
         return slow(obj, attr, *default, **named)
 
-    inspect.getattr_static = getattr_static  # type: ignore[assignment]
+    inspect.getattr_static = getattr_static
 
 
 def settle_memory() -> None:
