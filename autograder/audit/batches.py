@@ -89,7 +89,7 @@ def _scattered(each: Evaluation) -> Batch:
 
 
 def _from(each: Evaluation, cut: int | None) -> Batch:
-    """All of the source from a time on; by default, from a third of the way into the scored rows."""
+    """All of the source from a time on; by default, a third of the way into the scored rows."""
     everything = ids_of(source_of(each.ids), min(each.source.rows, _MAX_SOURCE))
     scored = each.times(np.where(each.own_scored, each.ids, each.ids.max()))
     inside = cut is not None

@@ -1,4 +1,4 @@
-"""The evaluations in a run: predictions that were held against the truth, and the rows behind them."""
+"""The evaluations in a run: predictions held against the truth, and the rows behind them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -78,7 +78,7 @@ class Evaluation:
     @cached_property
     def own_training(self) -> Ints:
         """The training rows from the scored rows' own source."""
-        return self.trained[self.trained >> ROW_BITS == source_of(self.ids)]
+        return self.trained[self._is_own(self.trained)]
 
     def times(self, ids: Ints) -> Ints:
         """When these rows of the source are: by their dates, or else by their position."""
@@ -87,7 +87,7 @@ class Evaluation:
 
     @cached_property
     def own_scored(self) -> Mask:
-        return self.ids >> ROW_BITS == source_of(self.ids)
+        return self._is_own(self.ids)
 
     @cached_property
     def ordered(self) -> bool:
@@ -100,6 +100,9 @@ class Evaluation:
     @property
     def over_time(self) -> bool:
         return self.source.series or self.source.lagged
+
+    def _is_own(self, ids: Ints) -> Mask:
+        return np.equal(ids >> ROW_BITS, source_of(self.ids))
 
     def _source(self, layer: Ints) -> Source:
         made_up = Source(kind="derived", site=None, rows=0, width=0)
@@ -182,6 +185,11 @@ def _is_truth(evaluation: Evaluation, comparison: Comparison, given: Ints | None
     sources = {source_of(layer) for layer in (*evaluation.scored.layers, *evaluation.truth)}
     unlabelled = evaluation.source.kind == "file" and evaluation.target.columns
     return not unlabelled or bool(sources & evaluation.target.columns.keys())
+
+
+def may_lack_its_test(report: Report) -> bool:
+    """Whether a score on held-out rows may be missing only because it failed or was not reached."""
+    return report.cut_short or any(failure.tests for failure in report.failures)
 
 
 def has_final(everything: list[Evaluation], used: list[Evaluation]) -> bool:

@@ -71,7 +71,8 @@ class Origins:
 
     def _rewrites(self, step: Step) -> bool:
         """Whether a column is only recoded from itself, as an outcome of Yes and No is."""
-        todo, read = list(step.parents[1:]), set()
+        todo = list(step.parents[1:])
+        read: set[str] = set()
         while todo:
             each = self._steps[todo.pop()]
             if each.columns:
@@ -121,7 +122,7 @@ class Origins:
     def _learns_from_changed(self, number: int) -> bool:
         step = self._steps[number]
         given = (self._steps[n].ids for n in step.parents)
-        learns = step.role == "supervised" or (step.role == "fit" and self._differs(number).any())
+        learns = step.role == "supervised" or (step.role == "fit" and any(self._differs(number)))
         return (learns and step.ids is None) and any(
             ids is not None and np.isin(ids, self._changed).any() for ids in given
         )

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from autograder.audit.evaluations import Evaluation
+from autograder.audit.evaluations import Evaluation, may_lack_its_test
 from autograder.audit.findings import Teller, days_picture, overlap_picture
 from autograder.leaks.wording import GROUP_ADVICE, count
 from autograder.model import Finding
 from autograder.tracing.flow.records import ROW_BITS
-from autograder.tracing.records import Ints, Site, Split
+from autograder.tracing.records import Floats, Ints, Site, Split
 
 _MIN_GROUPS = 15
 _MAX_GROUP = 60  # rows; more make a category, such as a shop, and not an individual
@@ -90,9 +90,14 @@ def _is_training_score(each: Evaluation, everything: list[Evaluation]) -> bool:
     if not whole and split_of(each):
         return False  # rows that were set aside, and then trained on after all
     searched = any(choice.how == "search" and choice.shown for choice in each.report.choices)
-    return (each.report.out_of_bag or searched) or any(
-        not _scores_all_training(other) and np.isin(other.trained, each.trained).any()
-        for other in honest
+    return (
+        each.report.out_of_bag
+        or searched
+        or may_lack_its_test(each.report)
+        or any(
+            not _scores_all_training(other) and np.isin(other.trained, each.trained).any()
+            for other in honest
+        )
     )
 
 
@@ -137,11 +142,14 @@ def _groups(each: Evaluation, tell: Teller) -> Finding | None:
     labels = each.fit.labels
     if labels is None or (each.ordered and (each.over_time or each.source.times is not None)):
         return None
-    for trained, scored, sure in _groupings(each):
+    for trained, scored, needed in _groupings(each):
+        sure = needed is None
         shared, groups = np.isin(scored, trained), len(np.unique(trained))
         if len(trained) != len(labels) or shared.mean() < 0.2 or groups < _MIN_GROUPS:
             continue
-        if sure or (len(trained) / groups <= _MAX_GROUP and _explains(trained, labels)):
+        if needed is None or (
+            len(trained) / groups <= _MAX_GROUP and _share(trained, labels) > needed
+        ):
             return tell.leak(
                 "overlap-leak",
                 f"{int(shared.sum())} of the {len(scored)} rows scored {{scored}} "
@@ -156,22 +164,28 @@ def _groups(each: Evaluation, tell: Teller) -> Finding | None:
     return None
 
 
-def _groupings(each: Evaluation) -> Iterator[tuple[Ints, Ints, bool]]:
-    """Each way to group the training and the scored rows, and whether a group is a set of copies."""
+def _groupings(each: Evaluation) -> Iterator[tuple[Ints, Ints, float | None]]:
+    """Each way to group the two sides' rows, and how much of the labels it must explain to count.
+
+    Copies always count. Unless we know that groups are people, they may be mere categories.
+    """
     for trained, scored in zip(each.training.layers, each.scored.layers, strict=False):
         numbers = np.unique(np.r_[trained, scored] >> ROW_BITS)
         source = each.report.sources.get(int(numbers[0]))
         if len(numbers) > 1 or source is None:
             continue
         if source.copies is not None:
-            yield source.copies[trained & _POSITION], source.copies[scored & _POSITION], True
+            yield source.copies[trained & _POSITION], source.copies[scored & _POSITION], None
         if source.groups is not None:
-            yield source.groups[trained & _POSITION], source.groups[scored & _POSITION], False
-        yield trained, scored, False
+            needed = 0.25 if source.people else 0.7
+            yield source.groups[trained & _POSITION], source.groups[scored & _POSITION], needed
+        yield trained, scored, 0.7
 
 
-def _explains(groups: Ints, labels: np.ndarray) -> bool:
-    """Whether knowing a row's group says much of its label: the intraclass correlation."""
+def _share(groups: Ints, labels: Floats) -> float:
+    """How much knowing a row's group says of its label: the intraclass correlation."""
     means = pd.Series(labels).groupby(groups).transform("mean")
     spare = len(labels) - len(np.unique(groups))
-    return bool(spare >= 10 and ((labels - means) ** 2).sum() / spare < 0.75 * labels.var())
+    if spare < 10 or not labels.var():
+        return 0
+    return float(1 - ((labels - means) ** 2).sum() / spare / labels.var())

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 from msgspec import structs
 
-from autograder.audit.evaluations import Evaluation, has_final, known
+from autograder.audit.evaluations import Evaluation, has_final, known, may_lack_its_test
 from autograder.audit.findings import Teller
 from autograder.audit.rows import split_of
 from autograder.audit.runs import Runs, Unfinished
@@ -41,7 +41,7 @@ class Selection:
                 continue  # a table of both scores, and we cannot tell which one was looked at
             if has_final(everything, among) or self._is_nested(choice):
                 self.validation.update(among)
-            else:
+            elif not self._may_be_tested(among):
                 self._open.append((choice, among))
 
     def leaks(self, runs: Runs, tell: Teller) -> Iterator[Finding]:
@@ -69,6 +69,12 @@ class Selection:
         comparisons = [self._report.comparisons[number] for number in choice.among]
         if any(each.name.endswith("_curve") for each in comparisons):
             return choice.how == "winner"
+        # The best may be shown as one end of a range.
+        if choice.how == "value" and any(
+            other.among == choice.among and other.highest != choice.highest
+            for other in self._report.choices
+        ):
+            return False
         seen, wanted = defaultdict(set), set(choice.among)
         for each in among:
             for number in wanted.intersection(each.comparisons):
@@ -80,14 +86,14 @@ class Selection:
         fits = {each.fit.key for each in among}
         if any(len(rivals) > 1 for rivals in seen.values()) and (len(fits) > 1 or len(wanted) > 2):
             return True
-        # The luckiest of many splits, unless it is shown as one end of their range.
-        splits = [split_of(each) for each in among[:3]]
-        spread = any(
-            other.among == choice.among and other.highest != choice.highest
-            for other in self._report.choices
-        )
-        reseeded = len({s.key for s in splits if s and s.name == "train_test_split"}) > 2
-        return reseeded and not spread
+        splits = [split_of(each) for each in among[:3]]  # the luckiest of many
+        return len({s.key for s in splits if s and s.name == "train_test_split"}) > 2
+
+    def _may_be_tested(self, among: list[Evaluation]) -> bool:
+        """Whether rows were set aside for a final score that failed."""
+        each = among[0]
+        spare = len(each.ids) + len(each.training.layers[0]) < 0.95 * each.source.rows
+        return spare and may_lack_its_test(self._report)
 
     def _is_nested(self, choice: Choice) -> bool:
         """A search's own score may stand beside that of a search within cross-validation."""

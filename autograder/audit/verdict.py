@@ -127,7 +127,7 @@ def _judge(runs: Runs, report: Report, stopped: Unfinished | None, tell: Teller)
         reason = f"{_STOPPED[stopped.reason]}, and no leak was found until then."
     elif prober.unrepeatable:
         reason = (
-            "It is unrepeatable: two runs on the same data give a model different rows or features. "
+            "It is unrepeatable: two runs on the same data give a model different features. "
             "Look for the clock, or random numbers that no seed controls."
         )
     elif not prober.tested:
@@ -151,7 +151,7 @@ def _sample(judged: list[Evaluation]) -> list[Evaluation]:
 
 def _untested(report: Report, evaluated: bool, tell: Teller) -> str:
     if evaluated:
-        return "No evaluation on held-out rows could be tested: the code fails when they change."
+        return "No held-out score could be tested: the code fails before it, or on changed rows."
     errors = [failure.error for failure in report.failures]
     for kinds, reason in (
         (("FileNotFoundError",), "A data file is missing: the one that is read {}"),

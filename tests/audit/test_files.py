@@ -20,7 +20,13 @@ def test_dotfiles_are_left_out_at_any_depth(tmp_path):
 
 @pytest.mark.parametrize("course", ["", "teaching/ml/"])
 def test_a_courses_private_parts_are_left_out(tmp_path, course):
-    private = ["nbgrader_config.py", "gradebook.db", "reference/a.py", "source/a", "submitted/ana/a"]
+    private = [
+        "nbgrader_config.py",
+        "gradebook.db",
+        "reference/a.py",
+        "source/a",
+        "submitted/ana/a",
+    ]
     names = [course + name for name in (*private, "release/lab/a.csv")]
     found, hidden = given(tmp_path, "open('reference/a.py')", *names)
     assert found == {f"{course}release"}

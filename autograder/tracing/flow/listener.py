@@ -91,7 +91,7 @@ class Listener(Recorder):
         return result
 
     def adopt(self, table: Any, new: bool) -> None:
-        """Find the rows of a table or list that reached us unseen; `new` makes it a source if not."""
+        """Find the rows of a table or list that reached us unseen, or else number `new` ones."""
         tag = self.tags.get(table) or Tag()
         if tag.rows or not (is_table(table) or isinstance(table, list)) or not length(table):
             return

@@ -9,12 +9,12 @@ import importlib
 import inspect
 import linecache
 import os
+import re
 import sys
 import time
 import warnings
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,11 +24,13 @@ from autograder.sandbox.guest.errors import describe
 from autograder.tracing.flow import drawing, shortcuts
 from autograder.tracing.flow.hooks import Hooks
 from autograder.tracing.flow.listener import Listener
-from autograder.tracing.flow.records import Code, Failure, Order, pack_report
+from autograder.tracing.flow.records import Code, Failure, Order, Place, pack_report
 from autograder.tracing.flow.rewrite import HOOKS, parse, rewrite
 from autograder.tracing.flow.survey import survey
 
 _MAX_FAILURES = 500
+_RESHAPES = re.compile(r"\.(drop|pop)\b|\bdel\b")
+_TESTS = re.compile(r"cross_val|(score|error|report)\(.*y_?(test|val)", re.IGNORECASE)
 _FLAGS = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
 _Files = dict[Path, tuple[int, int]]
 
@@ -56,6 +58,7 @@ def run(order: Order) -> int:
     setattr(builtins, HOOKS, Hooks(listener))
     if order.quick:
         shortcuts.shrink_searches(listener.note_shortcut)
+    sys.setrecursionlimit(4 * sys.getrecursionlimit())  # for our hooks' frames
     time.sleep = lambda _: None
     if order.script:
         sys.argv[:] = [order.script]
@@ -84,18 +87,20 @@ def _import(name: str) -> None:
 def _run_cell(listener: Listener, position: int, cell: Code) -> None:
     order, failures = listener.order, listener.report.failures
     filename = f"<given {position}>" if cell.number is None else f"<cell {cell.number}>"
-    linecache.cache[filename] = (len(cell.source), None, cell.source.splitlines(True), filename)
+    lines = cell.source.splitlines(keepends=True)
+    linecache.cache[filename] = (len(cell.source), None, lines, filename)
     try:
         statements = parse(cell.source, filename)
     except (SyntaxError, ValueError, RecursionError) as error:
-        failures.append(Failure(describe(error), (position, 0), "drop" in cell.source))
+        failures.append(_failure(error, (position, 0), cell.source))
         return
     flags = _FLAGS
     for number, statement in enumerate(statements):
         listener.place = position, number
         if order.until is not None and listener.place > order.until:
+            listener.report.cut_short = True
             raise SystemExit
-        reshapes = _reshapes(statement)
+        text = "".join(lines[statement.lineno - 1 : statement.end_lineno])
         try:
             displayed = order.script is None and statement is statements[-1]
             code = compile(rewrite(statement, displayed), filename, "exec", flags, True)
@@ -109,23 +114,16 @@ def _run_cell(listener: Listener, position: int, cell: Code) -> None:
             ) from None
         except (Exception, SystemExit) as error:
             ends = isinstance(error, SystemExit) and order.script is not None
-            if len(failures) < _MAX_FAILURES and not (ends and not error.code):  # type: ignore[attr-defined]
-                failures.append(Failure(_described(error), listener.place, reshapes))
+            if len(failures) < _MAX_FAILURES and not (ends and not any(error.args)):
+                failures.append(_failure(error, listener.place, text))
             if ends:
                 raise
 
 
-def _described(error: BaseException) -> wire.Error:
+def _failure(error: BaseException, place: Place, code: str) -> Failure:
     found = describe(error)
-    return wire.Error(found.type, found.message[:300], found.cell, found.line)
-
-
-def _reshapes(statement: ast.stmt) -> bool:
-    """Whether its failure may leave columns in a table that the author meant to take out."""
-    parts: list[Any] = list(ast.walk(statement))
-    return any(
-        isinstance(p, ast.Delete) or getattr(p, "attr", "") in ("drop", "pop") for p in parts
-    )
+    brief = wire.Error(found.type, found.message[:300], found.cell, found.line)
+    return Failure(brief, place, bool(_RESHAPES.search(code)), bool(_TESTS.search(code)))
 
 
 def _files(home: Path) -> _Files:

@@ -105,6 +105,7 @@ class Source(Struct, kw_only=True):
     times: Ints | None = None  # each row's rank in time
     series: bool = False  # whether it is a time series
     groups: Ints | None = None  # the customer, or the like, of each row
+    people: bool = False  # their column's name says that the groups are people
     copies: Ints | None = None  # equal for rows that are equal by more than chance
 
 
@@ -136,7 +137,8 @@ class Step(Struct, frozen=True, kw_only=True):
 class Failure(Struct, frozen=True):
     error: Error
     place: Place
-    reshapes: bool  # the statement was to drop or pick columns
+    reshapes: bool  # it may leave columns in a table that the author meant to take out
+    tests: bool  # it may have been the score on held-out rows
 
 
 class Report(Struct, kw_only=True):
@@ -151,6 +153,7 @@ class Report(Struct, kw_only=True):
     steps: list[Step] = []
     failures: list[Failure] = []
     shortcut: Place | None = None  # where the first was taken
+    cut_short: bool = False  # by `Order.until`
     out_of_bag: bool = False  # a forest's out-of-bag score was read
     lowest: bool = False  # a statistic was taken that high values may not move
     wrote: bool = False  # the files that it was given are no longer as they were

@@ -18,7 +18,7 @@ _OPERATORS: dict[type, str] = {
     ast.BitOr: "or", ast.BitXor: "xor", ast.Eq: "eq", ast.NotEq: "ne", ast.Lt: "lt",
     ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.USub: "neg", ast.Invert: "invert",
 }  # fmt: skip
-_TIMED = re.compile(r"^\s*?%%(time|timeit|capture|prun)\b.*|(?:(?<=\s)|^)%time +", re.MULTILINE)
+_TIMED = re.compile(r"^[ \t]*%%(time|timeit|capture|prun)\b.*|(?:(?<=\s)|^)%time +", re.MULTILINE)
 # There is nothing to draw in, and no network to install from.
 _SET_UP = re.compile(
     r"get_ipython\(\)\.\w+\('\s*(matplotlib|config|pip3?|conda|apt|wget|curl|python3? -m pip)\b"

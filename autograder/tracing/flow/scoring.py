@@ -1,4 +1,4 @@
-"""Notice where predictions meet the truth, where the best score is picked, and where it is shown."""
+"""Notice where predictions meet the truth, and where the best score is picked and shown."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace

@@ -17,6 +17,7 @@ from autograder.tracing.sketch import rows_of
 
 MIN_ROWS = 12
 _MAX_KEPT = 500  # copies of sources; a simulation can make any number
+_MAX_COLUMNS = 70  # that are distorted
 _KEY = re.compile(r"(^|[^a-z])(id|key|index)$|(?-i:[a-z](Id|ID)$)|^unnamed: 0$", re.IGNORECASE)
 
 
@@ -49,7 +50,7 @@ def ids_of(source: int, rows: int) -> Ints:
 
 
 def positions_in(source: int, ids: Ints) -> Ints:
-    return ids[ids >> ROW_BITS == source] - (source << ROW_BITS)
+    return np.subtract(ids[ids >> ROW_BITS == source], source << ROW_BITS)
 
 
 def is_key(name: object) -> bool:
@@ -82,6 +83,10 @@ def _distort(
     table: Any, frame: pd.DataFrame, rows: Ints, targets: tuple[int, ...], change: Change
 ) -> None:
     chosen = [n for n in range(frame.shape[1]) if (n in targets) == change.labels]
+    if len(chosen) > _MAX_COLUMNS:  # a sample, and those whose gaps may be filled
+        gaps = frame.isna().any().to_numpy()
+        sample = {*chosen[:: len(chosen) // _MAX_COLUMNS + 1]}
+        chosen = [number for number in chosen if number in sample or gaps[number]]
     for number in chosen:
         column = frame.iloc[:, number].reset_index(drop=True)
         if change.labels:
@@ -100,9 +105,8 @@ def _distort(
         elif isinstance(table, np.ndarray) and table.dtype.names:
             table[table.dtype.names[number]] = values.to_numpy()
         elif isinstance(table, np.ndarray) and table.flags.writeable:
-            table[
-                (slice(None), *np.unravel_index(number, table.shape[1:] or 1)[: table.ndim - 1])
-            ] = values.to_numpy()
+            where: Any = np.unravel_index(number, table.shape[1:]) if table.ndim > 1 else ()
+            table[:, *where] = values.to_numpy()
 
 
 def _with(row: Any, column: int, value: Any) -> Any:

@@ -112,7 +112,7 @@ def _matches(
         known = ~np.isnan(values)
         order = np.lexsort((labels[known], values[known]))
         steps, rises = np.diff(values[known][order]), np.diff(labels[known][order])
-        distinct = np.count_nonzero(steps) + 1
+        distinct = int(np.count_nonzero(steps)) + 1
         if known.mean() < 0.5 or distinct < 2 or rises[steps == 0].any():
             continue
         if distinct <= min(FEW_VALUES, len(labels) / 3) or (rises >= 0).all() or (rises <= 0).all():
@@ -150,6 +150,7 @@ def _describe(source: Source, table: pd.DataFrame, ordered: bool) -> None:
         repeats = (is_key(name) or _PERSON.fullmatch(name)) and not column.is_unique
         if repeats and (source.groups is None or _PERSON.search(name)):
             source.groups = pd.factorize(column)[0].astype(np.int64)
+            source.people = bool(_PERSON.search(name))
     if source.kind == "file" and source.width >= 5:
         hashes = pd.util.hash_pandas_object(table, index=False)
         # The chance that two rows are equal, were the columns independent.

@@ -16,10 +16,11 @@ from autograder.tracing.flow.lineage import is_table, length, size
 from autograder.tracing.flow.records import Rows, Step
 from autograder.tracing.watch import sketch_of
 
-CONTAINERS = (list, tuple, dict, set, type({}.values()), type({}.items()))
+CONTAINERS: tuple[Any, ...] = (list, tuple, dict, set, type({}.values()), type({}.items()))
 # Python shares these between unrelated variables.
 _SHARED = (type(None), int, np.bool_, type, ModuleType, FunctionType, MethodType)
 _MAX_ITEMS = 5000
+_LONG = 50
 _MAX_VISITS = 60  # steps recorded for one operation on one line
 _NONE: frozenset[int] = frozenset()
 
@@ -106,9 +107,15 @@ class Tags:
             if tag := self.get(value):
                 found.append((value, tag))
             if depth and isinstance(value, CONTAINERS) and not (tag and tag.rows):
+                if type(value) is list and len(value) > _LONG and self._is_plain(value):
+                    continue
                 items = value.values() if isinstance(value, dict) else value
                 found += self.within(itertools.islice(items, _MAX_ITEMS), depth - 1)
         return found
+
+    def _is_plain(self, items: list[Any]) -> bool:
+        """Judged by its ends, since a loop may pass the same long list many times."""
+        return not self.within((items[0], items[-1]), 2)
 
     def key(self, name: str) -> tuple[str, int]:
         """Names this operation in another run of the same code, and counts its visits."""
