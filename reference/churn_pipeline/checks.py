@@ -8,13 +8,12 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autograder.checks import Credit, Draw, Function, Handle, check, compare, expect
+from autograder.checks import Case, Credit, Draw, Function, Handle, check, compare, expect
 from autograder.leaks import Evaluation, cross_validation, returned_model, score_model
 
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn_xy, numeric_xy
 from .export import AFTER_OUTCOME, export, records
 
-Case = tuple[object, ...]
 # More would shrink the margin below what a tree's luck with its training rows can cost it.
 HIDDEN_CUSTOMERS = 2000
 

@@ -10,12 +10,10 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeRegressor
 
-from autograder.checks import Credit, Draw, Function, Wrong, check, compare, expect
+from autograder.checks import Case, Credit, Draw, Function, Wrong, check, compare, expect
 from autograder.leaks import own_folds, score_forecast, time_features
 
 from ..mercafresh import PUBLIC_SEED, demand
-
-Case = tuple[object, ...]
 
 
 def public_files() -> dict[str, pd.DataFrame]:

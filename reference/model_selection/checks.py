@@ -11,12 +11,11 @@ from hypothesis import strategies as st
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.tree import DecisionTreeClassifier
 
-from autograder.checks import Credit, Draw, Function, Wrong, check, compare, expect
+from autograder.checks import Case, Credit, Draw, Function, Wrong, check, compare, expect
 from autograder.leaks import Evaluation, cross_validation, tune_then_test
 
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, complete_xy
 
-Case = tuple[object, ...]
 Rows = tuple[pd.DataFrame, pd.Series]
 ROUNDING = 6e-4  # forgives a score given to three decimals
 

@@ -10,12 +10,11 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
-from autograder.checks import Credit, Draw, Function, check, compare, expect
+from autograder.checks import Case, Credit, Draw, Function, check, compare, expect
 from autograder.leaks import own_folds
 
 from ..mercafresh import PUBLIC_SEED, churn, complete_xy, numeric_xy
 
-Case = tuple[object, ...]
 NAMES = ["logistic", "svm", "network", "tree", "neighbours", "bayes"]
 
 

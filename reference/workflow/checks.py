@@ -7,12 +7,10 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autograder.checks import Credit, Draw, Function, Wrong, check, compare, expect
+from autograder.checks import Case, Credit, Draw, Function, Wrong, check, compare, expect
 from autograder.leaks import tune_then_test
 
 from ..mercafresh import PUBLIC_SEED, churn, complete_xy
-
-Case = tuple[object, ...]
 
 
 def customers(seed: int, rows: int = 1000) -> pd.DataFrame:
