@@ -286,18 +286,10 @@ print(strongest.round(2).to_string())
 # it comes: the grader passes other splitters, with other numbers of folds.
 
 # %%
-NUMERIC = [
-    "tenure_months",
-    "orders_last_90d",
-    "avg_basket_eur",
-    "days_since_last_order",
-    "support_tickets",
-    "late_delivery_rate",
-    "discount_share",
-    "satisfaction",
-]
+NUMERIC = list(customers.loc[:, "tenure_months":"satisfaction"].columns)
 TEXT = ["plan", "payment_method", "postcode"]
 X = customers[NUMERIC + TEXT]
+print(list(X.columns))
 cv = StratifiedKFold(5, shuffle=True, random_state=42)
 
 

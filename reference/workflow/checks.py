@@ -91,9 +91,9 @@ def fair_split(student: Function, draw: Draw, rows: int, percent: int) -> None:
 
 def label_cases(draw: Draw) -> Iterator[Case]:
     """The commonest training label is not always 0, nor the commonest in the test set."""
-    for n, (labels, in_test) in enumerate(
-        (([0, 1], [31, 9]), ([1, 0], [12, 25]), (["plus", "basic", "premium"], [8, 21, 14]))
-    ):
+    plans = np.array(["plus", "basic", "premium"])
+    mixes = (np.array([0, 1]), [31, 9]), (np.array([1, 0]), [12, 25]), (plans, [8, 21, 14])
+    for n, (labels, in_test) in enumerate(mixes):
         rng = draw.rng(n)
         counts = np.array([[60, 20, 10][: len(labels)], in_test]) + rng.integers(0, 6, len(labels))
         train, test = (rng.permutation(np.repeat(labels, each)) for each in counts)
