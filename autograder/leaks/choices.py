@@ -3,7 +3,7 @@
 import numpy as np
 
 from autograder.leaks.experiment import Change, Run
-from autograder.leaks.reading import Reading, Side, within
+from autograder.leaks.reading import Reading, Side, matching, within
 from autograder.tracing.records import Score, Split
 from autograder.tracing.sketch import same
 
@@ -29,6 +29,30 @@ def picked_as_best(base: Reading) -> Score | None:
             control = base.experiment.attempt(nonce=1)
             if control is not None and same(control.scores, base.run.scores):
                 return rivals[0]
+    return None
+
+
+def moves_the_choice(base: Reading, side: Side) -> Change | None:
+    """A change of test labels that moves the returned setting, however that was searched for."""
+    choice, labels = base.run.choice, base.run.labels[side.rows]
+    if choice is None or not np.isfinite(choice):
+        return None
+    # A pair may also be two test scores, or have its parts the wrong way round.
+    scores = [score.value for score, _ in base.calls_on(side.rows) if score.value is not None]
+    scores += [
+        base.target.score(labels, guess.predicted, metric)
+        for guess in base.guesses(side.rows)
+        for metric in base.target.family
+    ]
+    if matching(choice, enumerate(scores)):
+        return None
+    # Nearly all high, and nearly all low: no threshold is the best for both.
+    for rows in (side.rows, side.rows[labels == labels.max()][1:]):
+        run = base.experiment.attempt(change := Change(relabelled=rows))
+        if run and run.choice not in (None, choice) and not same(run.scores, base.run.scores):
+            control = base.experiment.attempt(nonce=1)
+            steady = control and control.choice == choice and same(control.scores, base.run.scores)
+            return change if steady else None
     return None
 
 

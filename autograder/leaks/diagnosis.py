@@ -115,6 +115,14 @@ class Diagnosis:
         picture = self._picture(probe, "The scored rows also chose the model", "!", "X")
         return self._leak("selection-leak", message, score.site, picture)
 
+    def moved_choice(self, probe: Probe, change: Change) -> Wrong:
+        message = (
+            f"We changed the labels of {count(len(change.relabelled), self.row)}, and the setting "
+            "that you return changed: the rows that you score also chose it."
+        )
+        picture = self._picture(probe, "The scored rows also chose the model", "!", "X")
+        return self._leak("selection-leak", message, None, picture)
+
     def through_values(self, probe: Probe, effect: Effect) -> Wrong:
         """Held-out labels or features reach the model: find out which, and how few it takes."""
         kind: LeakKind = "preprocessing-leak"
@@ -124,6 +132,8 @@ class Diagnosis:
             by_labels = probe.narrow(effect, labels) if len(labels.relabelled) else None
             if by_labels:
                 kind = self._kind_for_labels(probe, by_labels)
+            elif Moved.SETTINGS in _flags(effect) and self._tried_several(probe):
+                kind = kind if _flags(effect) & _FITTED else "selection-leak"
             effect = self._smallest(probe, by_labels or effect, by_labels is not None)
             # One label may reach only its own row, which leaves no trail in the variables.
             site = self._origin(probe, by_labels or effect)

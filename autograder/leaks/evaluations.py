@@ -142,7 +142,7 @@ class Evaluation:
         if not len(scores):
             expect(result, "the result").array()
             raise Wrong("The result holds no scores.")
-        return scores[-1:] if self.shape == "test" else scores
+        return scores
 
 
 def _numbers(value: Any) -> Iterator[float]:

@@ -61,6 +61,7 @@ class Run:
     labels: Floats  # as handed over in this run
     scores: Floats  # as the function reported them
     trace: Trace
+    choice: float | None = None  # the setting that it returned with a test score
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -100,7 +101,12 @@ class Experiment:
                 except msgspec.DecodeError:
                     pass
                 else:
-                    return Run(self.target.encode(y), self.read(result), trace)
+                    numbers, labels = self.read(result), self.target.encode(y)
+                    if len(self.folds) != 1:
+                        return Run(labels, numbers, trace)
+                    return Run(
+                        labels, numbers[-1:], trace, numbers[0] if len(numbers) == 2 else None
+                    )
         raise Wrong("Your code interfered with the record of what it fitted and predicted.")
 
     def attempt(

@@ -6,7 +6,7 @@ import numpy as np
 
 from autograder.checks import OverLimit, Wrong
 from autograder.leaks.experiment import Change, is_ours
-from autograder.leaks.metrics import FOR_CLASSES, FOR_NUMBERS, Formula, Metric, is_binary
+from autograder.leaks.metrics import Formula, Metric, is_binary
 from autograder.leaks.movement import covers, follows
 from autograder.leaks.reading import Reading, matching, within
 from autograder.leaks.wording import count
@@ -31,8 +31,7 @@ def assert_honest(base: Reading) -> None:
         )
     if _predicted_on_other_folds(base):
         raise _ignored()
-    family = FOR_CLASSES if base.target.discrete else FOR_NUMBERS
-    metrics = [metric, *(other for other in family.values() if other is not metric)]
+    metrics = base.target.family
     try:
         assert_scores_respond(base)
         explained = next((each for each in metrics if _seen(base, each)), None)

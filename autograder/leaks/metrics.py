@@ -118,6 +118,12 @@ class Target:
         numeric = labels.dtype.kind in "iufb"
         self.classes = self._traced if numeric else np.arange(len(self._traced), dtype=float)
 
+    @property
+    def family(self) -> list[Metric]:
+        """The task's metric, then those that it may be mistaken for."""
+        named = FOR_CLASSES if self.discrete else FOR_NUMBERS
+        return [self.metric, *(other for other in named.values() if other is not self.metric)]
+
     def encode(self, values: Any) -> Floats:
         """Labels or predictions as our numbers, even if the student has renumbered the classes."""
         array = numbers(values)

@@ -49,6 +49,10 @@ class _Search:
             self._held_out(probe, self._change(probe))
         if len(self.probes) == 1:
             self._held_out(self.probes[0], self._change(self.probes[0], "down"))
+            # Where no metric call gave the score, the search may have been out of our sight too.
+            unseen = self.probes[0].side.given and not self.base.all_sources
+            if unseen and (change := choices.moves_the_choice(self.base, self.probes[0].side)):
+                raise self.diagnosis.moved_choice(self.probes[0], change)
         for probe in self.ends:
             self._siblings(probe)
         if self.probes:

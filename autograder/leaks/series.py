@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from autograder.checks import Crashed, Credit, Draw, Function, OverLimit, Wrong, expect, falsify
 from autograder.leaks import wording
 from autograder.leaks.cost import Cost, cost_of_foresight
+from autograder.leaks.metrics import is_binary
 from autograder.model import Evidence
 from autograder.tracing import calls, distort, relabel
 from autograder.tracing.distortion import FEW_VALUES, PUSHES, Push, is_discrete
@@ -99,14 +100,16 @@ class TimeFeatures:
         """The features that moved too soon, each with the first row in which it did."""
         end = cut[0] + self.horizon
         early = {name: row for name, row in _moved(self._base, features or {}).items() if row < end}
-        if features is None or features.keys() == self._base.keys():
+        if features is None:
             return early
-        # Numbered columns shift along when one is added for a new category.
+        # Numbered columns shift along when a category comes or goes.
+        reshaped = features.keys() != self._base.keys()
         now = [np.zeros(end), *(values[:end] for values in features.values())]
         return {
             name: row
             for name, row in early.items()
-            if not any(same(self._base[name][:end], values) for values in now)
+            if not (reshaped or is_binary(self._base[name]))
+            or not any(same(self._base[name][:end], values) for values in now)
         }
 
     def _finding(self, cut: Cut, name: tuple[str, int], row: int, features: Features) -> Wrong:

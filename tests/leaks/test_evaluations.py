@@ -183,6 +183,31 @@ def test_a_finding_is_small_and_says_what_the_leak_cost(sandbox):
     assert "secret_name" not in repr(finding)
 
 
+@pytest.mark.parametrize(
+    ("searched", "result", "wanted"),
+    [
+        ("X_train, y_train", "best, total", False),
+        ("X_train, y_train", "total, best", False),
+        ("X_test, y_test", "best, total", True),
+    ],
+)
+def test_a_threshold_chosen_by_a_cost_of_the_students_own(sandbox, searched, result, wanted):
+    code = f"""
+        def f(X_train, y_train, X_test, y_test):
+            model = GaussianNB().fit(X_train.values, y_train)
+            def cost(X, y, threshold):
+                p = model.predict_proba(X.values)[:, 1]
+                return 10 * (p[y == 0] > threshold).sum() + 50 * (p[y == 1] <= threshold).sum()
+            best = min((0.05, 0.2, 0.4, 0.6, 0.8), key=lambda t: cost({searched}, t))
+            total = cost(X_test, y_test, best)
+            return {result}
+    """
+    with answer(sandbox, code) as student:
+        shape = tune_then_test(student, hidden(), X, (PRICE > 225).astype(int))
+        finding = finding_of(shape.assert_no_leak)
+    assert bool(finding and finding.is_leak) is wanted
+
+
 def test_a_gap_within_noise_is_called_so_and_not_charted(sandbox):
     with answer(sandbox, scored("Ridge()", "scale(X.values)")) as student:
         finding = finding_of(cross_validation(student, hidden("one"), X, PRICE).assert_no_leak)
