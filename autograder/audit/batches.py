@@ -8,7 +8,7 @@ import numpy as np
 from autograder.audit.evaluations import Evaluation, Mask, known
 from autograder.tracing.flow.lineage import source_of
 from autograder.tracing.flow.records import ROW_BITS
-from autograder.tracing.flow.sources import ids_of
+from autograder.tracing.flow.sources import MIN_ROWS, ids_of
 from autograder.tracing.records import Ints
 
 _MAX_SOURCE = 20_000_000
@@ -38,7 +38,8 @@ def batches(evaluations: list[Evaluation]) -> list[Batch]:
     """Each line that scores a model is tested on one of its folds."""
     lines = defaultdict(list)
     for each in evaluations:
-        lines[each.site, each.fit.site, source_of(each.ids), each.fit.name].append(each)
+        data_set = source_of(each.ids) if each.source.rows >= MIN_ROWS else None
+        lines[each.site, each.fit.site, data_set, each.fit.name].append(each)
     found: list[Batch] = []
     for folds in lines.values():
         if not any(_join(batch, folds) for batch in found):

@@ -41,6 +41,9 @@ class Hooks:
     def method(self, receiver: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
         function = getattr(receiver, name)
         if isinstance(receiver, CONTAINERS) and name in _FILLS:
+            if name == "extend" and args and (added := self._tags.get(args[0])):
+                own = self._tags.get(receiver) or Tag()
+                self._tags.put(receiver, Tag(None, Marks.of([own.marks, added.marks]), added.step))
             return function(*args, **kwargs)
         if name in ("query", "eval") and (isinstance(receiver, PANDAS) or receiver is pd):
             frame = sys._getframe(1)  # where pandas would look for `@variable`
@@ -68,7 +71,7 @@ class Hooks:
         with harmless():
             if name == "mod" and isinstance(values[0], str):
                 self._listener.scoring.shown(values[1:])
-            elif not isinstance(result, list | tuple) or self._tags.get(values[0]):
+            elif not isinstance(result, list | tuple) or any(map(self._tags.get, values)):
                 self._results.of(Operation(name, self._tags.within(values), values), result)
         return result
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 from sklearn.utils import _safe_indexing
 
 from autograder.sandbox import inside
@@ -65,22 +66,25 @@ class Listener(Recorder):
             return super().hear(kind, name, call, args, kwargs)
         trace = self.trace
         before = len(trace.fits), len(trace.predictions), len(trace.scores)
+        compared, trees = len(self.report.comparisons), None
         data, labels = argument(args, kwargs, 1, "X"), argument(args, kwargs, 2, "y")
         given = Tag()
         if kind == "estimator":
             with harmless():
                 given = self._known(data, new=not self._thread.stack)
+                trees = vars(args[0]).get("n_estimators")
                 self._prepare(args[0], name, kwargs)
         result = super().hear(kind, name, call, args, kwargs)
         with harmless():
             if kind == "metric":
                 if len(trace.scores) > before[2]:
-                    self._scored(name, [*args, *kwargs.values()], result)
+                    self._scored(name, [*args, *kwargs.values()])
+                    return self._untied(name, result)
                 return result
             marks = UNMARKED
             if name in patches.FITS and len(trace.fits) > before[0]:
                 self._fitted(given, labels, kwargs.get("sample_weight"))
-                vars(args[0])[_HISTORY] = self._history[id(args[0])]
+                self._remember(args[0], trees, range(compared, len(self.report.comparisons)))
             elif name in patches.PREDICTIONS and len(trace.predictions) > before[1]:
                 self.report.uses[trace.predictions[-1].key] = self._use(given.rows, given.step)
                 marks = Marks(predictions=frozenset([len(trace.predictions) - 1]))
@@ -126,10 +130,18 @@ class Listener(Recorder):
         use = self._use(sides[0], given.step, labels=sides[1], labels_step=about.step)
         self.report.uses[fit.key] = use
 
+    def _remember(self, estimator: Any, trees: object, comparisons: range) -> None:
+        """`trees` is its size before any shortcut, and `comparisons` are those within its fit."""
+        fit = self.trace.fits[-1]
+        self.trace.fits[-1] = structs.replace(fit, settings=f"{fit.settings} {trees}")
+        vars(estimator)[_HISTORY] = self._history[id(estimator)]
+        if comparisons and "best_params_" in vars(estimator):
+            self.tags.put(estimator, Tag(marks=self.scoring.searched(frozenset(comparisons))))
+
     def _use(self, rows: Rows | None, step: int, **labels: Any) -> Use:
         return Use(rows=rows, step=step, steps=len(self.report.steps), place=self.place, **labels)
 
-    def _scored(self, name: str, given: list[Any], result: Any) -> None:
+    def _scored(self, name: str, given: list[Any]) -> None:
         score = self.trace.scores[-1]
         tags = [[tag for _, tag in self.tags.within([value])] for value in given[:2]]
         found = [Marks.of(tag.marks for tag in each).predictions for each in tags]
@@ -142,6 +154,12 @@ class Listener(Recorder):
             predictions = frozenset([latest] if fits else [])
         if predictions:
             self.scoring.compared(name, score.key, given[1 - ours], given[ours], predictions)
+
+    def _untied(self, name: str, score: Any) -> Any:
+        """The first of equal scores wins, so a reversed run must favour the last."""
+        if self.trace.scores[-1].key not in self.plan.reverse or not isinstance(score, float):
+            return score
+        return score + (-1e-9 if name.endswith(("error", "loss")) else 1e-9) * self.events
 
     def _resampled(self, sampler: Any, data: Any, labels: Any, given: Tag, result: Any) -> Any:
         assert given.rows is not None

@@ -51,7 +51,7 @@ class Results:
         elif result is None and name == "sort":
             self._tags.put(receiver, Tag(marks=self._listener.scoring.marks(operation, made)))
         elif isinstance(receiver, BaseEstimator) and name.startswith(("fit", "partial_fit")):
-            self._fitted(operation, result, made)
+            self._fitted(operation, result)
         elif name not in _EMPTY:
             self.of(operation, result, made)
 
@@ -247,10 +247,9 @@ class Results:
         table, tag = operation.receiver, self._tags.get(operation.receiver) or Tag()
         self._put(operation, table, tag.rows, self._listener.scoring.marks(operation, UNMARKED))
 
-    def _fitted(self, operation: Operation, result: Any, made: Marks) -> None:
+    def _fitted(self, operation: Operation, result: Any) -> None:
         estimator = operation.receiver
-        searched = made.scores and hasattr(estimator, "best_params_")
-        marks = self._listener.scoring.searched(made.scores) if searched else UNMARKED
+        marks = (self._tags.get(estimator) or Tag()).marks  # the listener marks a search
         # What it learnt before is gone.
         operation.operands = [each for each in operation.operands if each[0] is not estimator]
         self._put(operation, estimator, None, marks, self._role(operation))

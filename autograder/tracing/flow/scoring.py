@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from autograder.sandbox import inside
 from autograder.tracing.flow.following import Operation, names
@@ -51,7 +52,9 @@ class Scoring:
 
     def marks(self, operation: Operation, made: Marks) -> Marks:
         """The marks of an operation's result. `made` are those of what happened within it."""
-        marks = Marks.of([made, *(tag.marks for _, tag in operation.operands)])
+        # A search's marks are for its `best_score_`, and not for all that it is used for.
+        given = (tag for value, tag in operation.operands if not isinstance(value, BaseEstimator))
+        marks = Marks.of([made, *(tag.marks for tag in given)])
         name = operation.name
         if marks.predictions and name in _BY_HAND and (scored := self._by_hand(operation)):
             return scored

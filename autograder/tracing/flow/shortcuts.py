@@ -6,19 +6,19 @@ from typing import Any
 
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
-_SMALL = 16  # trees
+_TREES = 6
 _CANDIDATES = 3
 
 
 def shrink(estimator: Any, kwargs: dict[str, Any]) -> bool:
-    """Give an ensemble fewer trees. Sizes stay apart, in case the notebook chooses among them."""
+    """Give an ensemble fewer trees, if it has many."""
     settings = vars(estimator)
     if "n_estimators" not in settings or "eval_set" in kwargs or settings.get("warm_start"):
         return False  # how far these grow may be just what is chosen
-    trees = settings["n_estimators"] or 100
-    if trees > _SMALL:
-        estimator.n_estimators = min(math.isqrt(trees) // 2 + 1, _SMALL)
-    return bool(trees > _SMALL)
+    many = bool((settings["n_estimators"] or math.inf) > _TREES)
+    if many:
+        estimator.n_estimators = _TREES
+    return many
 
 
 def shrink_searches(on_shrink: Callable[[], None]) -> None:

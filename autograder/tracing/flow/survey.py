@@ -109,6 +109,9 @@ def _matches(
     if classes < 2 or len(labels) < 10:
         return []
     for column, values in enumerate(numbers(table.iloc[positions]).T):
+        if classes > FEW_VALUES and (values == labels).mean() > 0.7:  # but for gaps or outliers
+            found.append(((False, classes), column))
+            continue
         known = ~np.isnan(values)
         order = np.lexsort((labels[known], values[known]))
         steps, rises = np.diff(values[known][order]), np.diff(labels[known][order])
