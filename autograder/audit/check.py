@@ -1,5 +1,7 @@
 """Audit a whole submitted notebook from a check."""
 
+from collections.abc import Sequence
+
 from autograder.audit.verdict import audit
 from autograder.checks import Work, Wrong
 from autograder.tracing.flow.records import Code
@@ -8,10 +10,13 @@ INCONCLUSIVE = "inconclusive"
 _CELLS_A_RUN = 4  # a run may take as long as this many cells at their limit
 
 
-def assert_clean(notebook: Work, *, ordered: bool = False) -> None:
+def assert_clean(
+    notebook: Work, *, ordered: bool = False, after_outcome: Sequence[str] = ()
+) -> None:
     """Fail unless the student's own cells evaluate a model, and no leak starts in them.
 
     With `ordered`, no model may learn from rows dated after those that it is scored on.
+    `after_outcome` names columns that are known only after the outcome.
     """
     cells = [
         Code(cell.source, None if cell.role == "given" else cell.number)
@@ -19,7 +24,9 @@ def assert_clean(notebook: Work, *, ordered: bool = False) -> None:
         if cell.runs and cell.role != "test"
     ]
     seconds = _CELLS_A_RUN * notebook.limits.cell_seconds
-    found = audit(cells, notebook.open, ordered=ordered, seconds=seconds)
+    found = audit(
+        cells, notebook.open, ordered=ordered, after_outcome=after_outcome, seconds=seconds
+    )
     if found.verdict == "inconclusive":
         advice = "Fit a model and score it on held-out rows, in a cell that runs without an error."
         raise Wrong(found.message, kind=INCONCLUSIVE, advice=advice)

@@ -102,7 +102,7 @@ class Evaluation:
         return self.source.series or self.source.lagged
 
     def _is_own(self, ids: Ints) -> Mask:
-        return np.equal(ids >> ROW_BITS, source_of(self.ids))
+        return np.isin(ids >> ROW_BITS, source_of(self.ids))
 
     def _source(self, layer: Ints) -> Source:
         made_up = Source(kind="derived", site=None, rows=0, width=0)

@@ -134,9 +134,10 @@ class Prober:
         for step in filter(is_at_fault, steps):
             fitted = step.role in ("fit", "supervised")
             # Prices and holidays are known in advance, so only a fitted step is held to account.
-            if step.site in resampled or (each.over_time and not labels and not fitted):
+            in_advance = each.over_time and not (labels or fitted or each.source.events)
+            if step.site in resampled or in_advance:
                 continue
-            if each.over_time and not fitted:
+            if each.over_time and labels and not fitted:
                 yield each, self.tell.future(each, step.site)
             else:
                 supervised = step.role == "supervised" or (labels and not each.over_time)

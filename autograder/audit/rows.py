@@ -19,7 +19,7 @@ _POSITION = (1 << ROW_BITS) - 1
 
 def row_leak(each: Evaluation, everything: list[Evaluation], tell: Teller) -> Finding | None:
     if each.held_out:
-        return _made_up(each, tell) or _future(each, tell) or _groups(each, tell)
+        return _made_up(each, tell) or future(each, tell) or _groups(each, tell)
     if _is_training_score(each, everything):
         return None
     seen, total = int(each.seen.sum()), len(each.seen)
@@ -119,7 +119,7 @@ def _made_up(each: Evaluation, tell: Teller) -> Finding | None:
     return None
 
 
-def _future(each: Evaluation, tell: Teller) -> Finding | None:
+def future(each: Evaluation, tell: Teller) -> Finding | None:
     if not each.source.series or each.ordered or not len(each.own_training):
         return None
     split = split_of(each)

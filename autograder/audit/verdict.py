@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from autograder.audit.evaluations import Evaluation, evaluations
 from autograder.audit.findings import Teller
 from autograder.audit.probes import Prober
-from autograder.audit.rows import row_leak
+from autograder.audit.rows import future, row_leak
 from autograder.audit.runs import Runs, Unfinished
 from autograder.audit.selection import Selection
 from autograder.leaks.wording import count
@@ -54,14 +54,18 @@ def audit(
     *,
     script: str | None = None,
     ordered: bool = False,
+    after_outcome: Sequence[str] = (),
     seconds: float = 300,
     on_run: Callable[[str], None] = lambda _: None,
 ) -> Audit:
     """Audit these cells, or the one cell of the file `script`. `seconds` limits each run.
 
     `ordered` takes any table with dates for a time series, however irregular they are.
+    `after_outcome` names columns that no row's prediction may use.
     """
-    order = Order(cells=tuple(cells), script=script, ordered=ordered)
+    order = Order(
+        cells=tuple(cells), script=script, ordered=ordered, after_outcome=(*after_outcome,)
+    )
     with Runs(open_session, order, seconds, on_run) as runs:
         try:
             report, stopped = _first_run(runs)
@@ -109,11 +113,14 @@ def _judge(runs: Runs, report: Report, stopped: Unfinished | None, tell: Teller)
         judged += [each for each in everything if each.prediction.inner]
     by_rows = {each: row_leak(each, everything, tell) for each in _sample(judged)}
     chosen = list(selection.leaks(runs, tell))
+    # Where order is asked for, it holds for the folds that a choice is made on too.
+    folds = [e for e in everything if e in selection.validation and not e.prediction.inner]
+    shuffled = [future(each, tell) for each in _sample(folds) if runs.order.ordered]
     accused = {each for each, finding in by_rows.items() if finding}
     prober = Prober(runs, report, everything, tell, accused, bool(chosen))
     moved = list(prober.leaks([each for each in by_rows if not each.seen.all()]))
     places: dict[object, Finding] = {}
-    for finding in (*filter(None, by_rows.values()), *chosen, *moved):
+    for finding in filter(None, (*by_rows.values(), *shuffled, *chosen, *moved)):
         if finding.line is not None:  # else it starts in code that the author was given
             places.setdefault((finding.cell, finding.line), finding)
     lines = len({each.site for each in judged})

@@ -37,6 +37,7 @@ class Order(Struct, frozen=True, kw_only=True):
     cells: tuple[Code, ...]
     script: str | None = None  # the file's name, if it is not a notebook
     ordered: bool = False  # any table with dates is a time series
+    after_outcome: tuple[str, ...] = ()  # columns that count as the outcome
     plan: Plan = field(default_factory=lambda: Plan(seed=0))
     selections: dict[str, Ints] | None = None  # to replay; None in the first run
     change: Change | None = None
@@ -104,6 +105,7 @@ class Source(Struct, kw_only=True):
     # The rest is only found out for a source that a model was fitted on or asked about.
     times: Ints | None = None  # each row's rank in time
     series: bool = False  # whether it is a time series
+    events: bool = False  # of irregularly timed rows, of which nothing is known in advance
     groups: Ints | None = None  # the customer, or the like, of each row
     people: bool = False  # their column's name says that the groups are people
     copies: Ints | None = None  # equal for rows that are equal by more than chance

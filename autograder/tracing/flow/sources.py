@@ -50,7 +50,8 @@ def ids_of(source: int, rows: int) -> Ints:
 
 
 def positions_in(source: int, ids: Ints) -> Ints:
-    return np.subtract(ids[ids >> ROW_BITS == source], source << ROW_BITS)
+    own: Ints = ids[ids >> ROW_BITS == source]
+    return own - (source << ROW_BITS)
 
 
 def is_key(name: object) -> bool:

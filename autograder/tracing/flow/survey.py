@@ -81,6 +81,7 @@ def _target(listener: Listener, use: Use, labels: Floats, used: set[int]) -> Tar
     else:
         table, source = tables[best[0]], sources[best[0]]
         twins = _twins(table, best[1]) if source.kind == "file" else []
+        twins += np.flatnonzero(table.columns.isin(listener.order.after_outcome)).tolist()
         columns[best[0]] = (best[1], *twins)
         wanted = {name for name in table.columns[[best[1], *twins]] if isinstance(name, str)}
     for number in used - columns.keys():  # such as a separate file of test rows
@@ -146,7 +147,8 @@ def _describe(source: Source, table: pd.DataFrame, ordered: bool) -> None:
     for column in columns:
         dates = _dates(column)
         if dates is not None and source.times is None:
-            source.series = ordered or _is_regular(dates)
+            regular = _is_regular(dates)
+            source.series, source.events = ordered or regular, ordered and not regular
             if source.series or source.lagged:
                 source.times = np.unique(dates, return_inverse=True)[1].astype(np.int64)
         name = str(column.name)
