@@ -1,6 +1,6 @@
 """Time `autograder grade` against stock `nbgrader autograde` and `generate_feedback`.
 
-    python benchmarks/grading.py [lab] [small] [one] [heavy] [scale] [--size N]
+    python benchmarks/grading.py [lab] [small] [one] [heavy] [--size N]
 
 Both get a copy of the same course, and every time is a whole command's, start-up included.
 """
@@ -24,7 +24,6 @@ CASES: dict[str, tuple[str, Maker, int]] = {
     "small": ("small scikit-learn notebooks", sklearn_class, 100),
     "one": ("one small notebook alone", sklearn_class, 1),
     "heavy": ("heavy notebooks (3,000 trees)", partial(sklearn_class, model=HEAVY), 4),
-    "scale": ("small scikit-learn notebooks, and a tenth as many", sklearn_class, 1000),
 }
 
 
@@ -55,19 +54,6 @@ def against_stock(scratch: Path, make: Maker, size: int) -> None:
     print(f"  ratio       {theirs / ours.seconds:7.1f}")
 
 
-def at_scale(scratch: Path, make: Maker, size: int) -> None:
-    for count in (max(1, size // 10), size):
-        root = scratch / str(count)
-        name = make(root, count)
-        first, _ = grade(root, name, count)
-        again, _ = grade(root, name, count, fresh=False)
-        print(
-            f"  {count:5}: {first.seconds:6.1f} s, {first.seconds / count:.3f} s each, "
-            f"coordinator {first.peak_mb:.0f} MB; unchanged rerun {again.seconds:.1f} s "
-            f"({again.seconds / first.seconds:.1%})"
-        )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument(
@@ -84,7 +70,7 @@ def main() -> None:
         size = 1 if case == "one" else options.size or size
         print(f"{case}: {size} x {title}", flush=True)
         with tempfile.TemporaryDirectory() as scratch:
-            (at_scale if case == "scale" else against_stock)(Path(scratch), make, size)
+            against_stock(Path(scratch), make, size)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""Time `import`, `export` and `report` as a share of the time to grade the same submissions.
+"""Grade a large class, and time a rerun, `import`, `export` and `report` as shares of that.
 
-    python benchmarks/lms.py [--size N]
+    python benchmarks/scale.py [--size N]
 
 Every time is a whole command's, start-up included.
 """
@@ -42,6 +42,7 @@ def main() -> None:
         export = ("export", name, *roster, "--output", "out.csv")
         times = {"import": timed(root, "autograder", "import", name, "in.zip", *roster)}
         grading, _ = grade(root, name, size)
+        times["unchanged rerun"], _ = grade(root, name, size, fresh=False)
         times["export"] = timed(root, "autograder", *export)
         times["export --feedback"] = timed(root, "autograder", *export, "--feedback", "out.zip")
         times["report"] = timed(root, "autograder", "report", name)
@@ -50,6 +51,7 @@ def main() -> None:
         if counts != (size, size):
             raise SystemExit(f"Expected {size} reports and grades, and got {counts}.")
     print(f"{size} small scikit-learn notebooks\n  {'grade':18} {grading.seconds:7.1f} s")
+    print(f"  {grading.seconds / size:.3f} s each; coordinator's peak {grading.peak_mb:.0f} MB")
     for command, timing in times.items():
         print(f"  {command:18} {timing.seconds:7.1f} s  {timing.seconds / grading.seconds:6.1%}")
 
