@@ -92,3 +92,30 @@ def test_models_keep_their_size_for_code_that_needs_it(audit_script):
     )
     found = audit_script(source)
     assert (found.verdict, found.skipped) == ("clean", ())
+
+
+def test_followed_code_behaves_as_plain_python_does(audit_script):
+    source = """
+import dataclasses, pandas as pd
+@dataclasses.dataclass
+class Base:
+    items: list[int] = dataclasses.field(default_factory=list)
+    def size(self): return len(self.items)
+class Child(Base):
+    __secret = 2
+    def size(self): return super().size() + self.__secret
+child = Child(); child.items += [1]; child.items[0] -= 3
+assert (child.size(), child.items) == (3, [-2])
+def depth(n): return n and 1 + depth(n - 1)
+assert depth(900) == 900 and f"{-depth(2)=:>3}" == "-depth(2)= -2"
+match {"a": -1 + 2j}:
+    case {"a": -1 + 2j}: pass
+    case _: raise ValueError
+def above(df, limit): return df.query("a > @limit")
+df = pd.DataFrame({"a": range(30)})
+assert df.sort_values("a", ascending=False, inplace=True, ignore_index=True) is None
+assert above(df, 27).a.to_dict() == {0: 29, 1: 28}
+"""
+    found = audit_script(source)
+    assert (found.skipped, found.runs) == ((), 1)
+    assert found.message.startswith("No evaluation was found")
