@@ -1,4 +1,4 @@
-"""The awkward course's assignment as a record, for tests that need neither nbgrader nor a kernel."""
+"""The awkward assignment as a record, for tests that need neither nbgrader nor a kernel."""
 
 import json
 import re
