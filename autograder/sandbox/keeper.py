@@ -18,10 +18,10 @@ import psutil
 
 from autograder.model import Limits
 from autograder.sandbox import usage, wire
-from autograder.sandbox.session import WITHIN_LIMITS, Opened, Order
+from autograder.sandbox.session import REST, WITHIN_LIMITS, Opened, Order
 from autograder.sandbox.walls import Confinement
 
-_POLL = 0.1
+_POLL = 0.2
 
 
 def keep(lifeline: socket.socket, channel: socket.socket, walls: Confinement) -> None:
@@ -90,10 +90,14 @@ def _watch(
     lifeline: socket.socket, limits: Limits, walls: Confinement, folder: Path | None
 ) -> None:
     shared = psutil.Process().memory_info().rss
+    interval: float | None = _POLL
     while True:
-        asked = bool(select.select([lifeline], [], [], _POLL)[0])
-        if asked and not lifeline.recv(1):
+        asked = lifeline.recv(1) if select.select([lifeline], [], [], interval)[0] else None
+        if asked == b"":
             return
+        if asked == REST:
+            interval = None
+            continue
         processes = usage.members(os.getpid(), walls.pinned)
         if reason := usage.exceeded(processes, limits, shared, folder):
             lifeline.sendall(reason.encode())

@@ -64,6 +64,9 @@ class NotebookRun:
             raise Stopped("crash")
         return self.snapshots[name].fork()
 
+    def trust(self) -> None:
+        self._session.trust()
+
     def tidy(self) -> None:
         """Remove the files that have appeared since this was first called."""
         with suppress(Stopped):

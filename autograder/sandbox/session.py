@@ -29,7 +29,7 @@ _NO_SANDBOX = (
     "6.2 or later with Landlock; on macOS or Windows that means a Linux virtual machine, a "
     "container or WSL 2. To run code that you trust with no sandbox, pass --unconfined."
 )
-WITHIN_LIMITS = b"."
+WITHIN_LIMITS, REST = b".", b"z"
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMEXPR")}
 
 
@@ -142,6 +142,11 @@ class Session:
                 self._lifeline.recv(1)
                 return
         raise Stopped(self.breach() or "crash")
+
+    def trust(self) -> None:
+        """Stop watching the totals, which would cost CPU for as long as a reference stays open."""
+        with suppress(OSError):
+            self._lifeline.sendall(REST)
 
     def breach(self) -> wire.Reason | None:
         """The limit for which the keeper ended this session, if it did."""

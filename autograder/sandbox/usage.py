@@ -80,7 +80,7 @@ def exceeded(
         return "processes"
     # Forks share pages, which only the slower proportional count allows for.
     allowed = limits.memory_mb * _MB
-    if (grown > allowed or len(processes) > 24) and _memory(processes) > allowed + shared:
+    if (grown > allowed or len(processes) > 48) and _memory(processes) > allowed + shared:
         return "memory"
     if folder is not None and _overfull(folder, processes, limits.disk_mb * _MB):
         return "disk"

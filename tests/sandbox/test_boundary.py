@@ -240,7 +240,7 @@ def test_a_limit_costs_only_its_own_cell(confined, name):
 def test_a_later_cell_is_not_blamed_for_processes_left_running(confined):
     with NotebookRun(lambda: confined.open({}, SMALL)) as notebook:
         notebook.run_cell("!for n in $(seq 20); do sleep 60 & done", 1, 20)
-        assert notebook.run_cell("import time\ntime.sleep(0.4)\n1", 2, 20).value == 1
+        assert notebook.run_cell("import time\ntime.sleep(1)\n1", 2, 20).value == 1
 
 
 @pytest.mark.parametrize("keep", ["f.close()", "os.remove(f.name); held.append(f)"])

@@ -43,7 +43,8 @@ class Sitting:
         self.public_files = files if private else self.files
         self.private = private  # whether hidden code has been within the notebook's reach
         limits = assignment.limits
-        roomier = structs.replace(limits, processes=limits.processes + len(checked))
+        # Room for our own: each snapshot, and the calls that it has yet to reap.
+        roomier = structs.replace(limits, processes=limits.processes + 3 * len(checked))
         self.open = partial(sandbox.open, self.files, roomier, assignment.private)
         self.run = NotebookRun(self.open)
         self._checked, self._hidden = checked, hidden

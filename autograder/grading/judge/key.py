@@ -152,6 +152,7 @@ class AnswerKey:
             solved = rebuild(assignment, answer_with(assignment, "reference", self._solutions))
             [cells] = (each for each in solved.notebooks if each.name == notebook)
             sitting = Sitting(assignment, cells, assignment.supplied, self.sandbox, self.points)
+            sitting.run.trust()
             self._runs[notebook] = sitting.run
         process = self._runs[notebook].fork(f"test_{name}")
         if source is not None:
