@@ -17,7 +17,7 @@ lint: .venv/installed-dev
 
 verify: .venv/installed
 	$(BIN)/autograder build --check
-	$(BIN)/autograder verify
+	$(BIN)/autograder verify --secret ci
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

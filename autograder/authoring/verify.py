@@ -1,9 +1,12 @@
 """Prove an assignment's checks against its right, blank and wrong answers."""
 
+import threading
 import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from itertools import zip_longest
+from queue import SimpleQueue
 
 from msgspec import Struct, structs
 
@@ -13,10 +16,11 @@ from autograder.course import Course
 from autograder.course.fingerprint import digest
 from autograder.grading.inbox import Inbox
 from autograder.grading.preflight import Workers
-from autograder.model import Assignment, CellResult, CheckResult, Result
+from autograder.model import Assignment, CellResult, CheckResult, Result, UserError
 from autograder.notebooks import answer_with, solutions
 
 RIGHT = ("correct", "variant")
+_reading = threading.Lock()  # reading an assignment imports the instructor's code
 
 
 class Verdict(Struct, frozen=True, kw_only=True):
@@ -39,13 +43,15 @@ def verify(
     `answers` stand in for those of `answers.toml`.
     """
     started = time.monotonic()
-    with drafted(course, name) as (draft, _):
-        read = draft.assignment(name, sync=False)
+    with ExitStack() as stack:
+        with _reading:
+            draft, _ = stack.enter_context(drafted(course, name))
+            read = draft.assignment(name, sync=False)
+            if answers is None:
+                answers = load_checks(read.reference).answers if read.reference else ()
         assignment = structs.replace(
             read, secret=secret, fingerprint=digest(read.fingerprint, secret)
         )
-        if answers is None:
-            answers = load_checks(read.reference).answers if read.reference else ()
         trial = _Trial(assignment, Inbox(draft, assignment), pool)
         reference, blank = trial.submit(trial.solved), trial.submit({})
         problems = [*_reference_problems(reference.result()), *_blank_problems(blank.result())]
@@ -58,6 +64,30 @@ def verify(
         problems=tuple(dict.fromkeys(problems)),
         seconds=time.monotonic() - started,
     )
+
+
+def verify_each(
+    course: Course, runs: Sequence[tuple[str, bytes]], pools: Sequence[Workers]
+) -> Iterator[Verdict]:
+    """Verify each assignment under its secret, one to a pool at a time. Verdicts come in order."""
+    idle: SimpleQueue[Workers] = SimpleQueue()
+    for each in pools:
+        idle.put(each)
+
+    def one(run: tuple[str, bytes]) -> Verdict:
+        name, pool = run[0], idle.get()
+        try:
+            return verify(course, name, pool, run[1])
+        except UserError as error:
+            return Verdict(assignment=name, checks=0, answers=0, problems=(str(error),), seconds=0)
+        finally:
+            idle.put(pool)
+
+    threads = ThreadPoolExecutor(len(pools))
+    try:
+        yield from threads.map(one, runs)
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
 
 
 class _Trial:

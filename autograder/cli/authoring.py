@@ -1,5 +1,6 @@
 """`init`, `new`, `build` and `verify`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -83,11 +84,16 @@ def verify(
     unconfined: Unconfined = False,
 ) -> None:
     """Prove the checks against right, blank and wrong answers. Exits 1 if one is misjudged."""
-    from autograder.grading.pool import Pool
+    from autograder.grading.pool import Pool, usable_cores
 
-    with Pool(jobs=jobs, unconfined=unconfined) as pool:
+    jobs = jobs or usable_cores()
+    # Each worker computes the reference's results for itself, so many runs get a worker each.
+    sizes = [jobs] if assignment and len(secrets or ()) < 2 else [1] * min(jobs, 16)
+    with ExitStack() as stack:
+        pools = [stack.enter_context(Pool(size, unconfined)) for size in sizes]
+
         from autograder.authoring.draft import lessons
-        from autograder.authoring.verify import verify as prove
+        from autograder.authoring.verify import verify_each
         from autograder.course import Course
 
         course = Course.open()
@@ -97,20 +103,16 @@ def verify(
         if not names:
             raise UserError("This course has no assignments. Start one with `autograder new NAME`.")
         keys = {f" (secret {text})": text.encode() for text in secrets or ()}
+        keys = keys or {"": course.state.secret}
+        runs = [(name, label) for name in ([assignment] if assignment else names) for label in keys]
+        verdicts = verify_each(course, [(name, keys[label]) for name, label in runs], pools)
         failed = False
-        for name in [assignment] if assignment else names:
-            for label, secret in (keys or {"": course.state.secret}).items():
-                try:
-                    verdict = prove(course, name, pool, secret)
-                except UserError as error:
-                    typer.echo(f"FAILED {name}\n  {error}")
-                    failed = True
-                    break
-                typer.echo(
-                    f"{'FAILED' if verdict.problems else 'ok    '} {name}{label}: {verdict.checks} "
-                    f"checks, {verdict.answers} other answers, {verdict.seconds:.1f} s"
-                )
-                for problem in verdict.problems:
-                    typer.echo("  - " + problem.replace("\n", "\n    "))
-                    failed = True
+        for (name, label), verdict in zip(runs, verdicts, strict=True):
+            typer.echo(
+                f"{'FAILED' if verdict.problems else 'ok    '} {name}{label}: {verdict.checks} "
+                f"checks, {verdict.answers} other answers, {verdict.seconds:.1f} s"
+            )
+            for problem in verdict.problems:
+                typer.echo("  - " + problem.replace("\n", "\n    "))
+                failed = True
     raise typer.Exit(int(failed))
