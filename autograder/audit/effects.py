@@ -63,6 +63,12 @@ def effect(each: Evaluation, batch: Batch, labels: bool, after: Report) -> Effec
     return Effect.NONE
 
 
+def ignored(each: Evaluation, after: Report) -> bool:
+    """Whether the model's output stayed as it was, whatever it was given."""
+    old = each.prediction
+    return all(same(old.output, p.output) for p in after.trace.predictions if p.key == old.key)
+
+
 def _same_rows(before: Report, after: Report, key: str) -> bool:
     old, new = before.uses[key].rows, after.uses[key].rows if key in after.uses else None
     return bool(old and new and np.array_equal(old.layers[0], new.layers[0]))

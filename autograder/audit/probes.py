@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from autograder.audit.batches import Batch, after_gaps, batches
-from autograder.audit.effects import Effect, effect
+from autograder.audit.effects import Effect, effect, ignored
 from autograder.audit.evaluations import Evaluation, has_final
 from autograder.audit.findings import Teller
 from autograder.audit.origin import Origins, is_at_fault
@@ -82,6 +82,9 @@ class Prober:
         found = effect(each, batch, labels, after)
         if found is Effect.SETTINGS and (self.chosen or has_final(self.everything, [each])):
             return Effect.NONE
+        # A model may be handed an after-outcome column and leave it aside.
+        if found is Effect.OWN_LABEL and self.runs.order.after_outcome and ignored(each, after):
+            return Effect.NONE
         failed = {f.place for f in after.failures} - {f.place for f in self.report.failures}
         broke = any(place <= self.report.uses[each.prediction.key].place for place in failed)
         return Effect.VOID if broke and found is not Effect.NONE else found
@@ -123,7 +126,9 @@ class Prober:
                 yield from self._spread(each, how is not Effect.OTHER_ROWS, change.labels, steps)
             elif not any(f.reshapes and f.place < asked.place for f in self.report.failures):
                 step = origins.own_label(asked.step)
-                yield each, tell.own_label(each, step.site if step else each.fit.site)
+                # Given code may load an after-outcome column. Fitting on it is the author's doing.
+                blamed = step and (step.site or not self.runs.order.after_outcome)
+                yield each, tell.own_label(each, step.site if step and blamed else each.fit.site)
 
     def _spread(
         self, each: Evaluation, training: bool, labels: bool, steps: list[Step]

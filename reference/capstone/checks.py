@@ -52,7 +52,7 @@ def only_the_order_counts(student: Function, draw: Draw, capacity: int, shift: i
 @check("study", points=6)
 def honest_study(notebook: Work) -> None:
     """Your notebook evaluates a model, and no held-out data reaches it."""
-    assert_clean(notebook, ordered=True)
+    assert_clean(notebook, ordered=True, after_outcome=[AFTER_OUTCOME])
 
 
 def past_and_later(draw: Draw) -> tuple[tuple[pd.DataFrame, pd.Series], pd.DataFrame, pd.Series]:
