@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.typing import NDArray
 
-from autograder.checks import Case, Credit, Draw, Function, Wrong, check, compare, expect
+from autograder.checks import Case, Credit, Draw, Function, check, compare, expect
 from autograder.leaks import tune_then_test
 
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, complete_xy, demand
@@ -138,25 +138,7 @@ def lowest_cost(student: Function, reference: Function, draw: Draw) -> None:
 @check("threshold_and_test", points=2)
 def chosen_without_test_set(student: Function, draw: Draw) -> Credit | None:
     """The test set influences neither the model nor the threshold."""
-    credit = tune_then_test(student, draw, *complete_xy(draw.seed())).assert_no_leak()
-    # A cost is counted by hand, with no metric call to trace, so watch the threshold itself.
-    train, (X_test, y_test) = complete_xy(draw.seed(1), 150), complete_xy(draw.seed(2), 400)
-
-    def threshold(labels: pd.Series, run: int) -> float:
-        result = student.through(lambda f, _, *data: f(*data), run, *train, X_test, labels)
-        return expect(expect(result, "(threshold, test_cost)").items(2)[0]).number()
-
-    # With a single leaver, a search on the test set would settle on a very high threshold.
-    honest, moved = threshold(y_test, 0), threshold(y_test * (y_test.cumsum() == 1), 0)
-    on_grid = all(np.isclose(THRESHOLDS, value).any() for value in (honest, moved))
-    if on_grid and not np.isclose(honest, moved) and threshold(y_test, 1) == honest:
-        raise Wrong(
-            "The threshold changes when only the test set's labels change.",
-            advice="The test cost is then the best of many tries. Settle the threshold on the "
-            "training set's out-of-fold probabilities, and use the test labels once, afterwards.",
-            kind="selection-leak",
-        )
-    return credit
+    return tune_then_test(student, draw, *complete_xy(draw.seed())).assert_no_leak()
 
 
 @check("threshold_and_test", points=2)

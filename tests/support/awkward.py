@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import copy
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -245,8 +246,10 @@ def build(root: Path, cases: Sequence[Case]) -> None:
     source.mkdir(parents=True)
     (root / "nbgrader_config.py").write_text(CONFIG, encoding="utf-8")
     nbformat.write(source_notebook(), source / NOTEBOOK)
+    # nbgrader runs `alembic` by name.
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run(
-        command, cwd=root, capture_output=True, text=True, timeout=120, check=False
+        command, cwd=root, env=env, capture_output=True, text=True, timeout=120, check=False
     )
     if done.returncode:
         raise SystemExit(f"generate_assignment failed:\n{done.stderr}")
