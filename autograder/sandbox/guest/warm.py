@@ -10,7 +10,7 @@ import threadpoolctl
 from joblib.parallel import SequentialBackend
 
 from autograder.sandbox import inside
-from autograder.sandbox.guest import tuning
+from autograder.sandbox.guest import labels, tuning
 
 # Nothing experimental: an import that fails for the student must fail here too.
 _SKLEARN = """
@@ -37,6 +37,7 @@ def up() -> None:
     threadpoolctl._HAS_PROCFS = False
     inside.replace_entropy()
     tuning.remember_introspection()
+    labels.install()
     with warnings.catch_warnings(action="ignore"):
         _exercise()
     importlib.import_module("autograder.sandbox.guest.kernel")
