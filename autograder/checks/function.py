@@ -36,7 +36,6 @@ class Function:
     _key: bytes = b""  # tells it from the others that share its memo
     _trusted: bool = False
     _tidy: Callable[[], None] = lambda: None
-    seconds: float = 0.0
     # The reference's: other accepted conventions, and the known mistakes.
     variants: list["Function"] = field(default_factory=list)
     mistakes: dict[str, "Function"] = field(default_factory=dict)
@@ -165,7 +164,6 @@ class _Conversation:
 
     def close(self) -> None:
         if self.process is not None:
-            self.function.seconds += self.process.seconds
             self.process.close()
             self.process = None
         if self in self.function._open:

@@ -57,7 +57,6 @@ def channel_pair() -> tuple[socket.socket, socket.socket]:
 
 class Process:
     def __init__(self, channel: socket.socket, session: "Session") -> None:
-        self.seconds = 0.0  # time charged to its requests so far
         self._channel, self._session = channel, session
         self._forks: set[Process] = set()
         self._pid: int | None = None
@@ -149,8 +148,6 @@ class Process:
         except (OSError, EOFError, wire.Garbled):
             reason = self._session.breach() or ("time" if self._interrupted else "crash")
             raise self._stop(reason) from None
-        finally:
-            self.seconds += self._clock.charged
 
     def _read(self, size: int) -> bytes:
         data = bytearray()
