@@ -132,9 +132,6 @@ class _Run:
                         queue.append(handin.submission.student)
         except BrokenExecutor as error:
             raise UserError(f"The workers stopped ({error}). Run again to finish.") from error
-        finally:
-            for future in self._flying:
-                future.cancel()
 
     def _has_room(self) -> bool:
         if not self._flying or len(self._flying) < self._pool.jobs:

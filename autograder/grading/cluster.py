@@ -61,8 +61,6 @@ class Cluster:
         future: Future[Result] = Future()
 
         def finish(done: Any) -> None:
-            if not future.set_running_or_notify_cancel():
-                return
             try:
                 future.set_result(done.result())
             except CancelledError:

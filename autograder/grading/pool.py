@@ -25,6 +25,7 @@ class Pool:
         self._executor = self._start()
 
     def submit(self, assignment: Assignment, submission: Submission) -> Future[Result]:
+        """Never cancel the future: Python 3.11's executor crashes on it when a worker is killed."""
         with self._lock:
             try:
                 return self._executor.submit(_grade, assignment, submission)

@@ -60,7 +60,7 @@ def test_a_stopped_run_leaves_no_process_and_a_rerun_finishes(plain, pool, how):
             if how == "Ctrl-C":
                 os.killpg(running.pid, signal.SIGINT)
                 _, errors = running.communicate(timeout=120)
-                assert (running.returncode, "Traceback" in errors) == (130, False)
+                assert (running.returncode, "Traceback" in errors) == (130, False), errors
         finally:
             running.kill()
     wait_until(lambda: not any(map(alive, children)))
