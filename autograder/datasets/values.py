@@ -21,6 +21,7 @@ NUMBER = {
 }
 # Currency signs, percent signs, and spaces or apostrophes between thousands.
 DECORATION = re.compile(r"[$€£¥%]|^'|(?<=\d)['’\s](?=\d{3}\b)|(?<!\d)\s|\s(?!\d)")
+_PLAIN = str.maketrans("−０１２３４５６７８９．，－％", "-0123456789.,-%")
 DAY_MONTH_YEAR = [
     layout.replace("/", between).replace("Y", year)
     for layout in ("%d/%m/%Y", "%m/%d/%Y", "%Y/%m/%d", "%d/%b/%Y", "%d/%B/%Y", "%b/%d/%Y")
@@ -77,7 +78,7 @@ def read_numbers(
 
 
 def _bare(cell: str) -> str:
-    text = DECORATION.sub("", cell.replace("−", "-"))
+    text = DECORATION.sub("", cell.translate(_PLAIN))
     return re.sub(r"^\((.*)\)$|^([\d.,]+)-$", r"-\1\2", text)  # accountants' negatives
 
 

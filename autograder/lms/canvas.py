@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from autograder.lms.roster import GradeSheet, Person, Roster, Sorted, Target, Upload, read_maximum
-from autograder.lms.sheet import Sheet, as_text, cell_at, fold, read_sheet
+from autograder.lms.sheet import Sheet, as_text, cell_at, fold, read_number, read_sheet
 from autograder.model import UserError
 
 # In the order that Canvas's importer demands.
@@ -137,6 +137,13 @@ class CanvasRoster(Roster):
             rows.append(["    Points Possible", *blanks, sheet.number(target.out_of, "")])
             notes.append(f"Canvas will offer to add {title} as a new assignment.")
         elif not column and not _mentions(title, assignment):
+            # A guess must not write over what may be another assignment's grades.
+            held = {k: read_number(self.rows[k][at]) for k in scores.keys() & self.rows.keys()}
+            if any(old and abs(old - scores[k] * factor) > 0.01 for k, old in held.items()):
+                raise UserError(
+                    f"No column of {sheet.name} is named for {assignment}, and {title} already "
+                    f'has other grades. To replace them, add --column "{title}".'
+                )
             notes.append(f"{title} was taken for {assignment}, as the export has no other.")
         for key, row in self.rows.items():
             if key in scores and cell_at(row, at).upper() == "EX":

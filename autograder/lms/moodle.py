@@ -20,11 +20,11 @@ _ENTRY = re.compile(
 _NO = {"no", "nein", "non", "nee", "nao", "nej", "nei", "ne", "nie", "ei"}
 
 
-def is_header(row: list[str], below: list[list[str]]) -> bool:
+def is_header(row: list[str], below: list[str]) -> bool:
     titles = [fold(title) for title in row if title.strip()]
     if "identifier" in titles:
         return len(titles) > 1
-    first = next((cell.strip() for cell in below[0] if cell.strip()), "") if below else ""
+    first = next((cell.strip() for cell in below if cell.strip()), "")
     wordy = not any(map(str.isdigit, "".join(titles)))
     return len(titles) >= 5 and wordy and bool(_IDENTIFIER.fullmatch(first))
 

@@ -1,4 +1,4 @@
-"""CSV files as spreadsheets save them, and as they may safely open them."""
+"""A roster's cells, and CSV files that a spreadsheet may safely open."""
 
 import csv
 import io
@@ -11,19 +11,16 @@ from pathlib import Path
 from msgspec import Struct
 
 from autograder.model import UserError
+from autograder.sheets import CsvFile
 
-MAX_BYTES = 50 * 2**20
 MAX_ROWS = 50_000
-MAX_TITLE_ROWS = 20
 _NUMBER = re.compile(r"-?(\d{1,9}([.,]\d*)?|[.,]\d+)([eE][+-]?0?\d)?")
-
-csv.field_size_limit(MAX_BYTES)  # Moodle puts a student's whole online text in one cell
 
 
 class Sheet(Struct, frozen=True, kw_only=True):
     name: str
     header: list[str]
-    rows: list[list[str]]  # none is empty, and each is as long as the header
+    rows: list[list[str]]  # each is as long as the header
     separator: str
     bom: bool
 
@@ -43,44 +40,18 @@ class Sheet(Struct, frozen=True, kw_only=True):
 
 
 def read_sheet(
-    path: Path, is_header: Callable[[list[str], list[list[str]]], bool], expected: str
+    path: Path, is_header: Callable[[list[str], list[str]], bool], expected: str
 ) -> Sheet:
-    """Find the separator and the row at which `is_header(row, the next rows)` holds."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise UserError(f"{path} cannot be read: {error.strerror}.") from None
-    if len(data) > MAX_BYTES:
-        raise UserError(f"{path} is over the limit of {MAX_BYTES >> 20} MB.")
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise UserError(
-            f"{path} is not UTF-8 text. Use the download as it came, or save it as CSV UTF-8."
-        ) from None
-    for separator in ",;\t":
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
-        rows = list(islice((row for row in reader if any(map(str.strip, row))), MAX_ROWS + 1))
-        if len(rows) > MAX_ROWS:
-            raise UserError(f"{path} has more than {MAX_ROWS:,} rows.")
-        for at, row in enumerate(rows[:MAX_TITLE_ROWS]):
-            if is_header(row, rows[at + 1 : at + 2]):
-                header, *body = _squared(rows[at:], path)
-                bom = data.startswith(b"\xef\xbb\xbf")
-                return Sheet(name=str(path), header=header, rows=body, separator=separator, bom=bom)
-    raise UserError(f"{path} is not {expected}.")
-
-
-def _squared(rows: list[list[str]], path: Path) -> list[list[str]]:
-    """Without the empty columns around the table, or the header where it is repeated."""
-    titled = [index for index, title in enumerate(rows[0]) if title.strip()]
-    start, end = titled[0], titled[-1] + 1
-    for row in rows:
-        if any(map(str.strip, row[len(rows[0]) :])):
-            raise UserError(f"{path}: the row of {row[0][:80]!r} has more cells than the header.")
-    kept = [rows[0], *(row for row in rows if row != rows[0])]
-    return [(row + [""] * (end - len(row)))[start:end] for row in kept]
+    """The table that starts where `is_header(row, next row)` holds, without its margins."""
+    file = CsvFile(path)
+    if not (header := file.header(is_header)):
+        raise UserError(f"{path} is not {expected}.")
+    rows = [row for _, row in islice(file.body(header), MAX_ROWS + 1)]
+    if len(rows) > MAX_ROWS:
+        raise UserError(f"{path} has more than {MAX_ROWS:,} rows.")
+    titled = [at for at, title in enumerate(header.titles) if title.strip()]
+    titles, *rows = (row[titled[0] : titled[-1] + 1] for row in (header.titles, *rows))
+    return Sheet(name=str(path), header=titles, rows=rows, separator=header.separator, bom=file.bom)
 
 
 def write_csv(rows: Iterable[Sequence[str]], separator: str = ",", *, bom: bool) -> bytes:
@@ -102,7 +73,7 @@ def read_number(cell: str) -> float | None:
 
 
 def cell_at(row: Sequence[str], column: int | None) -> str:
-    return "" if column is None else unicodedata.normalize("NFC", row[column].strip())
+    return "" if column is None else unicodedata.normalize("NFC", " ".join(row[column].split()))
 
 
 def fold(text: str) -> str:

@@ -67,8 +67,9 @@ def load(tmp_path, text, /, **options):
         ("sep=;\r\nChurn;;;;\r\n;;;;\r\n" + saved(delimiter=";") + ";;;;\r\n\r\n", {}),
         (saved().replace("\r\n", ",,\r\n\r\n").replace("Basic", " BASIC ", 3), {}),
         ("".join(f"{n or ''},{line}" for n, line in enumerate(saved().splitlines(True))), {}),
+        (saved().replace("750.5", "７５０．５").replace("Basic", "Basic\0", 1), {}),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_the_same_rows(tmp_path, text, options):
     public = load(tmp_path, text, **options)
@@ -96,10 +97,11 @@ FIRSTS = [[date(2000 + n, 1 + n % 12, 1), *row[1:]] for n, row in enumerate(ROWS
         (saved(header=["day", "", "total", "share", "churn"]), "column 2 has no name"),
         (saved(header=["day", "plan", "total", "share", "churned"]), "Did you mean 'churned'"),
         (saved().replace("Basic", "Básico").encode("cp1252"), "CSV UTF-8"),
+        (saved().replace("0.08,No", '0.08,"No'), "line 10: a quote is not closed"),
         (saved(rows=[]), "no rows"),
         ("", "no row of column names"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_an_error_names_the_cause(tmp_path, text, words):
     with pytest.raises(UserError, match=words):

@@ -38,6 +38,7 @@ SAVINGS = {
     "empty rows": lambda text: text.replace("\n", "\n,,,\n\n"),
     "empty columns": lambda text: text_of([["", *row, "", ""] for row in rows_of(text)]),
     "capitals": lambda text: text.replace(head := text.split("\n")[0], head.upper()),
+    "no-break spaces": lambda text: text.replace(" ", "\xa0"),
     "padding": lambda text: text_of([[f" {cell} " for cell in row] for row in rows_of(text)]),
 }
 
@@ -55,7 +56,8 @@ def test_a_roster_as_people_save_it(read, text, saving):
         (CANVAS.encode("cp1252"), "not UTF-8"),
         (CANVAS.replace("1043", "1042"), "2 different rows for the id 1042"),
         (CANVAS.replace("1043", "1.04E+3"), "'Roe, Bo' is not a whole number"),
-        (CANVAS.replace('"Roe, Bo"', "Roe, Bo"), "more cells than the header"),
+        (CANVAS.replace('"Roe, Bo"', "Roe, Bo"), "line 5: 9 cells under 8"),
+        (MOODLE.replace("- Well", '"Well'), "line 2: a quote is not closed"),
         (MOODLE.split("\n")[0], "lists no students"),
     ],
 )
@@ -100,6 +102,8 @@ def test_canvas_column(read):
         graded(read(CANVAS), {}, assignment="trees")
     only = read(CANVAS.replace("Quiz (5500)", "Notes"))
     assert graded(only, {}, assignment="trees").column == "PS 1 (5501)"
+    with pytest.raises(UserError, match="already has other grades"):
+        graded(only, {"1044": 3}, assignment="trees")
     with pytest.raises(UserError, match="not clear which column"):
         graded(only, {}, assignment="trees", others=["ps1"])
 
