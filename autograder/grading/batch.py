@@ -13,6 +13,7 @@ from autograder.grading.ledger import Ledger
 from autograder.grading.preflight import Preflight, Workers
 from autograder.grading.store import Proof, Record
 from autograder.grading.summary import Summary
+from autograder.grading.times import settle_times
 from autograder.model import Result, Standing, Ungradable, UserError
 from autograder.notebooks.ipynb import clean
 
@@ -37,6 +38,7 @@ def grade_class(
     total.
     """
     wanted = choose_students(course, name, students)
+    settle_times(course, name)
     run = _Run(course, name, pool, Ledger(course, name, on_warning=on_warning))
     summaries = []
     for summary in run.results(wanted, force):
@@ -56,6 +58,7 @@ def refresh_class(
     """Show today's marks and penalties with the stored results. Nothing is run."""
     ledger = Ledger(course, name)
     wanted = choose_students(course, name, students)
+    settle_times(course, name)
     known = sorted(set(wanted) & set(ledger.store.students()))
     if missing := sorted(set(wanted) - set(known)):
         message = f"Not graded yet: {', '.join(missing)}. Run `autograder grade {name}`."
@@ -64,11 +67,6 @@ def refresh_class(
         if on_warning:
             on_warning(message)
     return [Summary.of(ledger.refresh(student)) for student in known]
-
-
-def standings(course: Course, name: str) -> Iterator[Standing]:
-    """Stored results with today's marks and penalties, by id. Nothing is run or written."""
-    return Ledger(course, name).standings()
 
 
 def choose_students(course: Course, name: str, students: Iterable[str] | None) -> list[str]:

@@ -17,6 +17,7 @@ class Imported(Struct, kw_only=True, omit_defaults=True):
     digests: list[str] = []  # of every version so far, the one in `submitted/` last
     serial: int = 0
     late: bool = False  # as the LMS flags it
+    extended: bool = False  # in the LMS
     local_time: str = ""  # as the LMS shows it
     time: datetime | None = None  # what we made of that
     zone_assumed: bool = False
@@ -27,6 +28,7 @@ class Imports(Struct, kw_only=True):
     """One assignment's, by the LMS and the person's key in it."""
 
     version: int = 1
+    zone: str | None = None  # of the LMS's times, if the instructor gave it
     people: dict[str, Imported] = {}
 
     @classmethod

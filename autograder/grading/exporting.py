@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from autograder.course import Course, deadlines
 from autograder.grading.enrolment import Imports
-from autograder.grading.importing import lacks_time
 from autograder.grading.inbox import Inbox
 from autograder.grading.ledger import Ledger
 from autograder.grading.store import Record
+from autograder.grading.times import lacks_time, settle_times
 from autograder.lms import Roster, Target
 from autograder.lms.sheet import as_text, write_csv
 from autograder.model import Standing
@@ -21,6 +21,7 @@ from autograder.reports import feedback_page
 MISSING = "no submission"
 RESUBMITTED = "resubmitted after marking; confirm or change the marks"
 UNTIMED = "late by an unknown time; give it with `autograder received`"
+EXTENDED = "late here, but has an extension in Moodle; give it with `autograder extend`"
 
 
 class Export(Struct, kw_only=True):
@@ -64,6 +65,7 @@ class _Export:
     def __init__(self, course: Course, name: str, feedback: bool) -> None:
         self.course, self.name, self.feedback = course, name, feedback
         self.assignment = course.assignment(name, sync=False)
+        settle_times(course, name)
         self.ledger = Ledger(course, name)
         self.entries = course.gradebook.entries(name)
         self.imports = Imports.load(course, name)
@@ -140,12 +142,16 @@ class _Export:
     def _outcomes(self, students: list[str]) -> Iterator[_Outcome]:
         inbox = Inbox(self.course, self.assignment)
         imported = {record.student: record for record in self.imports.people.values()}
+        extended = {student for student, record in imported.items() if record.extended}
+        extended -= deadlines.extensions(self.course, self.name).keys()
         for student in students:
             outcome = self._outcome(student, inbox)
-            if outcome.standing and not outcome.held:
-                untimed = lacks_time(imported.get(student), outcome.standing.submitted_at)
+            if (standing := outcome.standing) and not outcome.held and student in imported:
+                untimed = lacks_time(imported[student], standing.submitted_at)
                 if untimed and deadlines.penalises(self.course, self.name, student):
-                    outcome = _Outcome(student, UNTIMED, outcome.standing, outcome.record)
+                    outcome = outcome._replace(held=UNTIMED)
+                elif standing.penalties and student in extended:
+                    outcome = outcome._replace(held=EXTENDED)
             if outcome.held:
                 self.export.left_out[student] = outcome.held
             yield outcome

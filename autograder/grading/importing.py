@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 
 from msgspec import Struct
@@ -13,7 +12,8 @@ from autograder.course.fingerprint import digest
 from autograder.course.receipts import read_receipt
 from autograder.course.source import source_notebooks
 from autograder.grading.enrolment import Imported, Imports, details_of
-from autograder.grading.placing import place_submission, set_time
+from autograder.grading.placing import place_submission
+from autograder.grading.times import is_corrected, lacks_time, lms_time, require_zone, retime
 from autograder.lms import CanvasRoster, Person, Roster, Upload
 from autograder.model import UserError
 from autograder.notebooks.archive import Archive
@@ -59,8 +59,12 @@ def import_class(
         imports = Imports.load(course, name)
         records = imports.identify(course, name, roster)
         people = roster.people
+        imports.zone = deadlines.check_timezone(zone) if zone else imports.zone
+        if not (imports.zone or deadlines.timezone(course, name)):
+            timed = (key for key in found.uploads if not is_corrected(course, name, records[key]))
+            require_zone(course, name, {records[k].student: people[k].submitted for k in timed})
         course.gradebook.enrol_all({r.student: details_of(people[k]) for k, r in records.items()})
-        run = _Import(course, name, download, roster, zone)
+        run = _Import(course, name, download, roster, imports.zone)
         report = run.report
         report.unmatched = found.unmatched
         report.notes += dict.fromkeys([*roster.notes, *found.notes])
@@ -70,37 +74,7 @@ def import_class(
                 run.take(people[key], record, found.uploads.get(key))
         finally:
             imports.save(course, name)
-    if any(record.zone_assumed for record in records.values()):
-        report.notes.append(
-            f"The worksheet's times were read as {course.timezone}. For another zone, import "
-            "again with --timezone, or set the deadline in that zone."
-        )
     return report
-
-
-def lacks_time(record: Imported | None, time: datetime | None) -> bool:
-    """Whether the work is late, or may be, with no time to measure that by."""
-    return time is None and record is not None and bool(record.late or record.local_time)
-
-
-def retime(course: Course, name: str, record: Imported, zone: str | None) -> None:
-    """Read the LMS's time in this zone, unless a person has since given another time."""
-    time = _local_time(record.local_time, zone or course.timezone)
-    folder = course.folder("submitted", name, record.student)
-    if (
-        time
-        and folder.is_dir()
-        and read_receipt(folder, course.timezone).submitted_at == record.time
-    ):
-        if time != record.time:
-            set_time(course, name, record.student, time)
-        record.time, record.zone_assumed = time, zone is None
-
-
-def _local_time(text: str, zone: str) -> datetime | None:
-    with suppress(UserError):
-        return deadlines.read_time(text, zone, earliest=True) if text else None
-    return None
 
 
 class _Import:
@@ -110,8 +84,8 @@ class _Import:
         self.course, self.name, self.download = course, name, download
         self.report = ImportReport(system=roster.system)
         self.renames = isinstance(roster, CanvasRoster)
-        self.told_zone = zone and deadlines.check_timezone(zone)
-        self.zone = self.told_zone or deadlines.timezone(course, name)
+        self.told_zone = zone
+        self.zone = zone or deadlines.timezone(course, name)
         self.due = course.gradebook.due_date(name)
         self.extensions = deadlines.extensions(course, name)
         notebooks = source_notebooks(course.folder("source", name))
@@ -119,7 +93,7 @@ class _Import:
 
     def take(self, person: Person, record: Imported, upload: Upload | None) -> None:
         report, student = self.report, record.student
-        report.names[student] = person.name
+        report.names[student], record.extended = person.name, person.extended
         folder = self.course.folder("submitted", self.name, student)
         present = folder.is_dir()
         try:
@@ -131,7 +105,7 @@ class _Import:
             report.refused[student] = str(error)
         time = read_receipt(folder, self.course.timezone).submitted_at
         due = self.due and self.due + self.extensions.get(student, timedelta())
-        if time > due if time and due else record.late:
+        if time > due if time and due and not record.zone_assumed else record.late:
             report.late.append(student)
         if lacks_time(record, time):
             report.untimed.append(student)
@@ -142,8 +116,7 @@ class _Import:
         if len(entries) > MAX_FILES or sum(e.file_size for e in entries.values()) > MAX_BYTES:
             raise UserError(f"It is over {MAX_BYTES // MB} MB or {MAX_FILES:,} files.")
         version = digest(sorted((file, e.CRC, e.file_size) for file, e in entries.items()))
-        zone = self.zone or self.course.timezone
-        time, before = _local_time(person.submitted, zone), _local_time(record.local_time, zone)
+        time, before = lms_time(person.submitted, self.zone), lms_time(record.local_time, self.zone)
         if present and record.digests[-1:] == [version]:
             # The same work keeps its first time, and any repair that the instructor made to it.
             if upload.serial >= record.serial:

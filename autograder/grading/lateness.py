@@ -2,22 +2,16 @@
 
 from collections.abc import Iterable
 
-from autograder.course import Course, deadlines
-from autograder.grading.enrolment import Imports
-from autograder.grading.importing import retime
+from autograder.course import Course
 from autograder.grading.inbox import Inbox
 from autograder.grading.ledger import Ledger
+from autograder.grading.times import settle_times
 
 
 def follow(course: Course, name: str, students: Iterable[str] | None = None) -> None:
     """Refresh these students, or all. Nothing is run."""
-    if students is None and (zone := deadlines.timezone(course, name)):
-        with course.state.lock(f"import-{name}"):
-            imports = Imports.load(course, name)
-            if assumed := [each for each in imports.people.values() if each.zone_assumed]:
-                for record in assumed:
-                    retime(course, name, record, zone)
-                imports.save(course, name)
+    if students is None:
+        settle_times(course, name)
     ledger = Ledger(course, name)
     graded = set(ledger.store.students()) & set(course.students(name))
     graded &= graded if students is None else set(students)

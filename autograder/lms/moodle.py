@@ -94,7 +94,7 @@ class MoodleRoster(Roster):
             email,
             cell_at(row, self._number),
         )
-        time = cell_at(row, self._time)
+        time, status = cell_at(row, self._time), cell_at(row, self._status).casefold()
         return Person(
             key=re.findall(r"\d+", cell_at(row, self._id))[-1],
             name=name,
@@ -103,9 +103,15 @@ class MoodleRoster(Roster):
             email=email,
             logins=tuple(filter(None, logins)),
             group=cell_at(row, self._group),
-            late=bool(re.search(r"\slate\b", cell_at(row, self._status), re.IGNORECASE)),
+            late=bool(re.search(r"\slate\b", status)),
+            extended=self._is_extended(row),
             submitted="" if time == "-" else iso_time(time),
         )
+
+    def _is_extended(self, row: list[str]) -> bool:
+        """A status such as "Submitted - Extension granted until: DATE". No other has a time."""
+        columns = [self._status] if self._english else range(1, self._grade or 0)
+        return any(has_clock(cell_at(row, at).partition(" - ")[2][-99:]) for at in columns)
 
     def sort(self, paths: Iterable[str]) -> Sorted:
         result = Sorted()

@@ -21,6 +21,7 @@ class Person(Struct, frozen=True, kw_only=True):
     logins: tuple[str, ...] = ()  # names that an institution gave, the best student id first
     group: str = ""
     late: bool = False
+    extended: bool = False  # the LMS has given them more time
     submitted: str = ""  # as the LMS shows it, with no time zone
 
 

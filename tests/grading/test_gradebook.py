@@ -7,7 +7,6 @@ from uuid import uuid4
 import pytest
 from sqlalchemy import create_engine, make_url, text
 
-from autograder.grading.batch import standings
 from autograder.grading.exporting import RESUBMITTED, export_grades
 from autograder.grading.ledger import Ledger
 from autograder.grading.status import assignment_status
@@ -156,7 +155,7 @@ def test_the_late_plugin_follows_marks_and_extensions(plain, pool):
     assert total(plain, "late") == (4, 9)
     with plain.gradebook() as book:
         book.grant_extension("ps1", "late", hours=1)
-    assert [each.score for each in standings(plain.open(), "ps1")] == [8, 6, None]
+    assert [each.score for each in Ledger(plain.open(), "ps1").standings()] == [8, 6, None]
     (plain.root / "submitted/prompt/ps1/timestamp.txt").write_text("2030-02-01 00:00:00 UTC")
     assert fresh(plain.grade(pool)) == set()
     assert [total(plain, student)[0] for student in ("late", "prompt")] == [8, 3]

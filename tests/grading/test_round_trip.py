@@ -145,6 +145,37 @@ def test_moodle(week, pool):
     assert "out of date; grade it again: jose" in said
 
 
+def test_a_zone_is_asked_for_only_where_it_changes_a_penalty(week, pool):
+    files = {"José Núñez_7311_assignsubmission_file/problem1.ipynb": week.notebook()}
+    course = week.open()
+    deadlines.set_due_date(course, "ps1", datetime(2026, 3, 2, 21))  # as formgrader does: no zone
+    deadlines.set_penalty(course, "ps1", 50)
+    with pytest.raises(UserError, match=r"jose's late penalty .* `--timezone"):
+        week.download(MOODLE, files)
+    assert not (week.root / "submitted").exists()
+
+    deadlines.set_due_date(course, "ps1", datetime(2026, 3, 4))
+    week.download(MOODLE, files)
+    week.grade(pool)
+    week.mark("jose")
+    assert week.upload()[0][1][5] == "7.00"
+    deadlines.set_due_date(course, "ps1", datetime(2026, 3, 2, 21))
+    for step in (week.upload, lambda: week.grade(pool), lambda: week("report", "ps1")):
+        with pytest.raises(UserError, match="--timezone"):
+            step()
+    week.download(MOODLE, files, "--timezone", "Europe/Madrid")
+    assert week.upload()[0][1][5] == "7.00"
+    week.download(MOODLE, files, "--timezone", "America/Lima")
+    week.download(MOODLE, files)
+    assert week.upload()[0][1][5] == "3.50"
+
+    status = '"Submitted for grading - Extension granted until: Friday, 6 March 2026, 9:00 AM"'
+    week.download(MOODLE.replace("Submitted for grading", status, 1), files)
+    assert "`autograder extend`: jose" in week.upload()[2]
+    week("extend", "ps1", "jose", "--days", "4")
+    assert week.upload()[0][1][5] == "7.00"
+
+
 def test_the_plain_table_leaves_blank_what_is_not_known(week, pool):
     week.hand_in("ana", "bo", wrong=["vowels"], essay="")
     week.open().gradebook.enrol("cy", last_name="=1+1", first_name="Cy, Jr")
