@@ -1,14 +1,11 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
-import io
-import sys
 from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from autograder.cli import audit, authoring, deadlines, grading, lms, portal, report, trying
-from autograder.model import UserError
 
 app = typer.Typer(
     help="Grade nbgrader assignments in a sandbox, find data leaks, and write feedback.",
@@ -44,14 +41,3 @@ def _options(
     ] = False,
 ) -> None:
     pass
-
-
-def main() -> None:
-    # jsonschema imports this for a format that notebooks do not use, and it takes over a second.
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot show
-        sys.stdout.reconfigure(errors="replace")
-    try:
-        app(prog_name="autograder")
-    except (UserError, OSError) as error:
-        sys.exit(f"Error: {error}")

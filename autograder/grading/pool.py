@@ -1,5 +1,6 @@
 """Grading on this machine's cores."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -66,6 +67,7 @@ def _start_worker(sandbox: Sandbox) -> None:
     global _sandbox
     _sandbox = sandbox
     os.environ.update(ONE_THREAD)
+    gc.set_threshold(100_000)  # the checks' imports make many objects and no garbage
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_follow_parent, daemon=True).start()
 

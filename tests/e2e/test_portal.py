@@ -96,7 +96,7 @@ def test_the_queue_and_the_sessions_outlive_kill_9(tmp_path):
 
 
 def test_without_the_extra_serve_says_what_to_install(tmp_path):
-    code = "import sys; sys.modules['flask'] = None; from autograder.cli import main; main()"
+    code = "import sys; sys.modules['flask'] = None; from autograder.__main__ import main; main()"
     done = subprocess.run(
         [sys.executable, "-c", code, "serve"], cwd=tmp_path, capture_output=True, text=True
     )

@@ -9,7 +9,6 @@ from types import FunctionType
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import sklearn.metrics
 import sklearn.model_selection
 from sklearn.base import BaseEstimator
@@ -23,6 +22,7 @@ _COLLAPSE = 25
 def remember_introspection() -> None:
     """On small data, a fifth of scikit-learn's time goes on asking `inspect` the same questions."""
     functions = [*vars(sklearn.metrics).values(), *vars(sklearn.model_selection).values()]
+    functions.append(inspect.unwrap(np.unique))
     classes = [BaseEstimator]
     while classes:
         classes += (kind := classes.pop()).__subclasses__()
@@ -32,13 +32,12 @@ def remember_introspection() -> None:
             inner = inspect.unwrap(function)
             inner.__signature__ = inspect.signature(inner)
 
-    slow, tables = inspect.getattr_static, (np.ndarray, pd.Series, pd.DataFrame)
+    slow = inspect.getattr_static
 
     def getattr_static(obj: Any, attr: str, *default: Any, **named: Any) -> Any:
-        kind = type(obj)
-        known = default and any(kind is each for each in tables)
-        if known and not hasattr(kind, attr) and (kind is np.ndarray or attr not in vars(obj)):
-            return default[0]
+        # Asked of every table that scikit-learn checks, about methods that only classes define.
+        if default and attr.startswith("__narwhals_") and not isinstance(obj, type):
+            return getattr(type(obj), attr, *default)
         return slow(obj, attr, *default, **named)
 
     inspect.getattr_static = getattr_static
