@@ -50,7 +50,7 @@ def verify(
             if answers is None:
                 answers = load_checks(read.reference).answers if read.reference else ()
         assignment = structs.replace(
-            read, secret=secret, fingerprint=digest(read.fingerprint, secret)
+            read, secret=secret, fingerprint=digest(read.fingerprint, secret), cache=None
         )
         trial = _Trial(assignment, Inbox(draft, assignment), pool)
         reference, blank = trial.submit(trial.solved), trial.submit({})

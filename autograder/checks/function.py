@@ -119,7 +119,10 @@ class _Conversation:
         self.requests.append(request)
         self.key = hashlib.sha256(self.key + request).digest()
         try:
-            outcome = function._memo.get(self.key) or function._given_up
+            try:
+                outcome: Outcome | None = function._memo[self.key]
+            except KeyError:
+                outcome = function._given_up
             if outcome is None:
                 outcome = self.catch_up()
                 function._note(outcome)

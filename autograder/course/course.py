@@ -174,6 +174,7 @@ class Course:
             supplied=supplied,
             reference=reference if checked else None,
             limits=self.limits,
+            cache=self.state.folder / "cache" / name,
             private=self._private(),
         )
         if sync:

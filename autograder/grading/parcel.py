@@ -60,6 +60,7 @@ class Parcel:
                 there,
                 supplied={name: folder / "supplied" / name for name in there.supplied},
                 reference=there.reference and folder / "reference" / there.reference.name,
+                cache=None,
                 private=(*there.private, Path(under)),
             )
         return self._unpacked

@@ -75,6 +75,8 @@ class Assignment(Struct, frozen=True, kw_only=True):
     # The folder with `checks.py`; None for a plain nbgrader assignment.
     reference: Path | None = None
     limits: Limits = Limits()
+    # A private folder in which the reference's results may be kept between runs.
+    cache: Path | None = None
     # Folders that student code must never see, wherever Python is installed.
     private: tuple[Path, ...] = ()
 

@@ -22,7 +22,7 @@ def test_check_shows_the_report_and_leaves_the_course_alone(course, tmp_path_fac
     assert "This is the mean" in shown
     assert "Score: 0/3" in shown
     assert "This is the mean" in report.read_text()
-    assert course.files() == before
+    assert {p: data for p, data in course.files().items() if "cache" not in p.parts[-4:]} == before
 
 
 def test_the_assignment_is_told_from_cells_and_then_names(course, pool):

@@ -4,17 +4,16 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
-from cachetools import LRUCache
 from msgspec import structs
 
 from autograder.checks import Check, Draw, Function, Work, load_checks
 from autograder.checks.declare import Preview
-from autograder.checks.function import Outcome
 from autograder.checks.loading import describe_fault
 from autograder.checks.previews import preview_table
 from autograder.checks.runner import Exercise
 from autograder.grading.judge.cells import Sitting
 from autograder.grading.judge.hints import with_hint
+from autograder.grading.judge.memo import KeptMemo, Memo
 from autograder.model import (
     Assignment,
     CellResult,
@@ -26,8 +25,6 @@ from autograder.model import (
 from autograder.notebooks import answer_with, rebuild, solutions
 from autograder.sandbox import NotebookRun, Process, Raised, Sandbox, Stopped, inside
 from autograder.sandbox.explain import UNANSWERED
-
-_MEMO_BYTES = 96 << 20
 
 
 class AnswerKey:
@@ -46,7 +43,9 @@ class AnswerKey:
                     f"test_{each.exercise}. Correct the name, or add the cell and build."
                 )
         self._solutions = solutions(assignment)
-        self._memo = _new_memo()
+        # With data for each student, the files would only grow and seldom be read.
+        kept = None if self.checks.per_student else assignment.cache
+        self._memo = KeptMemo(kept, assignment.fingerprint) if kept else Memo()
         self._runs: dict[str, NotebookRun] = {}
         self._references: dict[str, Function] = {}
 
@@ -131,7 +130,7 @@ class AnswerKey:
 
             def function(label: str, source: str | None, trusted: bool) -> Function:
                 fork = partial(self._fork_reference, notebook, name, source)
-                key = f"{name}/{label}".encode()
+                key = f"{name}/{label}/{source}".encode()
                 return Function(name, None, self.assignment.limits, fork, self._memo, key, trusted)
 
             reference = function("", None, True)
@@ -160,18 +159,11 @@ class AnswerKey:
         return process
 
 
-def _new_memo() -> LRUCache[bytes, Outcome]:
-    def size(outcome: Outcome) -> int:
-        return 300 + (sum(map(len, outcome)) if isinstance(outcome, tuple) else 2000)
-
-    return LRUCache(_MEMO_BYTES, size)
-
-
 def _student(sitting: Sitting, name: str) -> Function:
     cell = next((c.number for c in sitting.notebook.cells if c.grade_id == name), None)
     fork = partial(sitting.run.fork, f"test_{name}")
     limits = sitting.assignment.limits
-    return Function(name, cell, limits, fork, _new_memo(), _tidy=sitting.run.tidy)
+    return Function(name, cell, limits, fork, Memo(), _tidy=sitting.run.tidy)
 
 
 def _timed_out(result: CellResult) -> bool:
