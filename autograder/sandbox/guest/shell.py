@@ -21,6 +21,7 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from IPython.core.displayhook import DisplayHook
 from IPython.core.displaypub import DisplayPublisher
 from IPython.core.inputtransformer2 import TransformerManager
@@ -73,6 +74,7 @@ class Shell(InteractiveShell):  # type: ignore[misc]
             linecache.cache[self._filename] = (len(source), None, lines, self._filename)
             self.history_manager.input_hist_parsed.append(source)
             self.history_manager.input_hist_raw.append(source)
+        asyncio.set_event_loop(_event_loop())  # a task made in one cell is awaited in another
         with self.builtin_trap, self.display_trap:
             self.events.trigger("pre_execute")
             try:
@@ -142,7 +144,7 @@ _loops: dict[int, asyncio.AbstractEventLoop] = {}
 
 
 def _event_loop() -> asyncio.AbstractEventLoop:
-    if os.getpid() not in _loops:
+    if os.getpid() not in _loops or _loops[os.getpid()].is_closed():
         _loops[os.getpid()] = asyncio.new_event_loop()
     return _loops[os.getpid()]
 
@@ -176,8 +178,9 @@ def _create() -> Shell:
     made.register_magic_function(timed, "cell", "time")
     # Nobody edits a module during grading, and autoreload would read every imported one.
     made.extension_manager.loaded.add("autoreload")
-    for name in ("autoreload", "aimport"):
+    for name in ("autoreload", "aimport", "store"):  # and no later kernel restores a variable
         made.register_magic_function(lambda _: None, "line", name)
+    pd.set_option("display.max_columns", 20)  # pandas takes us for a terminal
     return made
 
 
