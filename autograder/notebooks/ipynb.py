@@ -112,8 +112,9 @@ def is_as_released(cell: Cell) -> bool:
 
 
 def _parse(data: bytes, label: str) -> object:
+    text = data.decode(json.detect_encoding(data), "replace")
     try:
-        return json.loads(data.decode(json.detect_encoding(data), "replace"), strict=False)
+        return json.loads(text.rstrip("\0"), strict=False)  # some transfers pad a file
     except RecursionError:
         raise Ungradable(f"{label} is nested too deeply to be a notebook.") from None
     except ValueError as error:

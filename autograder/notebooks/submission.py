@@ -4,10 +4,10 @@ import posixpath
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from autograder.model import Assignment, Notebook, Submission, Ungradable, UserError
+from autograder.model import Assignment, Notebook, Submission, Ungradable
 from autograder.notebooks import code
-from autograder.notebooks.archive import Archive
-from autograder.notebooks.folder import MAX_BYTES, MAX_FILES, RECORDS, is_clutter, is_supplied
+from autograder.notebooks.files import beside, is_notebook, other_forms, unzip
+from autograder.notebooks.folder import RECORDS, is_clutter, is_supplied
 from autograder.notebooks.ipynb import UNREADABLE, read_notebook
 from autograder.notebooks.matching import ANSWERS
 from autograder.notebooks.merge import Merged, merge, unanswered
@@ -34,9 +34,11 @@ def rebuild(assignment: Assignment, submission: Submission) -> Rebuilt:
         and not is_supplied(path, assignment.supplied)
     }
     sources = assignment.notebooks
-    if not any(_is_notebook(path, sources) for path in files):
-        files = _unzipped(files, repairs)
-    found, problems = _sort_out(files, sources)
+    archives, shut = unzip(files, sources)
+    unpacked = {path: data for entries in archives.values() for path, data in entries.items()}
+    loose = {path: data for path, data in files.items() if path not in archives}
+    found, problems = _sort_out(loose | unpacked, sources)
+    problems |= shut
     if not any(found.values()):
         causes = [*problems.values()] or [_nothing_found(sources, files), *repairs[:5]]
         raise Ungradable(" ".join(causes[:6]))
@@ -52,6 +54,11 @@ def rebuild(assignment: Assignment, submission: Submission) -> Rebuilt:
             # The file that we cannot use may well be the one that was meant.
             if problems:
                 raise Ungradable(next(iter(problems.values())))
+            if others := other_forms(source, files | unpacked):
+                raise Ungradable(
+                    f"No answers were found for `{name}`, and `{others[0]}` cannot be graded in "
+                    "its place. Hand in the notebook with your work in it."
+                )
             if not versions:
                 repairs.append(f"`{name}` was not handed in, so its questions are unanswered.")
                 notebooks.append(unanswered(source))
@@ -63,34 +70,18 @@ def rebuild(assignment: Assignment, submission: Submission) -> Rebuilt:
         repairs += [prefix + repair for repair in merged.repairs]
         notebooks.append(merged.notebook)
         paths.append(path)
+    for archive, entries in archives.items():
+        if entries.keys() & paths:  # any other stays as it is, since the code may open it
+            del files[archive]
+            files |= entries
+            repairs.insert(0, f"`{archive}` was unpacked.")
     if len(repairs) > MAX_REPAIRS:
         repairs[MAX_REPAIRS:] = [f"There were {len(repairs) - MAX_REPAIRS} more repairs."]
-    return Rebuilt(tuple(notebooks), _beside(paths, files, assignment), tuple(repairs))
+    return Rebuilt(tuple(notebooks), beside(paths, files, assignment), tuple(repairs))
 
 
 class _Foreign(str):
     """The complaint about a file that certainly holds none of this assignment's work."""
-
-
-def _is_notebook(path: str, sources: Sequence[Notebook]) -> bool:
-    # Browsers and mail programs add `.txt` or `.json`.
-    name = posixpath.basename(path).lower()
-    bare = name.removesuffix(".txt").removesuffix(".json")
-    return bare.endswith(".ipynb") or any(name == source.name.lower() for source in sources)
-
-
-def _unzipped(files: dict[str, bytes], repairs: list[str]) -> dict[str, bytes]:
-    archives = [path for path in files if path.lower().endswith(".zip")]
-    unpacked = {path: data for path, data in files.items() if path not in archives}
-    for path in archives:
-        limits = {"max_bytes": MAX_BYTES // len(archives), "max_files": MAX_FILES // len(archives)}
-        try:
-            with Archive(files[path], path, **limits) as archive:
-                unpacked |= {f"{path}/{entry}": archive.read(entry) for entry in archive.entries}
-        except UserError as error:
-            raise Ungradable(str(error)) from None
-        repairs.append(f"`{path}` was unpacked.")
-    return unpacked
 
 
 def _sort_out(
@@ -99,7 +90,7 @@ def _sort_out(
     """The files that could be each notebook, and what is wrong with the others."""
     found: dict[str, dict[str, Notebook]] = {source.name: {} for source in sources}
     problems: dict[str, str] = {}
-    paths = [path for path in files if _is_notebook(path, sources)]
+    paths = [path for path, data in files.items() if is_notebook(path, data, sources)]
     if len(paths) > MAX_NOTEBOOKS:
         raise Ungradable(f"The submission has more than {MAX_NOTEBOOKS} notebooks.")
     for path in paths:
@@ -193,19 +184,3 @@ def _lost_characters(source: Notebook, rebuilt: Notebook, path: str) -> list[str
                 "Save the notebook from Jupyter and hand it in again."
             )
     return [f"Characters in `{path}` that are not valid text were replaced."] if cells else []
-
-
-def _beside(paths: list[str], files: dict[str, bytes], assignment: Assignment) -> dict[str, bytes]:
-    """The other files. Those beside a nested notebook move up with it."""
-    moved: dict[str, bytes] = {}
-    for folder in dict.fromkeys([*map(posixpath.dirname, paths), ""]):
-        prefix = f"{folder}/" if folder else ""
-        for path in [path for path in files if path.startswith(prefix) and path not in paths]:
-            moved.setdefault(path.removeprefix(prefix), files.pop(path))
-    reserved = [*assignment.supplied, *(f"{each.name}.ipynb" for each in assignment.notebooks)]
-    folders = {path[:n] for path in (*moved, *reserved) for n, c in enumerate(path) if c == "/"}
-    return {
-        path: data
-        for path, data in moved.items()
-        if not (path in reserved or path in folders or is_supplied(path, assignment.supplied))
-    }

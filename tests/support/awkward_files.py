@@ -206,3 +206,37 @@ def guard_folder_link(s):
 def link_and_pipe(s):
     (s.folder / "up").symlink_to("../../..")
     os.mkfifo(s.folder / "pipe.ipynb")
+
+
+@case(6, "The work is in a zip file beside the blank handout.")
+def blank_beside_zip(s):
+    s.write("work.zip", zipped({NOTEBOOK: s.text()}))
+    s.save(content=blank_text(s))
+
+
+@case(6, "The handout's zip and a damaged one come back beside the work.")
+def zips_beside_work(s):
+    s.write("ps1.zip", zipped({f"ps1/{NOTEBOOK}": blank_text(s)}))
+    s.write("data.zip", b"PK")
+
+
+@case(None, "A zipped version answers a question that the loose one leaves blank.")
+def fuller_copy_in_zip(s):
+    s.write("work.zip", zipped({NOTEBOOK: s.text()}))
+    s.answer("median", STUB)
+
+
+@case(None, "The answers are in a script beside the blank handout, which is no zero.")
+def blank_beside_script(s):
+    s.write("problem1.py", right("square"))
+    s.save(content=blank_text(s))
+
+
+@case(6, "A zip file was given the notebook's name.")
+def zip_named_as_notebook(s):
+    s.save(content=zipped({NOTEBOOK: s.text()}))
+
+
+@case(6, "The file lost its ending, and was padded in transit.")
+def no_ending(s):
+    s.save("Copy of problem1 (1)", s.text() + "\0" * 100)
