@@ -25,7 +25,7 @@ from autograder.course.config import (
 )
 from autograder.course.entries import LateRule
 from autograder.course.gradebook import Gradebook
-from autograder.course.late import PerDayPenalty, read_policy
+from autograder.course.late import per_day, read_policy
 from autograder.course.source import SourceReader, source_notebooks, supplied_files
 from autograder.course.state import State
 from autograder.model import Assignment, UserError
@@ -91,7 +91,7 @@ class Course:
     def late_rule(self, assignment: str) -> LateRule | None:
         """The assignment's own per-day penalty, or else the configured plug-in."""
         percent = read_policy(self.state, assignment).percent
-        plugin = self._late_plugin if percent is None else PerDayPenalty(percent=percent)
+        plugin = self._late_plugin if percent is None else per_day(percent)
         return plugin.late_submission_penalty if plugin else None
 
     def folder(self, step: Step, assignment: str, student: str = ".") -> Path:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct, structs
 from sqlalchemy import Connection, Select, Table, and_, bindparam, select
@@ -16,6 +16,15 @@ OldMark = tuple[str, str, float]  # a notebook, a grade id, and a score given fo
 NO_RESPONSE = "No response."
 
 
+class Marked(NamedTuple):
+    score: float | None = None
+    flagged: bool = False  # for a second look
+    comment: str | None = None
+
+
+Marks = dict[str, dict[tuple[str, str], Marked]]  # by student, then notebook and grade id
+
+
 class Entry(Struct):
     """Rows by notebook name, or by notebook name and grade id. Times are UTC, without a zone."""
 
@@ -25,7 +34,7 @@ class Entry(Struct):
     comments: dict[tuple[str, str], Any] = {}
 
     def standing(
-        self, result: Result, submitted_at: datetime | None, late: LateRule | None
+        self, result: Result, submitted_at: datetime | None, rules: Callable[[str], LateRule | None]
     ) -> Standing:
         row = self.submission
         due_at = row.duedate + row.extension if row.duedate and row.extension else row.duedate
@@ -36,7 +45,9 @@ class Entry(Struct):
             submitted_at=submitted_at,
             due_at=due_at,
         )
-        if not (late and due_at and submitted_at and submitted_at > due_at):
+        if not (due_at and submitted_at and submitted_at > due_at):
+            return standing
+        if not (late := rules(result.assignment)):
             return standing
         seconds = (submitted_at - due_at).total_seconds()
         penalties = {}
@@ -150,3 +161,26 @@ def read_entries(db: Connection, assignment: str, student: str | None = None) ->
     for row in comments:
         entries.get(row.student_id, stray).comments[row.notebook, row.name] = row
     return entries
+
+
+def read_marks(db: Connection, assignment: str, cell: str | None) -> Marks:
+    """Everyone with a submission has a key. `cell` is the one grade id to read, if any."""
+    names = {"assignment": assignment}
+    who = t.submission.c.student_id
+    submissions, _, grades, comments = _CLASS
+    marks: Marks = {
+        student: {} for student in db.scalars(submissions.with_only_columns(who), names)
+    }
+
+    def read(query: Select[Any], value: Any, *more: Any) -> Iterable[Any]:
+        query = query.with_only_columns(who, t.notebook.c.name, t.cell.c.name, value, *more)
+        query = query.where(value.is_not(None))
+        return db.execute(query.where(t.cell.c.name == cell) if cell else query, names).all()
+
+    grade = t.grade.c
+    for student, page, name, *values in read(grades, grade.manual_score, grade.needs_manual_grade):
+        marks.setdefault(student, {})[page, name] = Marked(*values)
+    for student, page, name, comment in read(comments, t.comment.c.manual_comment):
+        own = marks.setdefault(student, {})
+        own[page, name] = own.get((page, name), Marked())._replace(comment=comment)
+    return marks

@@ -13,7 +13,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from autograder.course import tables as t
 from autograder.course.cells import MANUAL, CellSync, put
-from autograder.course.entries import Entry, LateRule, OldMark, read_entries
+from autograder.course.entries import Entry, LateRule, Marks, OldMark, read_entries, read_marks
 from autograder.course.state import State
 from autograder.model import Assignment, Mark, Result, Standing, UserError
 
@@ -110,6 +110,11 @@ class Gradebook:
         with self.transaction(writes=False) as db:
             return {row["id"]: dict(row) for row in db.execute(select(t.student)).mappings()}
 
+    def is_enrolled(self, student: str) -> bool:
+        with self.transaction(writes=False) as db:
+            query = select(t.student.c.id).filter_by(id=student)
+            return student.isprintable() and db.scalar(query) is not None
+
     def due_date(self, assignment: str) -> datetime | None:
         with self.transaction(writes=False) as db:
             due: datetime | None = db.scalar(
@@ -121,12 +126,17 @@ class Gradebook:
         with self.transaction(writes=False) as db:
             return read_entries(db, assignment, student)
 
+    def marks(self, assignment: str, cell: str | None = None) -> Marks:
+        """Only what people have entered, which is far less to read than `entries`."""
+        with self.transaction(writes=False) as db:
+            return read_marks(db, assignment, cell)
+
     def standing(
         self, entry: Entry | None, result: Result, submitted_at: datetime | None
     ) -> Standing:
         if entry is None:
             return Standing(result=result, submitted_at=submitted_at)
-        return entry.standing(result, submitted_at, self._late(result.assignment))
+        return entry.standing(result, submitted_at, self._late)
 
     def record(
         self, result: Result, submitted_at: datetime | None, timestamp: datetime | None

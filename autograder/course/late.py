@@ -1,6 +1,7 @@
 """A per-day late penalty as an nbgrader plug-in, and each assignment's choice of it."""
 
 import math
+from functools import cache
 
 import msgspec
 from msgspec import Struct
@@ -22,6 +23,11 @@ class PerDayPenalty(BasePlugin):  # type: ignore[misc]
     ) -> float:
         days = math.ceil(total_seconds_late / DAY)
         return round(score * min(1.0, days * self.percent / 100), 6)
+
+
+@cache  # a plug-in is slow to make
+def per_day(percent: float) -> PerDayPenalty:
+    return PerDayPenalty(percent=percent)
 
 
 class Policy(Struct, frozen=True, kw_only=True):

@@ -14,6 +14,7 @@ from nbgrader.utils import parse_utc
 TIMESTAMP = "timestamp.txt"
 SECRET = "submission_secret.txt"
 MAX_BYTES = 1024
+_USUAL = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d{6})? UTC", re.ASCII)
 
 
 class Receipt(Struct, frozen=True, kw_only=True):
@@ -32,6 +33,9 @@ def read_receipt(folder: Path, timezone: str) -> Receipt:
     if (text := _read(folder / TIMESTAMP)) is None:
         return Receipt(secret=secret)
     try:
+        if _USUAL.fullmatch(text):  # dateutil would take longer than reading the submission
+            time = datetime.fromisoformat(text.removesuffix(" UTC"))
+            return Receipt(text=text, submitted_at=time, nbgrader_time=time, secret=secret)
         submitted_at = parse_time(text, timezone)
     except (ValueError, OverflowError):
         return Receipt(unreadable=True, secret=secret)

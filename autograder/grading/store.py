@@ -1,5 +1,6 @@
 """Results, kept in `.autograder/results/ASSIGNMENT/` so that nothing is run twice."""
 
+import os
 from contextlib import AbstractContextManager
 from typing import TypeVar
 
@@ -78,8 +79,19 @@ class Store:
         return self._state.lock(f"results-{self._assignment}")
 
     def students(self) -> list[str]:
+        return sorted(self.versions())
+
+    def versions(self) -> dict[str, tuple[int, int]]:
+        """For each student with a record, a value that changes when it is saved again."""
         folder = self._state.folder / "results" / self._assignment
-        return sorted(path.stem for path in folder.glob("*.record"))
+        if not folder.is_dir():
+            return {}
+        with os.scandir(folder) as files:
+            return {
+                file.name.removesuffix(".record"): (file.inode(), file.stat().st_mtime_ns)
+                for file in files
+                if file.name.endswith(".record")
+            }
 
     def load(self, kind: type[S], student: str = "") -> S | None:
         """None if there is none, or if it is damaged: the submission is then graded again."""

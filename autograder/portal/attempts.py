@@ -74,6 +74,11 @@ class Attempts:
             return self._select("assignment = ?", assignment)
         return self._select("assignment = ? AND student = ?", assignment, student)
 
+    def with_a_choice(self, assignment: str) -> list[str]:
+        """The students who have several attempts, any of which might count."""
+        query = "SELECT student FROM attempts WHERE assignment = ? GROUP BY 1 HAVING count(*) > 1"
+        return [row[0] for row in self._database.run(query, assignment)]
+
     def waiting(self) -> list[Attempt]:
         return self._select("runs_done < runs_wanted")
 

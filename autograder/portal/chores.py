@@ -44,7 +44,7 @@ class Chores:
             self._settle_at = time.monotonic() + SETTLE_SECONDS
             for name in site.course.assignments():
                 if site.rules(name).counts == "best":
-                    students = {attempt.student for attempt in site.attempts.of(name)}
+                    students = site.attempts.with_a_choice(name)
                     self._todo.extend([partial(settle, site, name, each) for each in students])
         return False
 

@@ -30,7 +30,7 @@ def settle(site: Site, name: str, student: str, fresh: Attempt | None = None) ->
 
 
 def settle_class(site: Site, name: str) -> None:
-    for student in {attempt.student for attempt in site.attempts.of(name)}:
+    for student in site.attempts.with_a_choice(name):
         settle(site, name, student)
 
 

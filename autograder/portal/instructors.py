@@ -19,7 +19,6 @@ from autograder.grading.lateness import follow
 from autograder.model import Standing, UserError
 from autograder.portal.context import graders, report, site, way_back
 from autograder.portal.counting import settle, settle_class, standings_of
-from autograder.portal.marking import questions
 from autograder.reports import class_page
 
 pages = Blueprint("instructors", __name__, url_prefix="/teach")
@@ -28,7 +27,6 @@ pages = Blueprint("instructors", __name__, url_prefix="/teach")
 @pages.get("/<name>")
 def assignment(name: str) -> str:
     course = site.course
-    attempts = site.attempts.of(name)
     submitted = set(course.students(name))
     return render_template(
         "teach.html",
@@ -38,8 +36,8 @@ def assignment(name: str) -> str:
         problem=site.problems.get(name),
         due=course.gradebook.due_date(name),
         penalty=read_policy(course.state, name).percent,
-        questions=questions(name),
-        queued=sum(attempt.waiting for attempt in attempts),
+        questions=site.questions.of(name),
+        queued=sum(attempt.assignment == name for attempt in site.attempts.waiting()),
         submitted=submitted,
         students=sorted(submitted | set(course.gradebook.students())),
         extensions=deadlines.extensions(course, name),
@@ -83,9 +81,7 @@ def rules(name: str) -> Response:
     if after.counts != before.counts:
         _settle(name)
     if before.held and not after.held:
-        ledger = site.ledger(name)
-        for student in set(ledger.store.students()) & set(site.course.students(name)):
-            ledger.refresh(student)
+        follow(site.course, name)
     return _done(name, "The rules are saved.")
 
 
@@ -115,7 +111,8 @@ def class_report(name: str) -> str:
 
 @pages.get("/<name>/grades.csv")
 def grades(name: str) -> Response:
-    _settle(name)
+    if site.rules(name).counts == "best":  # a mark given elsewhere may have changed which that is
+        _settle(name)
     content = BytesIO(export_grades(site.course, name).data)
     return send_file(content, "text/csv", as_attachment=True, download_name=f"{name}-grades.csv")
 

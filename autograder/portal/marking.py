@@ -1,73 +1,21 @@
 """Mark one question at a time across the class."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from msgspec.structs import replace
 
 from autograder.course.fingerprint import digest
-from autograder.model import CellResult, Mark, Standing
+from autograder.model import CellResult, Standing
 from autograder.portal.context import site
 from autograder.portal.counting import settle
-from autograder.reports.exercises import Exercise, exercises
+from autograder.portal.questions import graded_cells
+from autograder.reports.exercises import Exercise
 
 pages = Blueprint("marking", __name__, url_prefix="/teach")
 MAX_COMMENT = 10_000
 REUSABLE = 15  # comments on offer
-
-
-@dataclass
-class Answer:
-    student: str
-    mark: Mark
-    waiting: bool
-    changed: bool  # since it was marked
-
-    @property
-    def to_mark(self) -> bool:
-        return self.waiting or self.changed
-
-
-@dataclass
-class Question:
-    notebook: str
-    cell: str
-    title: str
-    answers: list[Answer] = field(default_factory=list)
-
-    @property
-    def to_mark(self) -> list[Answer]:
-        return [answer for answer in self.answers if answer.to_mark]
-
-
-def questions(name: str) -> list[Question]:
-    """What a person marks: written answers, tasks, and tests whose checks broke."""
-    entries = site.course.gradebook.entries(name)
-    found: dict[tuple[str, str], Question] = {}
-    for standing in site.ledger(name).standings():
-        student = standing.result.student
-        grades = entries[student].grades if student in entries else {}
-        for notebook, exercise, cell in _graded(standing):
-            mark, key = standing.mark(notebook, cell), (notebook, cell.cell.grade_id or "")
-            if cell.cell.role == "test" and cell.score is not None and mark.score is None:
-                continue
-            answer = Answer(
-                student,
-                mark,
-                waiting=standing.cell_score(notebook, cell) is None,
-                changed=mark.score is not None and key in grades and grades[key].needs_manual_grade,
-            )
-            found.setdefault(key, Question(*key, exercise.title)).answers.append(answer)
-    return list(found.values())
-
-
-def _graded(standing: Standing) -> Iterator[tuple[str, Exercise, CellResult]]:
-    for notebook in standing.result.notebooks:
-        for exercise in exercises(notebook):
-            yield from ((notebook.name, exercise, cell) for cell in exercise.graded)
 
 
 def _version(standing: Standing, exercise: Exercise) -> str:
@@ -81,7 +29,7 @@ def _find(
     name: str, notebook: str, cell: str, student: str
 ) -> tuple[Standing, Exercise, CellResult]:
     standing = (site.knows(name, student) and site.ledger(name).standing(student)) or abort(404)
-    for each, exercise, result in _graded(standing):
+    for each, exercise, result in graded_cells(standing.result):
         if (each, result.cell.grade_id) == (notebook, cell):
             return standing, exercise, result
     return abort(404)
@@ -92,8 +40,8 @@ def question(
     name: str, notebook: str, cell: str, problem: str | None = None
 ) -> ResponseReturnValue:
     """The answer of `?student=`, or else the first one to mark that comes `?after=` a student."""
-    every = questions(name)
-    asked = next((q for q in every if (q.notebook, q.cell) == (notebook, cell)), None) or abort(404)
+    every = site.questions.of(name, cell)
+    asked = next((q for q in every if q.notebook == notebook), None) or abort(404)
     answer = next((a for a in asked.answers if a.student == request.args.get("student")), None)
     if answer is None:
         after = request.args.get("after")
@@ -106,7 +54,7 @@ def question(
         c for each in site.assignment(name).notebooks if each.name == notebook for c in each.cells
     )
     rubric = next((c for c in sources if c.grade_id == cell and c.hidden_source), None)
-    lines = (line.strip() for a in asked.answers for line in (a.mark.comment or "").splitlines())
+    lines = (line.strip() for a in asked.answers for line in (a.comment or "").splitlines())
     position = asked.answers.index(answer)
     return render_template(
         "mark.html",

@@ -17,6 +17,7 @@ from autograder.model import Assignment
 from autograder.notebooks.folder import is_clutter
 from autograder.portal.attempts import Attempts
 from autograder.portal.database import Database
+from autograder.portal.questions import Questions
 
 Versions = tuple[tuple[Path, int, int], ...]
 
@@ -30,6 +31,7 @@ class Site:
         self.course = course
         self.database = Database(course.state)
         self.attempts = Attempts(course.state, self.database)
+        self.questions = Questions(course)
         self.problems: dict[str, str] = {}  # why an assignment's queue is not moving
         self._locks: defaultdict[tuple[str, ...], threading.Lock] = defaultdict(threading.Lock)
         self._assignments: dict[str, tuple[Versions, Assignment]] = {}
@@ -51,7 +53,7 @@ class Site:
         return list(filter(self.is_released, self.course.assignments()))
 
     def knows(self, name: str, student: str) -> bool:
-        return student in self.course.gradebook.students() or student in self.course.students(name)
+        return self.course.gradebook.is_enrolled(student) or student in self.course.students(name)
 
     def assignment(self, name: str) -> Assignment:
         """As its files have it now. It is read again only when one of them has changed."""
