@@ -56,7 +56,9 @@ class CanvasRoster(Roster):
         for row in sheet.rows:
             cells = {title: cell_at(row, at) for title, at in columns.items()}
             name = cells["Student"] or f"{cells['LastName']}, {cells['FirstName']}".strip(", ")
-            if fold(name) == "pointspossible":
+            # In translation, the maxima are the named row above the students that has no id.
+            above = name and not (people or any(cells[each] for each in IDENTITY[3:]))
+            if fold(name) == "pointspossible" or (above and any(map(read_number, row))):
                 self._maxima = row
             elif not (key := _ID.fullmatch(cells["ID"])):
                 if cells["ID"] or cells["SIS Login ID"] or cells["SIS User ID"]:
@@ -73,7 +75,7 @@ class CanvasRoster(Roster):
         result = Sorted()
         members = defaultdict(list)
         for person in self.people.values():
-            members[fold(person.group)].append(person.key)
+            members[person.group].append(person.key)
         found = []
         for path in paths:
             entry = self._read_name(path.rpartition("/")[2])
@@ -85,7 +87,7 @@ class CanvasRoster(Roster):
         for entry, path in sorted(found, key=lambda each: -each[0].attachment):
             person = self.people[entry.key]
             shared = bool(entry.label) and entry.label == fold(person.group)
-            for key in members[entry.label] if shared else [entry.key]:
+            for key in members[person.group] if shared else [entry.key]:
                 upload = result.uploads.setdefault(key, Upload(serial=entry.attachment))
                 file = entry.file
                 if file in upload.entries:

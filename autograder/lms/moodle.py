@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from difflib import SequenceMatcher
+from statistics import mode
 
 from autograder.lms.dates import has_clock, iso_time
 from autograder.lms.roster import GradeSheet, Person, Roster, Sorted, Target, Upload, read_maximum
@@ -45,6 +46,8 @@ class MoodleRoster(Roster):
         self._name = self._find("Full name", self._names)
         self._time = self._find("Last modified (submission)", lambda: self._times()[:-1])
         self._status = sheet.column("Status")
+        self._due = sheet.column("Due date")  # there if anyone has a date of their own
+        self._usual_due = mode([cell_at(row, self._due) for row in self._body] or [""])
         self._group = sheet.column("Group")
         self._username, self._number = sheet.column("Username"), sheet.column("ID number")
         super().__init__(sheet, [(self._person(row), row) for row in self._body])
@@ -109,7 +112,9 @@ class MoodleRoster(Roster):
         )
 
     def _is_extended(self, row: list[str]) -> bool:
-        """A status such as "Submitted - Extension granted until: DATE". No other has a time."""
+        """By an override, or a status with a time: "Submitted - Extension granted until: …"."""
+        if cell_at(row, self._due) != self._usual_due:
+            return True
         columns = [self._status] if self._english else range(1, self._grade or 0)
         return any(has_clock(cell_at(row, at).partition(" - ")[2][-99:]) for at in columns)
 
@@ -123,7 +128,7 @@ class MoodleRoster(Roster):
             label, number, plugin, joint, file = entry.groups()
             # A group's id may well be some participant's too, so the name goes first.
             own = number in self.people and fold(label) == fold(self.people[number].name)
-            keys = [number] if own else groups.get(fold(label), [])
+            keys = [number] if own else _members(groups.get(fold(label), {}), label)
             if not keys and number in self.people and self._could_be(number, label):
                 keys, own = [number], True
             if not keys:
@@ -136,15 +141,15 @@ class MoodleRoster(Roster):
                 upload.prefixes[""] = self._prefix(key, joint, label if own else "")
         return result
 
-    def _groups(self) -> dict[str, list[str]]:
-        """Members by the group's folded name. In translation, any column may be the groups'."""
+    def _groups(self) -> dict[str, dict[str, list[str]]]:
+        """Members by the group's folded name, then its name. In translation, any column may do."""
         columns: Iterable[int | None] = [self._group]
         if not self._english:
             columns = set(range(1, self._grade or len(self.sheet.header))) - {self._name}
-        groups = defaultdict(list)
+        groups: defaultdict[str, dict[str, list[str]]] = defaultdict(dict)
         for key, row in self.rows.items():
-            for name in {fold(cell_at(row, at)) for at in columns} - {""}:
-                groups[name].append(key)
+            for name in filter(fold, {cell_at(row, at) for at in columns}):
+                groups[fold(name)].setdefault(name, []).append(key)
         return groups
 
     def _could_be(self, key: str, label: str) -> bool:
@@ -203,3 +208,10 @@ class MoodleRoster(Roster):
     def feedback_name(self, key: str, prefixes: Mapping[str, str], page: str, of: int) -> str:
         prefix = prefixes.get("") or self._prefix(key, "/")
         return prefix + ("feedback.html" if of == 1 else f"feedback-{page}.html")
+
+
+def _members(alike: Mapping[str, list[str]], label: str) -> list[str]:
+    """Of groups such as "Team 1.1" and "Team 11", only the exact name will do."""
+    if len(alike) > 1:
+        alike = {name: keys for name, keys in alike.items() if name.replace("_", " ") == label}
+    return next(iter(alike.values())) if len(alike) == 1 else []

@@ -15,6 +15,7 @@ from autograder.sheets import CsvFile
 
 MAX_ROWS = 50_000
 _NUMBER = re.compile(r"-?(\d{1,9}([.,]\d*)?|[.,]\d+)([eE][+-]?0?\d)?")
+_GROUPED = re.compile(r"\d{1,3}([., ])\d{3}(?!\1)[.,]\d+")  # 1,000.00
 
 
 class Sheet(Struct, frozen=True, kw_only=True):
@@ -35,7 +36,8 @@ class Sheet(Struct, frozen=True, kw_only=True):
 
     def number(self, value: float, like: str) -> str:
         """Two decimals, with the decimal mark of `like`, or else the one that suits the sheet."""
-        comma = "," in like or ("." not in like and self.separator == ";")
+        marks = re.findall("[.,]", like)
+        comma = marks[-1] == "," if marks else self.separator == ";"
         return f"{value:.2f}".replace(".", "," if comma else ".")
 
 
@@ -69,6 +71,8 @@ def as_text(cell: str) -> str:
 
 def read_number(cell: str) -> float | None:
     text = unicodedata.normalize("NFKC", cell).strip()
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1], "")
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
 
 

@@ -149,6 +149,27 @@ def test_a_moodle_group_is_not_taken_for_the_participant_with_its_number(read, l
     assert list(read(MOODLE).sort([f"{label}_assignsubmission_file/a.ipynb"]).uploads) == keys
 
 
+def test_groups_with_like_names_keep_their_own_work(read, tmp_path):
+    moodle = read(MOODLE.replace("Team A", "Team 1.1", 1).replace("Team A", "Team 11"))
+    assert list(moodle.sort(["Team 1.1_5_assignsubmission_file/a"]).uploads) == ["7312"]
+    roster, groups = tmp_path / "roster.csv", tmp_path / "groups.csv"
+    roster.write_text(CANVAS)
+    groups.write_text("canvas_user_id,group_name\n1042,Team 1.1\n1043,Team 1.1\n1044,Team 11\n")
+    assert list(read_roster(roster, groups).sort(["team11_1042_5_a"]).uploads) == ["1042", "1043"]
+
+
+@pytest.mark.parametrize(("maximum", "half"), [("1,000.00", "500.00"), ("1.000,00", "500,00")])
+def test_canvas_maxima_in_translation(read, maximum, half):
+    text = CANVAS.replace("Points Possible", "Puntos posibles").replace("9.00", f'"{maximum}"')
+    assert rows_of(graded(read(text), {"1042": 4.5}).data)[1][-1] == half
+
+
+def test_a_due_date_of_ones_own_in_moodle_is_an_extension(read):
+    dates = ["Due date", "Friday, 6 March 2026, 9:00 AM", *["Monday, 2 March 2026, 9:00 AM"] * 3]
+    roster = read(text_of([*row, due] for row, due in zip(rows_of(MOODLE), dates, strict=True)))
+    assert [person.extended for person in roster.people.values()] == [True, False, False, False]
+
+
 def test_moodle_takes_nothing_above_its_maximum(read):
     sheet = graded(read(MOODLE), {"7311": 10})
     assert rows_of(sheet.data)[1][5] == "9.00"
@@ -184,6 +205,8 @@ def test_a_translated_worksheet(read):
         "martes, 3 de marzo de 2026, 00:05",
         "mardi 3 mars 2026, 00:05",
         "terça-feira, 3 de março de 2026 às 00:05",
+        "terça, 3 mar 2026, 00:05",
+        "2026年 03月 3日(火曜日) 00:05",
         "вторник, 3 марта 2026, 00:05",
     ],
 )
