@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from autograder.checks.expect import expect
+import numpy as np
+
+from autograder.checks.expect import expect, paired_numbers
 from autograder.checks.function import Function, Question
 from autograder.checks.outcomes import ReferenceFailed, Wrong
 
@@ -55,14 +57,18 @@ def compare(
         for question, result in zip(questions, results, strict=True):
             expect(result, what).close_to(question(accepted), tolerance, advice)
 
-    try:
-        agrees_with(reference)
-    except Wrong:
-        for variant in reference.variants:
-            with suppress(Wrong):
-                return agrees_with(variant)
-        raise
-    return None
+    def agreement(accepted: Function) -> int:
+        numbers = paired_numbers(results, [question(accepted) for question in questions])
+        return int(np.isclose(numbers[0], numbers[1], tolerance, tolerance).sum())
+
+    failures = {}
+    for accepted in (reference, *reference.variants):
+        try:
+            return agrees_with(accepted)
+        except Wrong as wrong:
+            failures[accepted] = wrong
+    # The nearest, so that a convention which the task allows is never shown as the fault.
+    raise failures[max(failures, key=agreement)]
 
 
 def _telling(

@@ -11,11 +11,13 @@ from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
 from autograder.checks.function import Handle
 from autograder.checks.outcomes import Wrong
 
 _SEQUENCES = (list, tuple, np.ndarray, pd.Series, pd.Index)
+_ROUNDED = "Your numbers look rounded. Return them in full, and round only what you print."
 _short = reprlib.Repr()
 _short.maxlist = _short.maxtuple = _short.maxdict = _short.maxset = 12
 _short.maxstring = _short.maxother = 120
@@ -102,7 +104,12 @@ class Expectation:
 
     def close_to(self, wanted: Any, tolerance: float = 1e-6, advice: str | None = None) -> None:
         """Numbers may differ by `tolerance`, plus that share of the wanted value."""
-        Expectation(self.value, self.what, advice, self.at)._compare(wanted, tolerance)
+        try:
+            Expectation(self.value, self.what, advice, self.at)._compare(wanted, tolerance)
+        except Wrong as wrong:
+            if _is_rounded(*paired_numbers(self.value, wanted)):
+                wrong.finding = structs.replace(wrong.finding, advice=_ROUNDED)
+            raise
 
     def _compare(self, wanted: Any, tolerance: float) -> None:
         if isinstance(wanted, np.ndarray) and wanted.ndim == 0:
@@ -191,6 +198,29 @@ class Expectation:
             detail = f"At {self.at}: {detail}." if self.at else f"{detail[0].upper()}{detail[1:]}."
         message = f"{subject[:1].upper()}{subject[1:]} {problem}."
         raise Wrong(message, advice=self.advice, detail=detail)
+
+
+def paired_numbers(found: Any, wanted: Any) -> np.ndarray:
+    """Two rows: the numbers found and those wanted, wherever the two have the same form."""
+    parts: Iterable[tuple[Any, Any]] = ()
+    if isinstance(found, float | np.floating) and isinstance(wanted, numbers.Real):
+        return np.array([[found], [wanted]], float)
+    keyed = isinstance(found, dict | pd.Series | pd.DataFrame)
+    if keyed and isinstance(wanted, dict | pd.DataFrame):
+        parts = ((found[key], item) for key, item in wanted.items() if key in found)
+    elif (theirs := _as_floats(found)) is not None and (ours := _as_floats(wanted)) is not None:
+        if theirs.shape == ours.shape:
+            return np.array([theirs.ravel(), ours.ravel()])
+    elif isinstance(found, list | tuple) and isinstance(wanted, list | tuple):
+        parts = zip(found, wanted, strict=False)
+    return np.hstack([np.empty((2, 0)), *(paired_numbers(*each) for each in parts)])
+
+
+def _is_rounded(found: np.ndarray, wanted: np.ndarray) -> bool:
+    off = ~np.isclose(found, wanted, 0, 1e-12, equal_nan=True)
+    return bool(found[off].any()) and any(
+        np.allclose(found[off], wanted[off].round(digits), 0, 1e-12) for digits in range(2, 6)
+    )
 
 
 def _keyed(index: pd.Index) -> bool:

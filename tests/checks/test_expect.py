@@ -104,3 +104,21 @@ def test_an_unsteady_strategy_is_a_fault_and_not_a_pass():
     unsteady = st.just(None).flatmap(lambda _: st.integers(0, next(limits)))
     with pytest.raises(Flaky):
         falsify(unsteady, lambda _: None, seed=1)
+
+
+@pytest.mark.parametrize(
+    ("found", "wanted", "rounded"),
+    [
+        (0.84, 0.8422, True),
+        ([0.842, 0.5], np.array([0.8422, 0.5]), True),
+        ({3: (0.84, 0.0123)}, {3: (0.8422, 0.0123)}, True),
+        (FRAME.assign(a=[0.33, 0.67]), FRAME.assign(a=[1 / 3, 2 / 3]), True),
+        ([0.84, 0.7], [0.8422, 0.6], False),
+        (0.0, 0.001, False),
+        ("0.84", 0.8422, False),
+    ],
+)
+def test_rounding_gets_its_own_advice(found, wanted, rounded):
+    with pytest.raises(Wrong) as failure:
+        expect(found).close_to(wanted, advice="Ours.")
+    assert ("rounded" in failure.value.finding.advice) == rounded

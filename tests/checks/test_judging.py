@@ -215,3 +215,18 @@ def test_a_property_runs_its_examples_and_keeps_its_lowest_share(tmp_path, sandb
     lab = Checked(tmp_path, sandbox, {"mean": SOLUTIONS["mean"]}, checks)
     assert lab.grade().score == 3
     assert lab.grade(mean="def mean(values): return values[0] % 10").score == 0
+
+
+def test_a_convention_that_is_allowed_is_not_blamed(tmp_path, sandbox):
+    solution = {"summary": "import numpy as np\ndef summary(v): return np.std(v), np.mean(v)"}
+    checks = '''
+        @check("summary", points=1)
+        def right(student, reference):
+            """Right."""
+            compare(student, reference, [([1.0, 2.0, 6.0],)])
+    '''
+    variant = '[[summary]]\nname = "n-1"\nlabel = "variant"\nreplace = ["std(v", "std(v, ddof=1"]'
+    lab = Checked(tmp_path, sandbox, solution, checks, variant)
+    answer = "import numpy as np\ndef summary(v): return np.std(v, ddof=1), np.median(v)"
+    [finding] = cell_of(lab.grade(summary=answer), "summary").findings
+    assert finding.detail == "1 of 2 differ. At position 1 we got 2, and wanted 3."
