@@ -91,9 +91,12 @@ def export(
     from autograder.course import Course
     from autograder.course.state import write_output
     from autograder.grading.exporting import export_grades
+    from autograder.portal.counting import settle_best
 
     with working():
         course = Course.open()
+        course.require(assignment)
+        settle_best(course, assignment)
         done = export_grades(
             course, assignment, people, feedback=bool(feedback), column=column, scale=scale
         )

@@ -103,10 +103,10 @@ def set_due_date(course: Course, name: str, due: datetime | None, zone: str | No
             write_policy(course.state, name, structs.replace(policy, timezone=zone))
 
 
-def set_penalty(course: Course, name: str, percent: float) -> None:
-    """Take this percentage of the score for each day begun, in place of the course's plug-in."""
+def set_penalty(course: Course, name: str, percent: float | None) -> None:
+    """Take this percentage of the score for each day begun. None leaves it to the plug-in."""
     course.require(name)
-    if not 0 <= percent <= 100:
+    if percent is not None and not 0 <= percent <= 100:
         raise UserError("The penalty is a percentage from 0 to 100.")
     with course.state.lock("gradebook"):
         policy = read_policy(course.state, name)

@@ -52,7 +52,7 @@ class CanvasRoster(Roster):
         self._identity = [at for title in IDENTITY if (at := columns[title]) is not None]
         self._maxima = [""] * len(sheet.header)
         self._testers: set[str] = set()
-        people = []
+        people: list[tuple[Person, list[str]]] = []
         for row in sheet.rows:
             cells = {title: cell_at(row, at) for title, at in columns.items()}
             name = cells["Student"] or f"{cells['LastName']}, {cells['FirstName']}".strip(", ")

@@ -1,6 +1,8 @@
 """Which attempt counts. That one is in `submitted/`, the gradebook and `feedback/`."""
 
+from autograder.course import Course
 from autograder.course.entries import Entry
+from autograder.course.rules import read_rules
 from autograder.grading.inbox import Inbox
 from autograder.grading.placing import place_submission
 from autograder.grading.store import Record
@@ -11,7 +13,7 @@ from autograder.portal.site import Site
 
 def settle(site: Site, name: str, student: str, fresh: Attempt | None = None) -> None:
     """Place and publish the attempt that counts. `fresh` has just been graded. Repeatable."""
-    with site.lock("settle", name, student):
+    with site.course.state.lock(f"settle/{name}/{student}"):
         attempts = site.attempts.of(name, student)
         if not attempts:
             return
@@ -32,6 +34,12 @@ def settle(site: Site, name: str, student: str, fresh: Attempt | None = None) ->
 def settle_class(site: Site, name: str) -> None:
     for student in site.attempts.with_a_choice(name):
         settle(site, name, student)
+
+
+def settle_best(course: Course, name: str) -> None:
+    """For commands: a mark or a deadline can change the best attempt while no server runs."""
+    if read_rules(course.state, name).counts == "best":
+        settle_class(Site(course), name)
 
 
 def _publish(site: Site, attempt: Attempt, outcome: Outcome, again: bool) -> None:

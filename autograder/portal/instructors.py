@@ -89,7 +89,12 @@ def rules(name: str) -> Response:
 def deadline(name: str) -> Response:
     form = request.form
     percent = form.get("penalty", -1.0, type=float) if form.get("penalty", "").strip() else None
-    deadlines.set_deadline(site.course, name, form["due"].strip(), percent)
+    course, text = site.course, form["due"].strip()
+    due = course.gradebook.due_date(name)
+    # With no zone set, the form shows UTC. Sending that back must not choose it as the zone.
+    if not (due and text == deadlines.show_time(due, deadlines.timezone(course, name))):
+        deadlines.set_deadline(course, name, text, percent)
+    deadlines.set_penalty(course, name, percent)
     follow(site.course, name)
     _settle(name)
     return _done(name, "The deadline is saved.")

@@ -2,6 +2,11 @@
 
 from datetime import datetime, timedelta
 
+from typer.testing import CliRunner
+
+from autograder.cli import app
+from autograder.course import deadlines
+from autograder.course.late import Policy, read_policy
 from autograder.grading.placing import set_time
 from autograder.portal.site import now
 from tests.support.portal import PAGE, hidden_fields, until, words
@@ -41,6 +46,25 @@ def test_the_best_is_chosen_after_lateness_and_follows_an_extension(portal):
     assert "3 / 9" in words(ana.get("/attempts/2"))
     portal.teacher.post("/teach/ps1/students/ana/extension", until=f"{now() + timedelta(1)} UTC")
     assert portal.score("ana") == 6
+
+
+def test_an_export_chooses_the_best_again_with_no_server(portal, monkeypatch):
+    portal.rules(counts="best")
+    ana = portal.visitor("ana")
+    hand_in(portal, ana, "vowels")
+    deadline(portal, now(), penalty=50)
+    hand_in(portal, ana)
+    portal.graders.stop()
+    deadlines.extend(portal.course, "ps1", "ana", timedelta(1))
+    monkeypatch.chdir(portal.root)
+    assert ",1,2,3," in CliRunner().invoke(app, ["export", "ps1"]).stdout
+
+
+def test_the_deadline_form_sets_and_clears_a_penalty_without_choosing_a_zone(idle):
+    deadlines.set_due_date(idle.course, "ps1", datetime(2030, 1, 1))
+    for typed, percent in (("10", 10), ("", None)):
+        deadline(idle, "2030-01-01 00:00", penalty=typed)
+        assert read_policy(idle.course.state, "ps1") == Policy(percent=percent)
 
 
 def test_late_uploads_can_be_refused_but_for_an_extension(idle):
