@@ -1,6 +1,6 @@
 """Score models and forecasts on hidden data, with credit that allows for sampling noise."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,9 +22,20 @@ _LEAST_MARGIN, _MOST_MARGIN = 0.15, 0.75
 
 
 def sliding_credit(
-    truth: Any, *, student: Any, reference: Any, baseline: Any, metric: str | Metric | None = None
+    truth: Any,
+    *,
+    student: Any,
+    reference: Any,
+    baseline: Any,
+    metric: str | Metric | None = None,
+    margin: float | None = None,
 ) -> Credit:
-    """Credit for predictions: none at the baseline's score, and full near the reference's."""
+    """Credit for predictions: none at the baseline's score, and full near the reference's.
+
+    `margin` fixes how near, as a share of the reference's lead. Otherwise it follows the noise.
+    """
+    if margin is not None and not 0 <= margin < 1:
+        raise ValueError("the margin is a share of the reference's lead, from 0 to below 1")
     target = Target(truth, metric)
     labels, metric = target.encode(truth), target.metric
     theirs = _predictions(student, target, len(labels))
@@ -45,21 +56,24 @@ def sliding_credit(
 
     sign = 1 if metric.higher_is_better else -1
     lead, behind = sign * (goal - floor), sign * (goal - score)
-    margin = luck = noise(theirs) if behind > 0 else 0.0
-    if lead > 0:
-        margin = min(luck + _LEAST_MARGIN * lead, _MOST_MARGIN * lead)
-    # The lead may itself be small by luck. That must not cost a model that acts like the reference.
-    if margin < luck <= _MOST_MARGIN * noise(trivial):
-        margin = luck
-    share = 1.0 if behind <= margin else (lead - behind) / (lead - margin) if lead > behind else 0.0
+    if margin is not None and lead > 0:
+        slack = margin * lead
+    else:
+        slack = luck = noise(theirs) if behind > 0 else 0.0
+        if lead > 0:
+            slack = min(luck + _LEAST_MARGIN * lead, _MOST_MARGIN * lead)
+        # The lead may be small by luck. That must not cost a model that acts like the reference.
+        if slack < luck <= _MOST_MARGIN * noise(trivial):
+            slack = luck
+    share = 1.0 if behind <= slack else (lead - behind) / (lead - slack) if lead > behind else 0.0
     note = (
         f"Your {metric.name} is {_shown(score):g}, against {_shown(floor):g} for the baseline and "
         f"{_shown(goal):g} for the reference."
     )
-    if 0 < behind <= margin:
-        note += " The gap to the reference is within sampling noise."
+    if 0 < behind <= slack:
+        note += " The gap to the reference is within the allowance for luck."
     elif share < 1:
-        note += f" Full marks start at about {_shown(goal - sign * margin):g}."
+        note += f" Full marks start at about {_shown(goal - sign * slack):g}."
     bars = (("Baseline", _shown(floor)), ("Yours", _shown(score)), ("Reference", _shown(goal)))
     better = "higher" if metric.higher_is_better else "lower"
     return Credit(share, note, (Bars(f"Hidden {metric.name} ({better} is better)", bars, 1),))
@@ -102,35 +116,41 @@ def score_model(
 def score_forecast(
     student: Function,
     reference: Function,
-    series: pd.DataFrame,
+    series: pd.DataFrame | Sequence[pd.DataFrame],
     *,
     target: Hashable,
     horizon: int = 28,
     season: int = 7,
     windows: int = 6,
     metric: str | Metric = "mae",
+    margin: float | None = None,
 ) -> Credit:
-    """Score `f(history, future)` on the last `windows` stretches of `horizon` rows.
+    """Score `f(history, future)` on the last `windows` stretches of `horizon` rows of each series.
 
     Each forecast is made in a process of its own, which never gets the target of its stretch.
     """
-    first = len(series) - windows * horizon
-    if min(horizon, season, windows) < 1 or first < season or target not in series:
-        raise ValueError(f"the series needs the column {target!r}, and a season before the windows")
-    theirs, ours, naive = [], [], []
-    for start in range(first, len(series), horizon):
-        # Copies, as a pickled slice could otherwise carry the rows beyond it.
-        history = series.iloc[:start].copy()
-        future = series.iloc[start : start + horizon].drop(columns=target).copy()
-        theirs.append(expect(student(history, future), "the forecast").array(shape=(horizon,)))
-        ours.append(np.asarray(reference(history, future), dtype=float).ravel())
-        naive.append(np.resize(history[target].to_numpy()[-season:], horizon))
+    truth, theirs, ours, naive = [], [], [], []
+    for table in [series] if isinstance(series, pd.DataFrame) else series:
+        first = len(table) - windows * horizon
+        if min(horizon, season, windows) < 1 or first < season or target not in table:
+            raise ValueError(
+                f"the series needs the column {target!r}, and a season before the windows"
+            )
+        truth.append(table[target].iloc[first:])
+        for start in range(first, len(table), horizon):
+            # Copies, as a pickled slice could otherwise carry the rows beyond it.
+            history = table.iloc[:start].copy()
+            future = table.iloc[start : start + horizon].drop(columns=target).copy()
+            theirs.append(expect(student(history, future), "the forecast").array(shape=(horizon,)))
+            ours.append(np.asarray(reference(history, future), dtype=float).ravel())
+            naive.append(np.resize(history[target].to_numpy()[-season:], horizon))
     return sliding_credit(
-        series[target].iloc[first:],
+        pd.concat(truth, ignore_index=True),
         student=np.concatenate(theirs),
         reference=np.concatenate(ours),
         baseline=np.concatenate(naive),
         metric=metric,
+        margin=margin,
     )
 
 

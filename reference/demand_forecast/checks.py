@@ -15,6 +15,10 @@ from autograder.leaks import own_folds, score_forecast, time_features
 
 from ..mercafresh import PUBLIC_SEED, demand
 
+# The share of the reference's lead that a forecast may lack. Months in place of the yearly wave,
+# or no price, cost about 0.06 of it, and no yearly wave at all about 0.38.
+MARGIN = 0.2
+
 
 def public_files() -> dict[str, pd.DataFrame]:
     return {"demand.csv": demand(PUBLIC_SEED)}
@@ -119,9 +123,13 @@ def block_errors(student: Function, reference: Function, draw: Draw) -> None:
     compare(student, reference, cases, at_least=2, what="the MAE per fold")
 
 
+def products(draw: Draw) -> list[pd.DataFrame]:
+    """Each ends four weeks after the one before, so their last weeks cover the year twice."""
+    return [demand(draw.seed("product", n), 758 + 28 * (n % 13)) for n in range(26)]
+
+
 @check("forecast", points=4)
 def beats_the_naive_forecast(student: Function, reference: Function, draw: Draw) -> Credit:
     """The forecast is close to the sales of hidden days."""
-    windows = 12
-    series = demand(draw.seed(), 730 + 28 * windows)
-    return score_forecast(student, reference, series, target="units", windows=windows)
+    series = products(draw)
+    return score_forecast(student, reference, series, target="units", windows=1, margin=MARGIN)

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # Forecasting demand without seeing the future
 #
-# MercaFresh, an online grocer, must order its strawberries before it knows how many it will sell.
+# MercaFresh, an online grocer, must order its oranges before it knows how many it will sell.
 # Too many rot; too few send customers elsewhere. You have two years of daily sales, and the buyers
 # want a forecast.
 #
@@ -231,6 +231,7 @@ print(f"From the plans alone: MAE {maes.mean():.1f} ± {maes.std():.1f}; by fold
 # - A weekday is a category, not a quantity: give each its own 0/1 column.
 # - Growth needs a column that counts the days. A line can continue a trend; a tree cannot.
 # - The sine and cosine of `2 * np.pi * day_of_year / 365.25` draw a yearly wave.
+# - The price, the promotions and the holidays of the coming days are in `future`. Use all three.
 # - A promotion lifts sales by a percentage. Fit `np.log(units)`, and such effects add up; turn the
 #   predictions back with `np.exp`.
 #
@@ -238,9 +239,9 @@ print(f"From the plans alone: MAE {maes.mean():.1f} ± {maes.std():.1f}; by fold
 #
 # **Your task.** Write `forecast(history, future)`. `history` is like `sales`, and covers two years
 # or more. `future` has the next 28 days, with every column but `units`. Return 28 predictions, in
-# order, as an array or a list. They are scored by MAE on hidden days, over many such periods, so
-# keep one call under a few seconds. The seasonal naive forecast earns nothing; matching a linear
-# model that follows the hints above, give or take chance, earns full marks.
+# order, as an array or a list. They are scored by MAE on 26 other products, at all times of the
+# year, so keep one call under a second or two. The seasonal naive forecast earns nothing. For full
+# marks, close four fifths of the gap between it and a linear model that follows all the hints.
 
 
 # %% answer="forecast"

@@ -91,6 +91,15 @@ def test_unusable_predictions_are_wrong(predictions):
         sliding_credit(truth, student=predictions, reference=truth, baseline=1)
 
 
+@pytest.mark.parametrize(("error", "share"), [(1, 1), (3.9, 1), (8, 2 / 3), (16, 0), (20, 0)])
+def test_a_fixed_margin_is_a_share_of_the_lead(error, share):
+    truth = np.linspace(0, 100, 60)
+    given = {"student": truth + error, "reference": truth + 1, "baseline": truth + 16}
+    assert sliding_credit(truth, **given, metric="mae", margin=0.2).share == pytest.approx(share)
+    with pytest.raises(ValueError, match="share of the reference's lead"):
+        sliding_credit(truth, **given, metric="mae", margin=20)
+
+
 FORECAST = """
 def f(history, future):
     assert "units" not in future and history.date.max() < future.date.min()
