@@ -54,7 +54,7 @@ fig, ax = plt.subplots(figsize=(9, 2.8))
 days = (X["time"] - X["time"].min()) / pd.Timedelta(days=1)
 ax.plot(days[y == 0], X["amount_eur"][y == 0], ".", color="silver", markersize=3, label="Honest")
 ax.plot(days[y == 1], X["amount_eur"][y == 1], "x", color="crimson", label="Fraud")
-ax.set(xlabel="Day", ylabel="Amount (euros)", ylim=(0, 500))
+ax.set(xlabel="Day", ylabel="Amount (euros)", ylim=(0, None))
 ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
 plt.show()
 
@@ -121,11 +121,12 @@ assert np.allclose([few["precision"], few["recall"], few["money"]], [1 / 2, 1 / 
 # Leave the fold scores in a dict called `study`, from each candidate's name to its scores.
 #
 # **How it is graded.** We run your **whole notebook**, your own cells included, and audit every
-# evaluation in it. You get the 6 points if it scores at least one model on held-out rows, and no
-# evaluation leaks: nothing is learned from held-out or later rows, and no choice is made on the
-# test set. A high score earns nothing here. Delete experiments that you know to be leaky, and keep
-# the notebook under ten seconds or so, as we run it many times. The quality of the study is marked
-# with your report.
+# evaluation in it. You get the 6 points if it scores at least one model on held-out rows **with a
+# scikit-learn metric or scorer** (`queue_report` alone does not count), and no evaluation leaks:
+# nothing is learned from held-out or later rows, and the rows that choose the winner do not give
+# its final score. A high score earns nothing here. Delete experiments that you know to be leaky,
+# and keep the notebook under ten seconds or so, as we run it many times. The quality of the study
+# is marked with your report.
 
 # %% answer="study"
 ### BEGIN SOLUTION

@@ -1,7 +1,6 @@
 """Checks for the deployment lab."""
 
 from collections.abc import Iterator
-from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -134,26 +133,28 @@ def no_shift_scores_zero(student: Function, draw: Draw, bins: int, copies: int) 
     expect(student(training, np.tile(training, copies), bins), "the PSI").close_to(0)
 
 
-def months(draw: Draw) -> Iterator[Case]:
+def months(draw: Draw, n: int) -> Case:
     """One column moves, one only spreads, and one is suspect until the level is corrected."""
-    for n in count():
-        rng = draw.rng(n)
-        columns, alpha = rng.permutation(NUMERIC).tolist()[: 6 + n % 3], (0.05, 0.1)[n % 2]
+    rng = draw.rng(n)
+    columns, alpha = rng.permutation(NUMERIC).tolist()[: 6 + n % 3], (0.05, 0.1)[n % 2]
+    while True:
         training, live = (rng.normal(size=(rows, len(columns))) for rows in (200, 150))
         live[:, :3] = live[:, :3] * [1, 4, 1] + [1, 0, 0.3]
         training[rng.random(training.shape) < 0.1] = np.nan
         live[rng.random(live.shape) < 0.1] = np.nan
+        if n == 1:  # hardly a row is complete
+            live[np.arange(2, 150), np.arange(2, 150) % len(columns)] = np.nan
         p = ks_2samp(training, live, nan_policy="omit").pvalue * len(columns) / alpha
         # Far from the level, so that exact and approximate p-values agree on every column.
         if (p[:2] < 0.3).all() and (p[2:] > 2).all() and p[2] < 0.8 * len(columns):
             tables = (pd.DataFrame(t, columns=columns) + 20 for t in (training, live))
-            yield *(table.sort_index(axis=1) for table in tables), alpha
+            return *(table.sort_index(axis=1) for table in tables), alpha
 
 
 @check("drifted_columns", points=2)
 def corrected_alarms(student: Function, reference: Function, draw: Draw) -> None:
     """The columns named are those that moved by more than chance."""
-    cases = islice(months(draw), 5)
+    cases = (months(draw, n) for n in range(5))
     compare(student, reference, cases, at_least=2, view=names, what="the list of columns")
 
 
@@ -183,7 +184,14 @@ def mailing_lists(draw: Draw) -> Iterator[Case]:
 @check("pseudonymise", points=2)
 def keyed_and_minimal(student: Function, reference: Function, draw: Draw) -> None:
     """One person gets one keyed pseudonym, and only the columns asked for are kept."""
-    compare(student, reference, mailing_lists(draw), at_least=2, what="the table")
+    cases = list(mailing_lists(draw))
+    compare(student, reference, cases, at_least=2, what="the table")
+    if any("@" in str(label) for label in student(*cases[0]).index):
+        raise Wrong(
+            "The addresses are still in the table's index.",
+            advice="The index is shared along with the columns. Leave the addresses out of it too.",
+            kind="addresses-in-the-index",
+        )
 
 
 def crowd(draw: Draw, label: object) -> pd.DataFrame:

@@ -148,8 +148,10 @@ def network_as_described(student: Function, reference: Function, draw: Draw) -> 
     """The pipeline is the network described, fitted on the rows given."""
     X_new = old_and_new(draw, "new")[2]
 
-    def chances(model: Any) -> Any:
-        return expect(model).model("predict_proba").predict_proba(X_new)
+    def behaviour(result: Any) -> dict[str, Any]:
+        model = expect(result).model("predict_proba")
+        # Training goes back to its best epoch, so the chances seldom show the patience.
+        return {"chances": model.predict_proba(X_new), "epochs": model[-1].n_iter_}
 
     cases = (complete_xy(draw.seed(n), rows=200) for n in range(3))
-    compare(student, reference, cases, view=chances, what="the array of chances", tolerance=1e-4)
+    compare(student, reference, cases, view=behaviour, what="the trained network", tolerance=1e-4)

@@ -118,8 +118,9 @@ print(f"Held-out MAE: {mean_absolute_error(prices_test, estimates):,.0f} euros")
 
 # %%
 squares = np.asarray(images[:48]).reshape(3, 16, 12, 12)
-plt.figure(figsize=(8, 1.7))
-plt.imshow(np.hstack(np.hstack(squares)), cmap="gray_r")
+framed = np.pad(squares, [(0, 0), (0, 0), (1, 1), (1, 1)], constant_values=1)
+plt.figure(figsize=(10, 2))
+plt.imshow(np.hstack(np.hstack(framed)), cmap="gray_r")
 plt.axis("off")
 plt.show()
 print("Top row:", shown[:16].tolist())

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import cdist, pdist
+from sklearn.cluster import KMeans
 
 from autograder.checks import Case, Draw, Function, Wrong, check, compare, expect
 
@@ -57,20 +58,41 @@ def inertia_never_rises(student: Function, draw: Draw, rows: int, columns: int, 
         raise Wrong("The inertia rose.", advice="Try one point, one column or one centre.")
 
 
-def clear_segments(draw: Draw, label: object) -> pd.DataFrame:
-    """So well separated that k-means finds the same four from any seed, once they are scaled."""
-    table = shoppers(draw.seed(label), rows=80, spread=0.4)
+def clear_segments(draw: Draw, kinds: int) -> pd.DataFrame:
+    """Two or three kinds, so well separated once scaled that ten starts from any seed find them.
+
+    With all four, ten starts from random rows would miss in one run in 250.
+    """
+    table = shoppers(draw.seed(kinds), rows=100, spread=0.4)
+    table = table[table["items_per_order"] < {2: 18, 3: 31}[kinds]].reset_index(drop=True)
     # Says nothing about the kind of customer, and swamps the other columns if left unscaled.
-    return table.assign(loyalty_points=draw.rng("points", label).integers(0, 5000, len(table)))
+    return table.assign(loyalty_points=draw.rng("points", kinds).integers(0, 5000, len(table)))
+
+
+def count_starts(function: Any, table: pd.DataFrame) -> int:
+    """Runs in the sandbox. One start is often enough, so the labels would tell only by luck."""
+    starts, fit = [], KMeans.fit
+
+    def counted(model: Any, *args: Any, **kwargs: Any) -> Any:
+        by_default = 10 if callable(model.init) or str(model.init) == "random" else 1
+        starts.append(by_default if model.n_init == "auto" else model.n_init)
+        return fit(model, *args, **kwargs)
+
+    KMeans.fit = counted
+    function(table, 3)
+    return sum(starts)
 
 
 @check("segment_customers", points=1.5)
 def finds_the_segments(student: Function, reference: Function, draw: Draw) -> None:
     """The right customers are grouped together, under any numbering."""
-    table = clear_segments(draw, 0)
-    # Without the weekly shoppers there are three kinds, so a fixed k does not pass.
-    fewer = table[table["items_per_order"] < 31].reset_index(drop=True)
-    cases = [(clear_segments(draw, 1), 4), (fewer, 3)]
+    if 0 < expect(student.through(count_starts, clear_segments(draw, 3))).number() < 10:
+        raise Wrong(
+            "k-means is started fewer than ten times.",
+            advice="By default `KMeans` starts only once, and may settle badly. Set `n_init`.",
+            kind="too-few-starts",
+        )
+    cases = ((clear_segments(draw, k), k) for k in (3, 2))
     compare(student, reference, cases, at_least=2, view=grouping, what="the grouping")
 
 
@@ -78,9 +100,9 @@ def finds_the_segments(student: Function, reference: Function, draw: Draw) -> No
 @given(powers=st.lists(st.integers(-2, 3), min_size=7, max_size=7).filter(any))
 def units_do_not_matter(student: Function, draw: Draw, powers: list[int]) -> None:
     """Cents in place of euros, or any other change of units, leaves the segments as they were."""
-    table = clear_segments(draw, 1)
-    rescaled = grouping(student(table * 10.0 ** np.array(powers), 4))
-    expect(rescaled, "the grouping in other units").close_to(grouping(student(table, 4)))
+    table = clear_segments(draw, 3)
+    rescaled = grouping(student(table * 10.0 ** np.array(powers), 3))
+    expect(rescaled, "the grouping in other units").close_to(grouping(student(table, 3)))
 
 
 def labelled_points(draw: Draw, names: list[int]) -> tuple[np.ndarray, np.ndarray]:

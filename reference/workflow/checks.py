@@ -35,7 +35,9 @@ def task_cases(draw: Draw) -> Iterator[Case]:
 @check("kind_of_task", points=2)
 def names_the_task(student: Function, reference: Function, draw: Draw) -> None:
     """The kind of task follows from the target's values."""
-    compare(student, reference, task_cases(draw), at_least=6, what="the kind of task")
+    advice = "Try text with many values, numbers with four, and two numbers other than 0 and 1."
+    cases = task_cases(draw)
+    compare(student, reference, cases, at_least=6, what="the kind of task", advice=advice)
 
 
 @check("frame", points=2)
@@ -43,7 +45,8 @@ def features_and_target(student: Function, reference: Function, draw: Draw) -> N
     """`X` has the numeric features and nothing else, whichever column is the target."""
     targets = ("churn", "avg_basket_eur", "plan")
     cases = ((customers(draw.seed(target), rows=30), target) for target in targets)
-    compare(student, reference, cases, at_least=3, what="the pair `(X, y)`")
+    advice = "Try another target, such as `plan`. Then `churn` is a feature like any other."
+    compare(student, reference, cases, at_least=3, what="the pair `(X, y)`", advice=advice)
 
 
 @check("hold_out", points=2, examples=4)
@@ -81,10 +84,10 @@ def fair_split(student: Function, draw: Draw, rows: int, percent: int) -> None:
                 advice="Shuffle once, and use the same row numbers for `X` and `y`.",
                 kind="labels-mixed-up",
             )
-    if np.ptp(test) < len(test):
+    if np.ptp(np.diff(np.sort(test))) <= 1:
         raise Wrong(
-            "The test set is one block of neighbouring rows.",
-            advice="If the table is sorted, that block is unlike the rest. Shuffle before you cut.",
+            "The test rows are one block, or evenly spaced.",
+            advice="If the table is sorted, they may be unlike the rest. Shuffle before you cut.",
             kind="not-shuffled",
         )
 
@@ -116,6 +119,18 @@ def split_cases(draw: Draw) -> Iterator[Case]:
 def learns_from_training_rows(student: Function, draw: Draw) -> Credit | None:
     """The tree learns from the training set alone."""
     X, y = complete_xy(draw.seed())
+    # A tree that learns from its arguments is as accurate with the labels swapped.
+    plain, swapped = (
+        expect(student(X[:250], labels[:250], X[250:], labels[250:], 4)).array((2,))
+        for labels in (y, 1 - y)
+    )
+    if np.allclose(plain + swapped, 1) and not np.allclose(plain, 0.5):
+        raise Wrong(
+            "The tree does not learn from the labels that the function is given.",
+            advice="Fit it on the arguments `X_train` and `y_train`. The notebook's own `X` and "
+            "`y` hold the test rows too.",
+            kind="fitted-on-other-rows",
+        )
     return tune_then_test(
         student, draw, X, y, metric="accuracy", call=lambda *split: (*split, 4)
     ).assert_no_leak()

@@ -1,4 +1,4 @@
-"""Modules 5, 7, 8 and 9: solutions against scikit-learn, fair draws, and the stated figures."""
+"""The applied labs: solutions against scikit-learn, fair draws, and the stated figures."""
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ from sklearn.ensemble import GradientBoostingRegressor, StackingClassifier
 from sklearn.metrics import average_precision_score, silhouette_samples
 
 from autograder.checks import Draw
-from autograder.leaks import sliding_credit
+from autograder.leaks import score_forecast, sliding_credit
 from tests.support.lessons import ROOT, checks_of, solved
 
 DRAW = Draw(b"a secret", hidden=True)
@@ -26,8 +26,12 @@ def test_a_round_of_kmeans_and_the_silhouettes_match_scikit_learn():
 def test_the_seed_of_kmeans_decides_no_hidden_grouping():
     checks = checks_of("segmentation")
     for n in range(10):
-        points = checks.standardised(checks.clear_segments(DRAW, n))
-        runs = [KMeans(4, n_init=10, random_state=seed).fit_predict(points) for seed in range(3)]
+        k = 2 + n % 2
+        points = checks.standardised(checks.clear_segments(Draw(bytes([n]), hidden=True), k))
+        runs = [
+            KMeans(k, init=init, n_init=10, random_state=seed).fit_predict(points)
+            for seed, init in enumerate(["k-means++", "random", "random"])
+        ]
         assert len({tuple(checks.grouping(labels)) for labels in runs}) == 1
 
 
@@ -99,3 +103,27 @@ def test_the_model_report_gives_what_two_checks_a_day_find():
 def test_released_data_is_small(lab):
     sizes = [path.stat().st_size for path in (ROOT / "release" / lab).glob("*.csv")]
     assert 0 < max(sizes) < 250_000
+
+
+@pytest.mark.parametrize("secret", [b"one", b"two"])
+def test_a_forecast_needs_the_yearly_wave_but_not_the_references_form(secret):
+    checks, lab = checks_of("demand_forecast"), solved("demand_forecast")
+
+    def linear(*categories):
+        def forecast(history, future):
+            days = pd.concat([history, future], ignore_index=True)
+            dummies = [pd.get_dummies(getattr(days["date"].dt, name)) for name in categories]
+            known = days[["price_eur", "promo", "holiday"]]
+            table = np.column_stack([days.index / 365, known, *dummies]).astype(float)
+            weights = np.linalg.lstsq(table[:-28], np.log(history["units"]), rcond=1e-9)[0]
+            return np.exp(table[-28:] @ weights)
+
+        return forecast
+
+    series = checks.products(Draw(secret, hidden=True))
+    months, no_wave = (
+        score_forecast(each, lab.forecast, series, target="units", windows=1, margin=checks.MARGIN)
+        for each in (linear("day_of_week", "month"), linear("day_of_week"))
+    )
+    assert months.share == 1
+    assert 0.4 < no_wave.share < 1
