@@ -9,11 +9,11 @@ from functools import cached_property, partial
 from autograder.course import Course
 from autograder.course.gradebook import check_student_id
 from autograder.grading.inbox import Handin, Inbox
+from autograder.grading.lateness import settle_times
 from autograder.grading.ledger import Ledger
 from autograder.grading.preflight import Preflight, Workers
 from autograder.grading.store import Proof, Record
 from autograder.grading.summary import Summary
-from autograder.grading.times import settle_times
 from autograder.model import Result, Standing, Ungradable, UserError
 from autograder.notebooks.ipynb import clean
 

@@ -10,9 +10,10 @@ from msgspec import Struct
 from autograder.course import Course, deadlines
 from autograder.grading.enrolment import Imports
 from autograder.grading.inbox import Inbox
+from autograder.grading.lateness import settle_times
 from autograder.grading.ledger import Ledger
 from autograder.grading.store import Record
-from autograder.grading.times import lacks_time, settle_times
+from autograder.grading.times import lacks_time
 from autograder.lms import Roster, Target
 from autograder.lms.sheet import as_text, write_csv
 from autograder.model import Standing

@@ -12,6 +12,7 @@ from autograder.course.fingerprint import digest
 from autograder.course.receipts import read_receipt
 from autograder.course.source import source_notebooks
 from autograder.grading.enrolment import Imported, Imports, details_of
+from autograder.grading.lateness import follow
 from autograder.grading.placing import place_submission
 from autograder.grading.times import is_corrected, lacks_time, lms_time, require_zone, retime
 from autograder.lms import CanvasRoster, Person, Roster, Upload
@@ -68,12 +69,15 @@ def import_class(
         report = run.report
         report.unmatched = found.unmatched
         report.notes += dict.fromkeys([*roster.notes, *found.notes])
+        before = {record.student: record.time for record in records.values()}
         try:
             imports.save(course, name)
             for key, record in records.items():
                 run.take(people[key], record, found.uploads.get(key))
         finally:
             imports.save(course, name)
+    retimed = {each.student for each in records.values() if each.time != before[each.student]}
+    follow(course, name, retimed.intersection(report.unchanged))
     return report
 
 

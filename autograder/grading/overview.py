@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 from autograder.course import Course
 from autograder.course.state import write_output
+from autograder.grading.lateness import settle_times
 from autograder.grading.ledger import Ledger
-from autograder.grading.times import settle_times
 from autograder.model import Standing
 from autograder.reports import class_page
 

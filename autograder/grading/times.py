@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 
 from autograder.course import Course, deadlines
 from autograder.course.receipts import read_receipt
-from autograder.grading.enrolment import Imported, Imports
+from autograder.grading.enrolment import Imported
 from autograder.grading.placing import set_time
 from autograder.model import UserError
 
@@ -59,19 +59,3 @@ def require_zone(course: Course, name: str, times: Mapping[str, str]) -> None:
                     f"for {name} depends on it. Import with the zone of your Moodle profile, as "
                     "in `--timezone Europe/Madrid`."
                 )
-
-
-def settle_times(course: Course, name: str) -> None:
-    """Give imported times the zone that has been set since. Refuse if they need one and lack it."""
-    if not any(each.zone_assumed for each in Imports.load(course, name).people.values()):
-        return
-    with course.state.lock(f"import-{name}"):
-        imports = Imports.load(course, name)
-        assumed = [each for each in imports.people.values() if each.zone_assumed]
-        if zone := imports.zone or deadlines.timezone(course, name):
-            for record in assumed:
-                retime(course, name, record, zone)
-            imports.save(course, name)
-        else:
-            theirs = (each for each in assumed if not is_corrected(course, name, each))
-            require_zone(course, name, {each.student: each.local_time for each in theirs})

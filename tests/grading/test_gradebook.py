@@ -116,6 +116,8 @@ def test_cells_and_notebooks_can_come_and_go_after_marking(plain, pool):
     plain.hand_in("ana", "bo")
     plain.grade(pool)
     Ledger(plain.open(), "ps1").mark("ana", "problem1", "essay", Mark(score=2, comment="Good"))
+    marks = {"ana": {("problem1", "essay"): (2, False, "Good")}, "bo": {}}
+    assert plain.open().gradebook.marks("ps1") == marks
     original = plain.source.read_text()
     with plain.editing() as (named, cells):
         named["test_square"].metadata.nbgrader.points = 10

@@ -166,6 +166,7 @@ def test_a_zone_is_asked_for_only_where_it_changes_a_penalty(week, pool):
     week.download(MOODLE, files, "--timezone", "Europe/Madrid")
     assert week.upload()[0][1][5] == "7.00"
     week.download(MOODLE, files, "--timezone", "America/Lima")
+    assert Ledger(course, "ps1").standing("jose").score == 3.5
     week.download(MOODLE, files)
     assert week.upload()[0][1][5] == "3.50"
 
