@@ -184,7 +184,7 @@ class Process:
             if not self._ready(select.POLLIN, 0):
                 raise EOFError
             return
-        self._clock.sample(processes)
+        self._clock.sample(processes, partial(self._ready, select.POLLIN, 0))
         if self._interrupted and self._clock.past(self._allowed + _GRACE):
             raise self._stop("time")
         if not self._interrupted and self._clock.past(self._allowed):

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -42,7 +42,8 @@ class Clock:
     def due(self, interval: float) -> bool:
         return time.monotonic() - self._sampled >= interval
 
-    def sample(self, processes: list[psutil.Process]) -> None:
+    def sample(self, processes: list[psutil.Process], replied: Callable[[], bool]) -> None:
+        """Processes that have `replied` are idle because they wait for the judge."""
         cpu, running = 0.0, False
         for process in processes:
             with suppress(psutil.Error), process.oneshot():
@@ -52,7 +53,7 @@ class Clock:
         gap = min(now - self._sampled, _LONGEST_GAP)
         self._watched += gap
         if self._cpu is not None:
-            self.charged += max(cpu - self._cpu, 0.0 if running else gap)
+            self.charged += max(cpu - self._cpu, 0.0 if running or replied() else gap)
         self._cpu, self._sampled = cpu, now
 
     def past(self, seconds: float) -> bool:

@@ -25,7 +25,9 @@ def plain(tmp_path):
 
 def start(plain):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen(GRADE, cwd=plain.root, text=True, start_new_session=True, **pipes)
+    # A shell that runs the tests in the background has them ignore Ctrl-C.
+    line = ["env", "--default-signal=INT", *GRADE]
+    return subprocess.Popen(line, cwd=plain.root, text=True, start_new_session=True, **pipes)
 
 
 def wait_until(condition):

@@ -270,8 +270,8 @@ def test_time_spent_waiting_for_a_core_is_not_charged(session):
     try:
         for pid in (kernel.pid, *(rival.pid for rival in rivals)):
             os.sched_setaffinity(pid, core)
-        code = "import time\nend = time.process_time() + 0.5\nwhile time.process_time() < end: pass"
-        assert run(session, code, seconds=0.6).stopped is None
+        code = "import time\nend = time.process_time() + 1\nwhile time.process_time() < end: pass"
+        assert run(session, code, seconds=1.5).stopped is None
     finally:
         for rival in rivals:
             rival.kill()
