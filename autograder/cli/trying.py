@@ -75,6 +75,8 @@ def _show_checks(result: Result) -> None:
         for each in cell.checks:
             style = "green" if each.status == "passed" else "red"
             console.print(plain(f"  {each.status:<8}{each.title}", style))
+            if each.note:
+                console.print(Padding.indent(plain(each.note), 10))
             for finding in each.findings:
                 places = {"cell": finding.cell, "line": finding.line}
                 where = "".join(f", {what} {n}" for what, n in places.items() if n)
