@@ -1,6 +1,7 @@
 """Checks for the preprocessing lab."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,10 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autograder.checks import Case, Credit, Draw, Function, Handle, check, compare, expect
+from autograder.checks import Case, Credit, Draw, Function, Handle, Wrong, check, compare, expect
 from autograder.leaks import Evaluation, cross_validation, returned_model, score_model
 
+from ..leak_names import naming_leaks
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn_xy, numeric_xy
 from .export import AFTER_OUTCOME, export, records
 
@@ -27,11 +29,27 @@ def with_emails(seed: int, rows: int) -> tuple[pd.DataFrame, pd.Series]:
     return customers.drop(columns=["customer_id", "churn"]), customers["churn"]
 
 
+def exports(draw: Draw) -> Iterator[Case]:
+    for n in range(4):
+        raw = export(draw.seed(n), rows=200)
+        # A basket exactly on the limit, and a gap that only the customer's later copy fills.
+        first = raw.index[raw["customer_id"].duplicated(keep="last")]
+        raw.loc[first[:2], "avg_basket_eur"] = 500, np.nan
+        yield (raw,)
+
+
 @check("clean_export", points=2)
 def faults_mended(student: Function, reference: Function, draw: Draw) -> None:
     """All four faults are mended in an unseen export, and nothing else changes."""
-    cases = ((export(draw.seed(n), rows=200),) for n in range(4))
-    compare(student, reference, cases, what="the cleaned table")
+    compare(
+        student,
+        reference,
+        exports(draw),
+        what="the cleaned table",
+        advice="Keep each customer's first row as it is, gaps included, and in its place: "
+        "`groupby(...).first()` sorts the rows and skips gaps. A basket of exactly 500 "
+        "is in euros.",
+    )
 
 
 def gap_cases(draw: Draw) -> Iterator[Case]:
@@ -41,10 +59,26 @@ def gap_cases(draw: Draw) -> Iterator[Case]:
         yield X[:100], X[100:]
 
 
+def assert_others_do_not_matter(student: Function, draw: Draw) -> None:
+    X, _ = numeric_xy(draw.seed(), rows=80)
+    train, new = X[:30], X[30:].astype(float)
+    new.iloc[0, 1:] = np.nan
+    changed = pd.concat([new[:1], 3 * new[1:] + 1])
+    with student.unrecorded():
+        before, after = (expect(student(train, each)).frame(rows=50) for each in (new, changed))
+    if not before[:1].equals(after[:1]):
+        raise Wrong(
+            "We changed the other rows of `new`, and a customer's gaps were filled differently.",
+            advice="Learn the medians from `train` alone, and only apply them to `new`.",
+            kind="preprocessing-leak",
+        )
+
+
 @check("fill_gaps", points=1.5)
 def training_medians(student: Function, reference: Function, draw: Draw) -> None:
     """Gaps are filled with the training medians, and skipped surveys are flagged."""
-    compare(student, reference, gap_cases(draw), what="the filled table")
+    with naming_leaks(draw, partial(assert_others_do_not_matter, student, draw)):
+        compare(student, reference, gap_cases(draw), what="the filled table")
 
 
 @check("fill_gaps", points=0.5, needs=training_medians, examples=3)
@@ -70,7 +104,14 @@ def feature_cases(draw: Draw) -> Iterator[Case]:
 @check("add_features", points=2)
 def new_columns(student: Function, reference: Function, draw: Draw) -> None:
     """The three new columns are right, for customers with no orders too."""
-    compare(student, reference, feature_cases(draw), what="the table")
+    compare(
+        student,
+        reference,
+        feature_cases(draw),
+        what="the table",
+        advice="Follow the table to the letter: a tenure of exactly 12, or a share of exactly "
+        "0.4, does not count.",
+    )
 
 
 @check("make_preprocessor", points=2)
@@ -88,14 +129,23 @@ def prepares_new_customers(student: Function, reference: Function, draw: Draw) -
         return dense[:, np.lexsort(dense.round(4))]  # columns may come in any order
 
     cases = [(NUMERIC[2:], ["plan", "payment_method"]), (NUMERIC[-2:], ["postcode"])]
-    compare(student, reference, cases, at_least=2, view=prepared, what="the prepared matrix")
+    compare(
+        student,
+        reference,
+        cases,
+        at_least=2,
+        view=prepared,
+        what="the prepared matrix",
+        advice="Fill with medians, then standardise. Keep a column for every category (no "
+        "`drop`), and leave out the columns that neither list names.",
+    )
 
 
 @check("column_strengths", points=2)
 def strengths(student: Function, reference: Function, draw: Draw) -> None:
     """Each column's strength is right on unseen customers."""
     cases = (with_emails(draw.seed(n), rows=200) for n in range(4))
-    compare(student, reference, cases, what="the strengths")
+    compare(student, reference, cases, what="the dict of strengths")
 
 
 def evaluation(student: Function, draw: Draw) -> Evaluation:

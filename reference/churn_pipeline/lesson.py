@@ -13,8 +13,8 @@
 # | It learns | fill with a median, standardise, select columns | inside the model's pipeline |
 #
 # Fill in each cell that says `YOUR CODE HERE` or `YOUR ANSWER HERE`. Your functions are graded on
-# **other customers**, so compute everything from their arguments. Each is graded on its own: do
-# not call one from another.
+# **other customers**, so compute everything from their arguments, and do not round. Each is
+# graded on its own: do not call one from another.
 
 # %%
 import matplotlib.pyplot as plt
@@ -281,9 +281,10 @@ print(strongest.round(2).to_string())
 # preprocessing and any model.
 #
 # You are graded on honesty here, not on a high score. Nothing may be learned or chosen from a
-# fold's held-out rows, and each number must be your model's true F1 on those rows. Fixed rules may
-# come before the split, and so may a mere list of the categories (`pd.get_dummies`). Use `cv` as
-# it comes: the grader passes other splitters, with other numbers of folds.
+# fold's held-out rows, so do not return the best of several recipes. Each number must be your
+# model's true F1 on those rows. Fixed rules may come before the split, and so may a mere list of
+# the categories (`pd.get_dummies`). Use `cv` as it comes: the grader passes other splitters, with
+# other numbers of folds.
 
 # %%
 NUMERIC = list(customers.loc[:, "tenure_months":"satisfaction"].columns)

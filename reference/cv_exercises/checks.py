@@ -101,7 +101,15 @@ def model_pairs(draw: Draw) -> Iterator[Case]:
 @check("paired_differences", points=2)
 def shared_folds(student: Function, reference: Function, draw: Draw) -> None:
     """Each difference is B's recall minus A's on one and the same fold."""
-    compare(student, reference, model_pairs(draw), what="the differences", tolerance=TOLERANCE)
+    compare(
+        student,
+        reference,
+        model_pairs(draw),
+        what="the list of differences",
+        tolerance=TOLERANCE,
+        advice="In each fold, fit both models afresh on its training rows alone, and take "
+        "their recall on its held-out rows.",
+    )
 
 
 @check("compare_depths", points=1)

@@ -113,7 +113,8 @@ chain = make_pipeline(SelectKBest(k=20), LogisticRegression())
 inside = cross_val_score(chain, noise, labels, cv=cv, scoring="f1")
 
 fig, ax = plt.subplots(figsize=(6, 2))
-ax.plot(before, [1] * 5, "o", inside, [0] * 5, "s", alpha=0.7)
+apart = np.linspace(-0.25, 0.25, 5)  # so that equal scores do not hide each other
+ax.plot(before, 1 + apart, "o", inside, apart, "s")
 ax.set_yticks([1, 0], ["Picked before the split", "Picked inside each fold"])
 ax.set(xlim=(-0.03, 1), ylim=(-0.6, 1.6), xlabel="F1 of each fold", title="A model of pure noise")
 plt.show()

@@ -62,7 +62,15 @@ def counts_come_back(student: Function, counts: list[int]) -> None:
 def three_ratios(student: Function, reference: Function, draw: Draw) -> None:
     """The three values are right, also when there is nothing to divide by."""
     cases = [with_counts([3, 2, 1, 0]), *predictions(draw)]
-    compare(student, reference, cases, at_least=4, what="(precision, recall, f1)")
+    compare(
+        student,
+        reference,
+        cases,
+        at_least=4,
+        what="(precision, recall, f1)",
+        advice="Each of the three has its own denominator, which can be 0: nobody flagged, "
+        "nobody leaving, or no true positives.",
+    )
 
 
 @check("precision_recall_f1", points=1, needs=three_ratios, examples=3)
@@ -79,13 +87,28 @@ def mirror_image(student: Function, counts: list[int]) -> None:
 def rates_by_threshold(student: Function, reference: Function, draw: Draw) -> None:
     """Both rates are right at each threshold, in the order given."""
     cases = ((*scored(draw, n), draw.rng(n).permutation(21)[:15] / 20) for n in range(4))
-    compare(student, reference, cases, what="(fpr, tpr)")
+    compare(
+        student,
+        reference,
+        cases,
+        what="(fpr, tpr)",
+        advice="Keep the thresholds in the order given. Divide false positives by all who "
+        "stay, and true positives by all who leave.",
+    )
 
 
 @check("auc_by_pairs", points=2)
 def share_of_pairs(student: Function, reference: Function, draw: Draw) -> None:
     """The AUC is right on unseen scores, ties included."""
-    compare(student, reference, (scored(draw, n) for n in range(4)), at_least=2, what="the AUC")
+    compare(
+        student,
+        reference,
+        (scored(draw, n) for n in range(4)),
+        at_least=2,
+        what="the AUC",
+        advice="Count each tied pair as half. If you work with ranks, equal scores must share "
+        "their mean rank, which `argsort` does not give.",
+    )
 
 
 @check("auc_by_pairs", points=1, needs=share_of_pairs, examples=3)
@@ -108,7 +131,14 @@ def forecasts(draw: Draw) -> Iterator[Case]:
 @check("regression_errors", points=2)
 def three_errors(student: Function, reference: Function, draw: Draw) -> None:
     """MAE, RMSE and R² are right for a fair forecast and for a bad one."""
-    compare(student, reference, forecasts(draw), at_least=2)
+    compare(
+        student,
+        reference,
+        forecasts(draw),
+        at_least=2,
+        advice="R² compares the sum of the squared errors with that of the true values about "
+        "their own mean. Do not centre the errors.",
+    )
 
 
 @check("regression_errors", points=1, needs=three_errors, examples=4)
@@ -141,11 +171,25 @@ def chosen_without_test_set(student: Function, draw: Draw) -> Credit | None:
     return tune_then_test(student, draw, *complete_xy(draw.seed())).assert_no_leak()
 
 
-@check("threshold_and_test", points=2)
+def training_and_test_sets(draw: Draw) -> Iterator[Case]:
+    for n in range(40):
+        X, y = complete_xy(draw.seed("train", n), 150)
+        if n > 1 and n % 2:
+            # A wild row, so that it matters which rows the scaler learns from.
+            X.iloc[0] = 1000 * X.max()
+        yield X, y, *complete_xy(draw.seed("test", n), 400)
+
+
+@check("threshold_and_test", points=2, needs=chosen_without_test_set)
 def threshold_and_cost(student: Function, reference: Function, draw: Draw) -> None:
     """The threshold and its test cost are right on unseen customers."""
-    cases = (
-        (*complete_xy(draw.seed("train", n), 150), *complete_xy(draw.seed("test", n), 400))
-        for n in range(20)
+    cases = training_and_test_sets(draw)
+    compare(
+        student,
+        reference,
+        cases,
+        at_least=2,
+        what="(threshold, test_cost)",
+        advice="Choose the threshold from the pooled out-of-fold probabilities of the whole "
+        "pipeline, then refit it on the whole training set.",
     )
-    compare(student, reference, cases, at_least=2, what="(threshold, test_cost)")

@@ -102,12 +102,14 @@ print("'All stay':", np.round(precision_recall_f1(left, 0 * left), 3))
 # whose score reaches a **threshold**. Nothing is sacred about 0.5:
 
 # %%
-fig, ax = plt.subplots(figsize=(6, 2.8))
-for label, name in enumerate(["Stayed", "Left"]):
-    ax.hist(risk[left == label], np.linspace(0, 1, 21), alpha=0.6, label=name)
-ax.axvline(0.5, color="black", linestyle="--", label="Threshold")
-ax.set(xlabel="Predicted probability of leaving", ylabel="Customers")
-ax.legend()
+fig, axes = plt.subplots(2, figsize=(6, 3.4), sharex=True)
+for label, (ax, name) in enumerate(zip(axes, ["Stayed", "Left"], strict=True)):
+    ax.hist(risk[left == label], np.linspace(0, 1, 21), histtype="stepfilled", color=f"C{label}")
+    ax.axvline(0.5, color="black", linestyle="--", label="Threshold")
+    ax.set(ylabel=name)
+axes[0].set(title="Number of customers")
+axes[0].legend()
+axes[1].set(xlabel="Predicted probability of leaving")
 plt.show()
 
 # %% [markdown]
@@ -259,7 +261,7 @@ for miss in (10, 50, 200):
 #
 # **Your task.** Write `threshold_and_test(X_train, y_train, X_test, y_test)`. The `X` are
 # DataFrames of numbers with nothing missing, and the `y` are Series. The model is a pipeline of
-# `StandardScaler()` and `LogisticRegression(max_iter=1000)`.
+# `StandardScaler()` and `LogisticRegression(max_iter=1000)`: whenever you fit it, fit both steps.
 #
 # 1. Get out-of-fold probabilities for the training set, on the folds of
 #    `StratifiedKFold(5, shuffle=True, random_state=42)`.

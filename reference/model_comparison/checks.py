@@ -30,7 +30,15 @@ def predictions(draw: Draw) -> Iterator[Case]:
 @check("mcnemar_table", points=2)
 def right_and_wrong(student: Function, reference: Function, draw: Draw) -> None:
     """The four counts are right, with more than two classes too."""
-    compare(student, reference, predictions(draw), at_least=2, what="the table")
+    compare(
+        student,
+        reference,
+        predictions(draw),
+        at_least=2,
+        what="the table",
+        advice="Compare each model's labels with `y_true`. The table is 2 × 2 even if a model "
+        "is never wrong.",
+    )
 
 
 def tables(draw: Draw) -> Iterator[Case]:
@@ -46,7 +54,15 @@ def tables(draw: Draw) -> Iterator[Case]:
 @check("mcnemar_p", points=3)
 def three_methods(student: Function, reference: Function, draw: Draw) -> None:
     """Each method's p-value is right, whichever model leads and when neither does."""
-    compare(student, reference, tables(draw), at_least=11, what="the p-value")
+    compare(
+        student,
+        reference,
+        tables(draw),
+        at_least=11,
+        what="the p-value",
+        advice="The p-value must not depend on which model leads: take the absolute value of b "
+        "− c before you subtract 1.",
+    )
 
 
 def marks(draw: Draw, n: int, models: int) -> NDArray[np.int64]:
@@ -61,7 +77,14 @@ def marks(draw: Draw, n: int, models: int) -> NDArray[np.int64]:
 def q_and_p(student: Function, reference: Function, draw: Draw) -> None:
     """Q and its p-value are right for three or more models."""
     cases = ((marks(draw, n, 3 + n % 3),) for n in range(8))
-    compare(student, reference, cases, at_least=2, what="(Q, p)")
+    compare(
+        student,
+        reference,
+        cases,
+        at_least=2,
+        what="(Q, p)",
+        advice="Take k from the number of columns, for the degrees of freedom too.",
+    )
 
 
 @check("cochran_q", points=1, needs=q_and_p, examples=3)
@@ -84,7 +107,15 @@ def families(draw: Draw) -> Iterator[Case]:
 @check("adjust_p", points=2)
 def three_adjustments(student: Function, reference: Function, draw: Draw) -> None:
     """Each method's values are right, and in the order given."""
-    compare(student, reference, families(draw), at_least=3, what="the adjusted p-values")
+    compare(
+        student,
+        reference,
+        families(draw),
+        at_least=3,
+        what="the list of adjusted p-values",
+        advice="Adjust the sorted values, then put them back: if `order` sorts them, "
+        "`np.argsort(order)` undoes it.",
+    )
 
 
 @check("adjust_p", points=1, needs=three_adjustments, examples=3)
@@ -142,4 +173,12 @@ def t_and_f(student: Function, reference: Function, draw: Draw) -> None:
 def widened_variance(student: Function, reference: Function, draw: Draw) -> None:
     """The statistic and its two-sided p-value are right, whichever method leads."""
     cases = ((gaps(draw, n, (15 + 5 * n,)), 800 + 100 * (n % 2), 200 // (1 + n)) for n in range(4))
-    compare(student, reference, cases, at_least=2, what="(t, p)")
+    compare(
+        student,
+        reference,
+        cases,
+        at_least=2,
+        what="(t, p)",
+        advice="Use `ddof=1`, one degree of freedom fewer than there are differences, and "
+        "twice the tail above the absolute value of t.",
+    )

@@ -51,7 +51,8 @@ def log_uniform(student: Function, draw: Draw) -> None:
         return [function(bounds, n, each) for each in (seed, seed, seed + 1)]
 
     trials, again, other = (
-        expect(each, "the trials").array((n, 3)) for each in expect(student.through(twice)).items(3)
+        expect(each, "the array of trials").array((n, 3))
+        for each in expect(student.through(twice)).items(3)
     )
     if (trials < low * 0.999).any() or (trials > high * 1.001).any():
         raise Wrong(
@@ -127,7 +128,16 @@ def in_order(rows: Any) -> np.ndarray:
 def selects_and_mutates(student: Function, reference: Function, draw: Draw) -> None:
     """The better half survive, each with a child inside the bounds."""
     cases = generations(draw)
-    compare(student, reference, cases, at_least=2, view=in_order, what="the new population")
+    compare(
+        student,
+        reference,
+        cases,
+        at_least=2,
+        view=in_order,
+        what="the new population",
+        advice="Order the survivors from best to worst before you add the mutations, and clip "
+        "the children.",
+    )
 
 
 def close_races(draw: Draw) -> Iterator[Case]:
@@ -147,7 +157,15 @@ def close_races(draw: Draw) -> Iterator[Case]:
 @check("one_se_choice", points=2)
 def simplest_within_reach(student: Function, reference: Function, draw: Draw) -> None:
     """The choice is the simplest candidate within one standard error of the best."""
-    compare(student, reference, close_races(draw), at_least=4, what="the choice")
+    compare(
+        student,
+        reference,
+        close_races(draw),
+        at_least=4,
+        what="the choice",
+        advice="The standard error is the best candidate's, and divides by the root of the "
+        "number of folds. Take the first row whose mean is within it.",
+    )
 
 
 def coin_flips(draw: Draw, label: object, rows: int) -> Rows:

@@ -86,7 +86,7 @@ for (row, column), value in np.ndenumerate(heat):
     ax.text(column, row, f"{value:.3f}", ha="center", va="center")
 ax.set_xticks(range(7), [str(depth) for depth in iris_grid["max_depth"]])
 ax.set_yticks(range(2), iris_grid["criterion"])
-ax.set(xlabel="max_depth", title="Mean accuracy over ten folds")
+ax.set(xlabel="max_depth", title="Mean accuracy over ten folds (white: 0.92 or less)")
 plt.show()
 
 # %% [markdown]
@@ -170,6 +170,7 @@ top.fill_between(candidates, mu - 2 * sigma, mu + 2 * sigma, alpha=0.2)
 top.plot(candidates, mu, "-", tried, scored, "ko")
 top.set(ylabel="Score", title="Trials, and the surrogate's mean ± 2 std")
 bottom.plot(candidates, hope, "-", candidates[hope.argmax()], hope.max(), "v")
+bottom.margins(y=0.2)
 bottom.set(xlabel="log10 of the hyperparameter (the triangle is the next trial)", ylabel="EI")
 plt.show()
 

@@ -16,6 +16,7 @@ from sklearn.preprocessing import scale
 from autograder.checks import Case, Credit, Draw, Function, check, compare, expect
 from autograder.leaks import cross_validation
 
+from ..leak_names import naming_leaks
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, complete_xy
 
 # Euros of spending for one standard deviation of each of NUMERIC.
@@ -46,7 +47,14 @@ def folds(draw: Draw, n: int) -> KFold:
 def scores_by_depth(student: Function, reference: Function, draw: Draw) -> None:
     """Both curves are right on unseen customers."""
     cases = ((*complete_xy(draw.seed(n), 300), [2, 4 + n], folds(draw, n)) for n in range(4))
-    compare(student, reference, cases, what="(train, validation)")
+    compare(
+        student,
+        reference,
+        cases,
+        what="(train, validation)",
+        advice="Both curves are means over the folds of `cv`. The training score is each "
+        "fold's tree on that fold's own training rows.",
+    )
 
 
 @check("size_curve", points=2)
@@ -56,11 +64,18 @@ def scores_by_size(student: Function, reference: Function, draw: Draw) -> None:
         (GaussianNB(), *complete_xy(draw.seed(n), 360), [110 + n, 200], folds(draw, n))
         for n in range(4)
     )
-    compare(student, reference, cases, what="(train, validation)")
+    compare(
+        student,
+        reference,
+        cases,
+        what="(train, validation)",
+        advice="Take the first `size` of each fold's training rows, not of `X`. Score on those "
+        "same rows, and on the whole held-out fold.",
+    )
 
 
 def symptoms(draw: Draw) -> Iterator[Case]:
-    """Each score is at least 0.02 from a limit, so that rounding decides nothing."""
+    """Each score is 0.02 or more from a limit, or exactly on it, so rounding decides nothing."""
     rng = draw.rng()
     for lead, excess in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
         goal, max_gap = rng.uniform(0.5, 0.8), rng.uniform(0.09, 0.15)
@@ -68,19 +83,38 @@ def symptoms(draw: Draw) -> Iterator[Case]:
         yield train, train - max_gap - excess * rng.uniform(0.02, 0.04), goal, max_gap
     train = rng.uniform(0.6, 0.7)
     yield train, train + 0.09, 0.5, 0.05
+    # Eighths are exact in binary.
+    yield 0.75, 0.625, 0.75, 0.125
 
 
 @check("diagnose", points=1)
 def four_verdicts(student: Function, reference: Function, draw: Draw) -> None:
     """The verdict follows both rules."""
-    compare(student, reference, symptoms(draw), at_least=5, what="the verdict")
+    compare(
+        student,
+        reference,
+        symptoms(draw),
+        at_least=6,
+        what="the verdict",
+        advice="Test the two rules separately, as the task words them. A score that is exactly "
+        "on a limit is no fault.",
+    )
 
 
 @check("ridge_weights", points=2)
 def ridge_solution(student: Function, reference: Function, draw: Draw) -> None:
     """The weights and the intercept are right on unseen customers."""
     cases = ((*spending(draw.seed(n), noise=n), draw.rng(n).uniform(2, 40)) for n in range(3))
-    compare(student, reference, cases, at_least=2, what="(w, b)", tolerance=1e-5)
+    compare(
+        student,
+        reference,
+        cases,
+        at_least=2,
+        what="(w, b)",
+        tolerance=1e-5,
+        advice="Centre each column by its own mean: on an array, `.mean()` with no `axis` "
+        "gives one number for the whole table.",
+    )
 
 
 @check("ridge_weights", points=1, needs=ridge_solution, examples=3)
@@ -122,7 +156,7 @@ def scaled_inside_folds(student: Function, draw: Draw) -> Credit | None:
     ).assert_no_leak()
 
 
-@check("elastic_net_errors", points=2)
+@check("elastic_net_errors", points=2, needs=scaled_inside_folds)
 def fold_errors(student: Function, reference: Function, draw: Draw) -> None:
     """The RMSE of each fold is right on unseen customers."""
     cases = (
@@ -142,4 +176,18 @@ def chosen_and_refitted(student: Function, reference: Function, draw: Draw) -> N
     """The best alpha's RMSE is right, and its model is refitted on all the rows."""
     new, _ = spending(draw.seed("new"), rows=20)
     cases = ((*spending(draw.seed(n), 60), [0.01, 8 + n, 900], folds(draw, n)) for n in range(6))
-    compare(student, reference, cases, at_least=2, view=partial(in_use, new))
+    X, y = spending(draw.seed(), rows=300, noise=2)
+    one_alpha = cross_validation(
+        student, draw, X, y, metric="rmse", call=lambda X, y, cv: (X, y, [8], cv)
+    )
+    # The task itself asks for the best of several scores.
+    with naming_leaks(draw, one_alpha.assert_no_leak, allowed=("selection-leak",)):
+        compare(
+            student,
+            reference,
+            cases,
+            at_least=2,
+            view=partial(in_use, new),
+            advice="Choose by the mean of the folds' held-out RMSE, not by R² or MSE. Return that "
+            "mean, and the pipeline refitted on all the rows.",
+        )

@@ -115,8 +115,8 @@ draw_curves([50, 150, 400, 750], *by_size, "Training rows (a tree of depth 5)")
 #
 # **Your task.** Write `diagnose(train_score, validation_score, goal, max_gap)` for scores where
 # higher is better. The model underfits if `train_score` is below `goal`. It overfits if
-# `train_score` exceeds `validation_score` by more than `max_gap`. Return `"underfit"`, `"overfit"`,
-# `"both"` or `"neither"`.
+# `train_score` exceeds `validation_score` by more than `max_gap`. Exactly on a limit is no fault.
+# Return `"underfit"`, `"overfit"`, `"both"` or `"neither"`.
 
 
 # %% answer="diagnose"

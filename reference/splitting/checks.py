@@ -1,6 +1,8 @@
 """Checks for the lab on splitting data."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -15,8 +17,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from autograder.checks import Case, Credit, Draw, Function, Wrong, check, compare, expect
-from autograder.leaks import own_folds
+from autograder.leaks import cross_validation, own_folds, tune_then_test
 
+from ..leak_names import naming_leaks
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, complete_xy
 
 SHARES = (0.6, 0.2, 0.2)
@@ -111,7 +114,18 @@ def lotteries(draw: Draw) -> Iterator[Case]:
 @check("seed_lottery", points=2)
 def score_per_seed(student: Function, reference: Function, draw: Draw) -> None:
     """Each seed's F1 is right on unseen customers."""
-    compare(student, reference, lotteries(draw), at_least=2, what="the list of scores")
+    X, y = complete_xy(draw.seed())
+    one_split = own_folds(student, draw, X, y, call=lambda X, y: (GaussianNB(), X, y, [7]))
+    with naming_leaks(draw, one_split.assert_no_leak):
+        compare(
+            student,
+            reference,
+            lotteries(draw),
+            at_least=2,
+            what="the list of scores",
+            advice="Split afresh for each seed, exactly as the task says, and return after the "
+            "loop, with one F1 for each seed.",
+        )
 
 
 def rounds(result: Any) -> list[list[list[float]]]:
@@ -124,7 +138,15 @@ def blocks_in_order(student: Function, reference: Function, draw: Draw) -> None:
     """The folds are blocks in order, and the first ones take the spare rows."""
     k, size = draw.rng().integers(4, 9, 2).tolist()
     cases = [(k * size + 2, k), (2 * size, 2), (k, k)]
-    compare(student, reference, cases, at_least=3, view=rounds, what="the list of rounds")
+    compare(
+        student,
+        reference,
+        cases,
+        at_least=3,
+        view=rounds,
+        what="the list of rounds",
+        advice="Every fold has `n_rows // k` rows, and the first `n_rows % k` folds have one more.",
+    )
 
 
 @check("kfold_indices", points=1, needs=blocks_in_order, examples=5)
@@ -149,7 +171,14 @@ def reports(draw: Draw) -> Iterator[Case]:
 @check("score_report", points=2)
 def three_metrics(student: Function, reference: Function, draw: Draw) -> None:
     """Each metric has the right mean, spread and sign."""
-    compare(student, reference, reports(draw), what="the report")
+    compare(
+        student,
+        reference,
+        reports(draw),
+        what="the report",
+        advice="Log loss needs probabilities, not labels. It is positive, and so is every "
+        "standard deviation. Do not round.",
+    )
 
 
 @check("grouped_scores", points=1)
@@ -159,7 +188,7 @@ def customers_stay_whole(student: Function, draw: Draw) -> Credit | None:
     return own_folds(student, draw, X, y, groups=ids).assert_no_leak()
 
 
-@check("grouped_scores", points=2)
+@check("grouped_scores", points=2, needs=customers_stay_whole)
 def grouped_fold_scores(student: Function, reference: Function, draw: Draw) -> None:
     """The fold scores are right on unseen customers."""
     cases = (monthly(draw.seed(n), customers=150) for n in range(4))
@@ -170,7 +199,14 @@ def grouped_fold_scores(student: Function, reference: Function, draw: Draw) -> N
 def scores_and_cost(student: Function, reference: Function, draw: Draw) -> None:
     """The scores and the number of fits are right for each k."""
     cases = ((GaussianNB(), *complete_xy(draw.seed(n), 150), [2, 3 + n], 3) for n in range(3))
-    compare(student, reference, cases, what="the summary")
+    compare(
+        student,
+        reference,
+        cases,
+        what="the summary",
+        advice="Take the mean and spread over every fold of every repeat at once, and do not "
+        "round.",
+    )
 
 
 def small_samples(draw: Draw) -> Iterator[Case]:
@@ -193,7 +229,42 @@ def protocols(draw: Draw) -> Iterator[Case]:
         yield GaussianNB(), *train, *test, KFold(3, shuffle=True, random_state=draw.seed("cv", n))
 
 
+def assert_test_set_locked(student: Function, draw: Draw) -> None:
+    model, *train, X_test, y_test, cv = next(protocols(draw))
+    with student.unrecorded():
+        one, other = (
+            expect(student(model, *train, *test, cv)).array((3,))
+            for test in ((X_test, y_test), complete_xy(draw.seed("other"), rows=100))
+        )
+    # Both, since either may be the test score in the wrong place.
+    if (one != other)[:2].all():
+        raise Wrong(
+            "We swapped the test set for another, and your cross-validated scores changed: the "
+            "test rows are in the folds.",
+            advice="Any choice made from those scores has seen the test rows, so the test score is "
+            "no longer fair. Cut the folds from the training set alone.",
+            kind="overlap-leak",
+        )
+
+
 @check("final_evaluation", points=3)
 def whole_protocol(student: Function, reference: Function, draw: Draw) -> None:
     """The folds use the training set alone, and the refitted model is scored on the test set."""
-    compare(student, reference, protocols(draw), at_least=2, what="(cv_mean, cv_std, test_f1)")
+    X, y = complete_xy(draw.seed())
+    model, cv = GaussianNB(), KFold(3, shuffle=True, random_state=0)
+    test = complete_xy(draw.seed("test"), rows=50)
+    test_score = tune_then_test(student, draw, X, y, call=lambda *sets: (model, *sets, cv))
+    cv_mean = cross_validation(
+        student, draw, X, y, call=lambda X, y, cv: (model, X, y, *test, cv), scores=itemgetter(0)
+    )
+    locked = partial(assert_test_set_locked, student, draw)
+    with naming_leaks(draw, locked, test_score.assert_no_leak, cv_mean.assert_no_leak):
+        compare(
+            student,
+            reference,
+            protocols(draw),
+            at_least=2,
+            what="(cv_mean, cv_std, test_f1)",
+            advice="Cross-validate by F1 on the training set with `cv`, refit `model` on all of "
+            "that set, and only then score the test set.",
+        )

@@ -110,6 +110,7 @@ assert tickets.shape == (20,), "Return one score for each seed."
 fig, ax = plt.subplots(figsize=(6, 2.5))
 ax.plot(tickets, "o")
 ax.axhline(tickets.mean(), color="grey", linestyle="--")
+ax.annotate(" Mean", (1, tickets.mean()), xycoords=("axes fraction", "data"), va="center")
 ax.set(xlabel="Seed", xticks=range(0, 20, 2), ylabel="Held-out F1", title="One model, 20 splits")
 plt.show()
 

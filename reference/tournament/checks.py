@@ -34,9 +34,20 @@ def least_squares(student: Function, reference: Function, draw: Draw) -> None:
 
     def parts(result: Any) -> tuple[float, np.ndarray]:
         intercept, weights = expect(result).items(2)
-        return expect(intercept, "the intercept").number(), expect(weights, "the weights").array()
+        return expect(intercept, "the intercept").number(), expect(
+            weights, "the list of weights"
+        ).array()
 
-    compare(student, reference, line_cases(draw), view=parts, what="the line", tolerance=1e-5)
+    compare(
+        student,
+        reference,
+        line_cases(draw),
+        view=parts,
+        what="the line",
+        tolerance=1e-5,
+        advice="Return the intercept first. With `lstsq`, it is the weight of your column of "
+        "ones, wherever you put that column.",
+    )
 
 
 @check("fit_line", points=0.5, needs=least_squares, examples=3)
@@ -45,7 +56,7 @@ def finds_an_exact_line(student: Function, draw: Draw, intercept: int, weights: 
     """Points that lie exactly on a line give that line back."""
     X = pd.DataFrame(draw.rng().normal(size=(20, len(weights)))).add_prefix("x")
     _, found = expect(student(X, X @ weights + intercept)).items(2)
-    expect(found, "the weights").close_to(weights, tolerance=1e-5)
+    expect(found, "the list of weights").close_to(weights, tolerance=1e-5)
 
 
 def vote_cases(draw: Draw) -> Iterator[Case]:
@@ -59,7 +70,15 @@ def vote_cases(draw: Draw) -> Iterator[Case]:
 @check("neighbour_vote", points=2)
 def majority_of_nearest(student: Function, reference: Function, draw: Draw) -> None:
     """Each new row gets the majority label of its nearest neighbours."""
-    compare(student, reference, vote_cases(draw), at_least=2, what="the labels")
+    compare(
+        student,
+        reference,
+        vote_cases(draw),
+        at_least=2,
+        what="the list of labels",
+        advice="Square each difference, sum over the columns, and let the `k` training rows "
+        "with the smallest sums vote.",
+    )
 
 
 def gappy(draw: Draw, label: object, rows: int) -> tuple[pd.DataFrame, pd.Series]:
@@ -81,7 +100,7 @@ def same_folds_for_all(student: Function, reference: Function, draw: Draw) -> No
     """Each contender's F1 and recall are right, on the same folds."""
     two = {"three neighbours": KNeighborsClassifier(3), "logistic": LogisticRegression()}
     cases = ((two, *gappy(draw, n, rows=250)) for n in range(4))
-    compare(student, reference, cases, what="the scores")
+    compare(student, reference, cases, what="the dict of scores")
 
 
 def fold_scores(draw: Draw) -> Iterator[Case]:
@@ -101,7 +120,15 @@ def ranked_with_spread(student: Function, reference: Function, draw: Draw) -> No
         frame = expect(table, "the table").frame(columns=["mean", "std"])
         return {"order": list(frame.index), "mean": frame["mean"], "std": frame["std"]}
 
-    compare(student, reference, fold_scores(draw), at_least=2, view=ranked, what="the table")
+    compare(
+        student,
+        reference,
+        fold_scores(draw),
+        at_least=2,
+        view=ranked,
+        what="the table",
+        advice="Put the highest mean first, and do not round.",
+    )
 
 
 def tables(draw: Draw) -> Iterator[Case]:
@@ -136,4 +163,13 @@ def refitted_on_all_rows(student: Function, reference: Function, draw: Draw) -> 
     def predictions(model: Any) -> Any:
         return expect(model).model("predict").predict(X_new)
 
-    compare(student, reference, cases, at_least=2, view=predictions, what="the prediction")
+    compare(
+        student,
+        reference,
+        cases,
+        at_least=2,
+        view=predictions,
+        what="the prediction",
+        advice="Fit the median imputer, the scaler and `classifier` on `X` and `y` as given, "
+        "and on no other rows.",
+    )

@@ -160,10 +160,10 @@ assert set(played) == set(contenders), "Use the contenders' names as keys."
 fig, axes = plt.subplots(1, 2, figsize=(8, 2.8), sharex=True, sharey=True)
 for ax, metric in zip(axes, ["f1", "recall"], strict=True):
     by_fold = np.array([played[name][metric] for name in contenders])
-    ax.plot(by_fold, range(6), ".", color="silver")
+    ax.plot(by_fold, np.arange(6) + 0.25, ".", color="grey")
     ax.errorbar(by_fold.mean(axis=1), range(6), xerr=by_fold.std(axis=1), fmt="o")
     ax.set(xlabel=f"{metric.capitalize()}: folds, and mean ± std")
-axes[0].set(yticks=range(6), yticklabels=list(contenders), ylim=(5.5, -0.5))
+axes[0].set(yticks=range(6), yticklabels=list(contenders), ylim=(5.7, -0.5))
 plt.show()
 
 # %% [markdown]
