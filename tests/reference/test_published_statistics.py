@@ -6,8 +6,9 @@ from pytest import approx
 from scipy import stats
 from sklearn.datasets import load_iris
 from sklearn.linear_model import Ridge
-from sklearn.metrics import r2_score, roc_auc_score, roc_curve
-from sklearn.model_selection import KFold
+from sklearn.metrics import f1_score, make_scorer, r2_score, roc_auc_score, roc_curve
+from sklearn.model_selection import KFold, LeaveOneOut, cross_val_score
+from sklearn.naive_bayes import GaussianNB
 
 from autograder.checks import Draw
 from tests.support.lessons import checks_of, solved
@@ -61,6 +62,8 @@ def test_adjusted_p_values(lab):
     assert [sum(p < 0.05) for p in (TRIAL, bonferroni, holm, bh)] == [9, 3, 3, 4]
     assert bh[:7] == printed([0.0015, 0.003, 0.0095, 0.035625, 0.0603, 0.063857, 0.063857])
     assert holm[:8] == printed([0.0015, 0.0056, 0.0247, 0.114, 0.2211, 0.278, 0.278, 0.278])
+    close = np.array([0.01, 0.02, 0.04])
+    assert [sum(lab.adjust_p(close, how) < 0.05) for how in ("holm", "bonferroni")] == [3, 1]
     unsorted = np.array([0.04, 0.012, 0.03, 0.02])
     assert lab.adjust_p(unsorted, "holm") == approx([0.06, 0.048, 0.06, 0.06])
     assert lab.adjust_p(unsorted, "bh") == approx([0.04] * 4)
@@ -71,6 +74,8 @@ def test_stuart_maxwell(lab):
     assert lab.stuart_maxwell(np.array(vision)) == printed((11.956570, 0.007533))
     with_zero = np.array([[20, 10, 5], [3, 30, 15], [0, 5, 40]])
     assert lab.stuart_maxwell(with_zero)[0] == approx(13.7647, abs=1e-4)
+    every_label_shifted = 30 * np.roll(np.eye(3, dtype=int), 1, axis=1)
+    assert lab.stuart_maxwell(every_label_shifted) == approx((0, 1))
 
 
 @pytest.mark.parametrize(
@@ -92,6 +97,13 @@ def test_corrected_and_ordinary_t(lab):
     assert lab.corrected_t(few, 4, 1) == printed((1.333333, 0.253288))
     t, p = solved("inference").paired_test(0 * gaps, gaps)
     assert (t, p / 2) == printed((2.611165, 0.005213))
+
+
+def test_pooling_gives_a_perfect_model_full_f1_where_the_mean_of_folds_gives_a_fifth():
+    X, y = np.r_[0:8, 90, 91, 92, 8:12][:, None], np.repeat([0, 1, 0], [8, 3, 4])
+    by_row = make_scorer(f1_score, zero_division=0)
+    assert cross_val_score(GaussianNB(), X, y, cv=LeaveOneOut(), scoring=by_row).mean() == 0.2
+    assert solved("splitting").leave_one_out_f1(GaussianNB(), X, y) == 1
 
 
 def test_folds_by_hand_are_scikit_learns():
