@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 
 from autograder.leaks.experiment import PLAIN, Care, Change, Experiment, Run, is_ours
-from autograder.leaks.origin import origin
 from autograder.tracing.distortion import PUSHES
-from autograder.tracing.records import Site
 from autograder.tracing.sketch import same
 
 
@@ -52,14 +50,6 @@ class Bystanders:
         listed = self._run(replace(self.experiment, folds=folds), self.labels)
         unlisted = self._run(self.experiment, self.labels)
         return listed is None or unlisted is None or same(listed.scores, unlisted.scores)
-
-    def origin(self, change: Change) -> Site | None:
-        watched = replace(self.experiment, watch=True)
-        before, after = watched.attempt(), watched.attempt(change)
-        if before is None or after is None:
-            return None
-        real = np.arange(len(watched.y)) < self.rows[0]
-        return origin(before.trace, after.trace, -1, None, [real])
 
     @cached_property
     def _plain(self) -> Run | None:

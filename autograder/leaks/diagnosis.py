@@ -1,30 +1,22 @@
-"""Turn a confirmed leak into a finding: its kind, its smallest evidence and its line."""
+"""Turn a confirmed leak into a finding: what we changed, what moved, a picture and the cost."""
 
-from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import replace
-from functools import reduce
-from operator import or_
 
 import numpy as np
-from hypothesis import strategies as st
 
-from autograder.checks import OverLimit, Wrong, falsify
-from autograder.leaks import wording
+from autograder.checks import OverLimit, Wrong
+from autograder.leaks import narrowing, wording
 from autograder.leaks.bystanders import Bystanders
 from autograder.leaks.cost import cost_of_leak
 from autograder.leaks.experiment import PLAIN, Change
-from autograder.leaks.movement import Cover, Moved, trained_on
-from autograder.leaks.origin import origin
+from autograder.leaks.movement import FITTED, Moved, trained_on
 from autograder.leaks.probe import Effect, Probe
 from autograder.leaks.reading import Reading
 from autograder.leaks.wording import count
 from autograder.model import Evidence, Folds
 from autograder.model.findings import LeakKind
 from autograder.tracing.records import Score, Site, Split
-
-_FITTED = Moved.TRAINING | Moved.LABELS
-_AMOUNTS = (1, 4, 16, None)  # of the rows in a change; None is all of them
 
 
 class Diagnosis:
@@ -35,7 +27,7 @@ class Diagnosis:
 
     def overlap(self, probe: Probe, effect: Effect) -> Wrong | None:
         cover, trace, rows = probe.culprit(effect), self.base.run.trace, probe.side.rows
-        if cover is None or not _flags(effect) & _FITTED:
+        if cover is None or not effect.flags & FITTED:
             return None
         fits = [trace.fits[n] for n in cover.prediction.fits]
         everything = any(len(fit.data.sketch) == len(self.experiment.y) for fit in fits)
@@ -43,10 +35,13 @@ class Diagnosis:
         if not shared:
             return None
         how_many = f"All {shared}" if shared == len(rows) else f"{shared} of the {len(rows)}"
+        site = fits[-1].site if fits and probe.side.held_out else cover.prediction.site
+        return self._also_trained_on(probe, how_many, site)
+
+    def _also_trained_on(self, probe: Probe, how_many: str, site: Site | None) -> Wrong:
         message = (
             f"{how_many} rows on which you score {self._model(probe)} were also used to train it."
         )
-        site = fits[-1].site if fits and probe.side.held_out else cover.prediction.site
         picture = self._picture(probe, "The scored rows are also training rows", held_out="B")
         return self._leak("overlap-leak", message, site, picture)
 
@@ -72,7 +67,7 @@ class Diagnosis:
             "are on both sides of the split."
         )
         picture = self._picture(probe, "One group's rows fall on both sides", held_out="BBh")
-        site = self._split_site(probe, effect)
+        site = narrowing.split_site(probe, effect)
         return self._leak("overlap-leak", message, site, picture, advice=wording.GROUP_ADVICE)
 
     def future(self, probe: Probe, effect: Effect) -> Wrong:
@@ -82,7 +77,11 @@ class Diagnosis:
         )
         rows = probe.side.rows
         shuffled = np.ptp(rows) >= len(rows) or rows.min() == 0
-        site = self._split_site(probe, effect) if shuffled else self._origin(probe, effect)
+        site = (
+            narrowing.split_site(probe, effect)
+            if shuffled
+            else narrowing.origin_site(probe, effect)
+        )
         picture = wording.time_picture("Later rows reach the model for earlier ones")
         return self._leak("temporal-leak", message, site, picture)
 
@@ -92,7 +91,7 @@ class Diagnosis:
             f"We changed {names} in the {self.row}s{self._of_fold(probe)}, and their predictions "
             "changed. That is known only after the outcome."
         )
-        site = self._fit_site(probe.culprit(effect))
+        site = narrowing.fit_site(probe, effect)
         picture = self._picture(probe, "The outcome reaches the model as a feature", held_out="X")
         return wording.leak(
             "target-leak", message, site, self._cell, [picture], wording.OUTCOME_ADVICE
@@ -103,8 +102,7 @@ class Diagnosis:
             "You report the best of several scores on the same rows: when we turned their order "
             "round, you reported another model's. The best of several tries is partly luck."
         )
-        picture = self._picture(None, "The scored rows also chose the model", "!", "X")
-        return self._leak("selection-leak", message, rival.site, picture)
+        return self._chosen(None, message, rival.site)
 
     def chosen_by(self, probe: Probe, effect: Effect, score: Score) -> Wrong:
         message = (
@@ -112,31 +110,39 @@ class Diagnosis:
             f"{self._of_fold(probe)}, and you then scored a different model on those same rows: "
             "they helped to choose it."
         )
-        picture = self._picture(probe, "The scored rows also chose the model", "!", "X")
-        return self._leak("selection-leak", message, score.site, picture)
+        return self._chosen(probe, message, score.site)
 
     def moved_choice(self, probe: Probe, change: Change) -> Wrong:
         message = (
             f"We changed the labels of {count(len(change.relabelled), self.row)}, and the setting "
             "that you return changed: the rows that you score also chose it."
         )
+        site = None
+        with suppress(OverLimit):
+            site = narrowing.result_site(self.experiment, change, probe.side.rows)
+        return self._chosen(probe, message, site)
+
+    def _chosen(self, probe: Probe | None, message: str, site: Site | None) -> Wrong:
         picture = self._picture(probe, "The scored rows also chose the model", "!", "X")
-        return self._leak("selection-leak", message, None, picture)
+        return self._leak("selection-leak", message, site, picture)
 
     def through_values(self, probe: Probe, effect: Effect) -> Wrong:
         """Held-out labels or features reach the model: find out which, and how few it takes."""
         kind: LeakKind = "preprocessing-leak"
-        site = self._fit_site(probe.culprit(effect))
+        site = narrowing.fit_site(probe, effect)
         with suppress(OverLimit):
             labels = replace(effect.change, rows=PLAIN.rows)
             by_labels = probe.narrow(effect, labels) if len(labels.relabelled) else None
+            fit = by_labels and narrowing.fit_on_relabelled(probe, by_labels)
+            if fit and not self.experiment.ordered:
+                return self._also_trained_on(probe, "Some of the", fit.site)
             if by_labels:
-                kind = self._kind_for_labels(probe, by_labels)
-            elif Moved.SETTINGS in _flags(effect) and self._tried_several(probe):
-                kind = kind if _flags(effect) & _FITTED else "selection-leak"
-            effect = self._smallest(probe, by_labels or effect, by_labels is not None)
+                kind = narrowing.kind_for_labels(probe, by_labels)
+            elif Moved.SETTINGS in effect.flags and narrowing.tried_several(probe):
+                kind = kind if effect.flags & FITTED else "selection-leak"
+            effect = narrowing.smallest(probe, by_labels or effect, by_labels is not None)
             # One label may reach only its own row, which leaves no trail in the variables.
-            site = self._origin(probe, by_labels or effect)
+            site = narrowing.origin_site(probe, by_labels or effect)
         change = effect.change
         if not len(change.rows):
             what = f"the label{'s' * (len(change.relabelled) > 1)} of "
@@ -144,7 +150,7 @@ class Diagnosis:
         else:
             what = f"{wording.columns(change.columns)} in {count(len(change.rows), self.row)}"
         message = f"We changed {what}{self._of_fold(probe)}, and {self._result(probe, effect)}."
-        trained = bool(_flags(effect) & (_FITTED | Moved.SETTINGS)) or kind != "preprocessing-leak"
+        trained = bool(effect.flags & (FITTED | Moved.SETTINGS)) or kind != "preprocessing-leak"
         caption = "The changed rows reach " + ("the model" if trained else "other held-out rows")
         picture = self._picture(probe, caption, "!" if trained else "t")
         return self._leak(kind, message, site, picture)
@@ -158,86 +164,9 @@ class Diagnosis:
         )
         site = None
         with suppress(OverLimit):
-            site = crowd.origin(change)
+            site = narrowing.result_site(crowd.experiment, change, crowd.rows)
         picture = Folds("Rows outside the training set reach the model", ("!!!!!!hhhXXX",))
         return self._leak("target-leak" if labels else "preprocessing-leak", message, site, picture)
-
-    def _kind_for_labels(self, probe: Probe, effect: Effect) -> LeakKind:
-        if _flags(effect) & (_FITTED | Moved.INPUTS):
-            return "temporal-leak" if self.experiment.ordered else "target-leak"
-        if any(cover.prediction.fits for cover in probe.covers.values()):
-            # The same training data, and yet other predictions. A choice needs to know which row
-            # has which label; a share of the classes, such as the churn rate, does not.
-            traded = probe.narrow(effect, replace(effect.change, keep_counts=True))
-            chose = traded or Moved.SETTINGS in _flags(effect) or self._tried_several(probe)
-            return "selection-leak" if chose else "target-leak"
-        if self.experiment.splitter and self.base.per_fold:
-            crowd = Bystanders(self.experiment)
-            if crowd.reach_scores(crowd.labels):
-                return "overlap-leak" if crowd.are_trained_on() else "target-leak"
-        return "selection-leak" if self._tried_several(probe) else "target-leak"
-
-    def _tried_several(self, probe: Probe) -> bool:
-        scores = {guess.true_score for guess in self.base.guesses(probe.side.rows)}
-        return sum(0 < score < 1 for score in scores) > 1
-
-    def _smallest(self, probe: Probe, effect: Effect, labels: bool) -> Effect:
-        whole, smallest = effect.change, effect
-        X = self.experiment.X
-        # A column with gaps and many values shows imputing as well as scaling.
-        names = sorted(whole.columns or (), key=lambda n: (not X[n].hasnans, -X[n].nunique()))
-        columns: list[tuple[Hashable, ...] | None] = [(name,) for name in names[:8]]
-
-        def test(case: tuple[int | None, tuple[Hashable, ...] | None]) -> None:
-            nonlocal smallest
-            amount, chosen = case
-            if labels:
-                change = replace(whole, relabelled=whole.relabelled[:amount])
-            else:
-                rows, none = whole.rows[:amount], PLAIN.relabelled
-                change = replace(whole, rows=rows, columns=chosen, relabelled=none)
-            if found := probe.narrow(effect, change):
-                smallest = found
-                raise Wrong("It still leaks.")
-
-        cases = st.tuples(
-            st.sampled_from(_AMOUNTS),
-            st.sampled_from([None] if labels else [*columns, whole.columns]),
-        )
-        with suppress(Wrong):
-            falsify(cases, test, seed=self.experiment.seed, examples=3, shrinks=2)
-        return smallest
-
-    def _origin(self, probe: Probe, effect: Effect) -> Site | None:
-        cover, trace = probe.culprit(effect), self.base.run.trace
-        starts = [(s.order, s.site) for s in trace.scores if s.key in effect.moved]
-        if probe.side.position is not None:
-            winners = self.base.winners(probe.side.rows, probe.side.position)
-            starts += [(guess.order, guess.site) for guess in winners]
-        if cover and cover.prediction.fits and effect.moved[cover.prediction.key] & _FITTED:
-            fit = trace.fits[cover.prediction.fits[-1]]
-            starts = [(fit.order, fit.site)]
-        elif cover:
-            starts = [(cover.prediction.order, cover.prediction.site)]
-        order, site = starts[0] if starts else (-1, None)
-        before, after = probe.control, probe.repeat(effect.change)
-        if before is None or after is None:
-            return site
-        changed = np.union1d(effect.change.rows, effect.change.relabelled)
-        masks = [
-            ~np.isin(rows, changed) for rows in (np.arange(len(before.labels)), probe.side.rows)
-        ]
-        return origin(before.trace, after.trace, order, site, masks)
-
-    def _fit_site(self, cover: Cover | None) -> Site | None:
-        fits = cover.prediction.fits if cover else ()
-        return self.base.run.trace.fits[fits[-1]].site if fits else None
-
-    def _split_site(self, probe: Probe, effect: Effect) -> Site | None:
-        size = len(probe.side.rows)
-        splits = self.base.run.trace.splits
-        sites = (s.site for s in splits if any(len(test) == size for _, test in s.folds))
-        return next(sites, self._fit_site(probe.culprit(effect)))
 
     def _fold(self, probe: Probe | None) -> int | None:
         if probe is None or self.tested:
@@ -253,8 +182,8 @@ class Diagnosis:
         return "your model" if fold is None else f"the model for fold {fold + 1}"
 
     def _result(self, probe: Probe, effect: Effect) -> str:
-        moved, model = _flags(effect), self._model(probe)
-        if moved & _FITTED:
+        moved, model = effect.flags, self._model(probe)
+        if moved & FITTED:
             return f"the training data of {model} changed"
         if Moved.SETTINGS in moved:
             return f"the settings of {model} changed"
@@ -291,7 +220,3 @@ class Diagnosis:
                 message += f" {cost[0]}"
                 evidence += cost[1]
         return wording.leak(kind, message, site, self._cell, evidence, advice)
-
-
-def _flags(effect: Effect) -> Moved:
-    return reduce(or_, effect.moved.values())

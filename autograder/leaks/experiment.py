@@ -1,6 +1,7 @@
 """A function that evaluates a model, its data, and runs of it with something changed."""
 
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any
@@ -40,9 +41,14 @@ class Change:
     relabelled: Ints = field(default_factory=no_rows)
     keep_counts: bool = False
     reverse: tuple[str, ...] = ()  # metric calls whose order of merit is turned round
+    copies_of: Ints | None = None  # rows whose features replace those of `rows`, undistorted
 
     def apply(self, X: pd.DataFrame, y: pd.Series) -> tuple[pd.DataFrame, pd.Series]:
-        if len(self.rows):
+        if self.copies_of is not None:
+            order = np.arange(len(X))
+            order[self.rows] = self.copies_of
+            X = X.iloc[order].set_axis(X.index)
+        elif len(self.rows):
             columns = list(X.columns if self.columns is None else self.columns)
             gentle = columns if self.care is Care.WITHIN_RANGE else []
             if self.care is Care.NO_NEW_CATEGORIES:
@@ -94,20 +100,12 @@ class Experiment:
             reverse=change.reverse,
             watch=self.watch,
         )
-        match self.student.through(calls.traced, plan, self.arguments(X, y, self.folds), nonce):
-            case (result, np.ndarray() as packed):
-                try:
-                    trace = unpack_trace(packed.tobytes())
-                except msgspec.DecodeError:
-                    pass
-                else:
-                    numbers, labels = self.read(result), self.target.encode(y)
-                    if len(self.folds) != 1:
-                        return Run(labels, numbers, trace)
-                    return Run(
-                        labels, numbers[-1:], trace, numbers[0] if len(numbers) == 2 else None
-                    )
-        raise Wrong("Your code interfered with the record of what it fitted and predicted.")
+        arguments = self.arguments(X, y, self.folds)
+        result, trace = _unpack(self.student.through(calls.traced, plan, arguments, nonce))
+        numbers, labels = self.read(result), self.target.encode(y)
+        if len(self.folds) != 1:
+            return Run(labels, numbers, trace)
+        return Run(labels, numbers[-1:], trace, numbers[0] if len(numbers) == 2 else None)
 
     def attempt(
         self, change: Change = PLAIN, spoil: dict[str, Ints | None] | None = None, nonce: int = 0
@@ -128,6 +126,21 @@ class Experiment:
             if not is_ours(split) and (not split.inner or split.rows == len(self.y))
         ]
         return replace(self, replay={split.key: split.folds for split in splits})
+
+
+def trace_through(student: Function, wrapper: Callable[..., Any], *arguments: Any) -> Trace | None:
+    """The trace from a call that only serves to find a line; None if it fails in any way."""
+    with suppress(Wrong):
+        return _unpack(student.through(wrapper, *arguments))[1]
+    return None
+
+
+def _unpack(reply: Any) -> tuple[Any, Trace]:
+    match reply:
+        case (result, np.ndarray() as packed):
+            with suppress(msgspec.DecodeError):
+                return result, unpack_trace(packed.tobytes())
+    raise Wrong("Your code interfered with the record of what it fitted and predicted.")
 
 
 def is_ours(split: Split) -> bool:

@@ -139,6 +139,8 @@ class Target:
         if values.shape != labels.shape:
             return False
         if self.discrete:
+            if len(values) and ((values == values[0]) != (labels == labels[0])).any():
+                return False  # the usual answer, and much quicker
             return np.array_equal(pd.factorize(values)[0], pd.factorize(labels)[0])
         return in_same_order(values, labels)
 

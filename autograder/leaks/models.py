@@ -5,17 +5,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-import msgspec
 import numpy as np
 import pandas as pd
 
-from autograder.checks import Crashed, Credit, Draw, Function, OverLimit, Wrong
+from autograder.checks import Credit, Draw, Function, Wrong
 from autograder.leaks import layout, wording
-from autograder.leaks.experiment import Care, Change
+from autograder.leaks.experiment import Care, Change, trace_through
 from autograder.leaks.metrics import Target
 from autograder.leaks.movement import Mask
 from autograder.leaks.origin import origin
-from autograder.tracing import calls, unpack_trace
+from autograder.tracing import calls
 from autograder.tracing.distortion import PUSHES
 from autograder.tracing.records import Floats, Site
 from autograder.tracing.sketch import column_of, same
@@ -76,8 +75,10 @@ class ReturnedModel:
                 "changed. That is known only after the outcome."
             )
             picture = wording.folds_picture("The outcome is used as a feature", 1, 0, held_out="X")
+            trace = trace_through(self.student, calls.watch_building, self.build, self.X, self.y)
+            site = trace.fits[-1].site if trace and trace.fits else None
             return wording.leak(
-                "target-leak", message, None, cell, [picture], wording.OUTCOME_ADVICE
+                "target-leak", message, site, cell, [picture], wording.OUTCOME_ADVICE
             )
         message = (
             f"We changed {len(change.rows)} of the rows that your model was asked about, and its "
@@ -87,15 +88,11 @@ class ReturnedModel:
         return wording.leak("preprocessing-leak", message, self._site(table, kept), cell, [picture])
 
     def _site(self, table: pd.DataFrame, kept: Mask) -> Site | None:
-        with suppress(Crashed, OverLimit, msgspec.DecodeError):
-            packed = [
-                self.student.through(calls.watch_prediction, self.build, self.X, self.y, rows)
-                for rows in (self.new, table)
-            ]
-            if all(isinstance(each, np.ndarray) for each in packed):
-                before, after = (unpack_trace(each.tobytes()) for each in packed)
-                return origin(before, after, -1, None, [kept])
-        return None
+        before, after = (
+            trace_through(self.student, calls.watch_prediction, self.build, self.X, self.y, rows)
+            for rows in (self.new, table)
+        )
+        return origin(before, after, -1, None, [kept]) if before and after else None
 
 
 def returned_model(

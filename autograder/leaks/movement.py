@@ -25,6 +25,9 @@ class Moved(Flag):
     CATEGORIES = auto()  # and that is all that happened, so the rest cannot be compared
 
 
+FITTED = Moved.TRAINING | Moved.LABELS
+
+
 @dataclass(frozen=True, eq=False)
 class Cover:
     """A prediction that holds one for each row of a side."""

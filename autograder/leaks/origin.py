@@ -15,11 +15,13 @@ def origin(
     order: int,
     site: Site | None,
     untouched: Iterable[NDArray[np.bool_]],
+    tables_only: bool = False,
 ) -> Site | None:
     """Walk back from the event at `order` and `site` through the variables that a change spread to.
 
     Each mask in `untouched` marks, for tables of its length, the rows that we left alone. A change
-    has spread once it shows in those rows, or in anything that is not such a table.
+    has spread once it shows in those rows, or in anything that is not such a table. With
+    `tables_only`, those other things pass a change on but are never its start.
     """
     masks = {len(mask): mask for mask in untouched}
     later = {step.key: step for step in after.steps}
@@ -36,7 +38,8 @@ def origin(
                 len(other) != len(values)
                 or differs(values, other)[masks.get(len(values), slice(None))].any()
             )
-            last_write[name] = (start or (number, step.site)) if spread else None
+            here = None if tables_only and len(values) not in masks else (number, step.site)
+            last_write[name] = (start or here) if spread else None
             # A function of the student's that the model itself has just called.
             if spread and step.order == order and len(values) in masks and helper is None:
                 helper = (start or (number, step.site))[1]

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 
 import numpy as np
 
 from autograder.checks import OverLimit
+from autograder.leaks import codes
 from autograder.leaks.experiment import PLAIN, Care, Change, Run, is_ours
+from autograder.leaks.layout import victims
 from autograder.leaks.movement import Cover, Mask, Moved, covers, is_index, model_moved, rows_moved
 from autograder.leaks.reading import Guess, Reading, Side
 from autograder.tracing.records import Ints
@@ -24,6 +27,10 @@ class Effect:
     untouched: Mask  # the rows of the side that must stay as they were
     run: Run
     moved: dict[str, Moved]  # by the key of a prediction or metric call
+
+    @property
+    def flags(self) -> Moved:
+        return reduce(or_, self.moved.values())
 
 
 class Probe:
@@ -44,7 +51,8 @@ class Probe:
             excuse = Moved.CATEGORIES
             if milder.care is Care.NONE and len(milder.rows):
                 excuse |= Moved.WIDTH
-            if not any(flags & excuse for flags in moved.values()):
+            excused = any(flags & excuse for flags in moved.values())
+            if not excused and not (len(milder.rows) and self._new_codes(run, moved)):
                 return Effect(milder, untouched, run, moved)
         self.refused = True
         return None
@@ -109,6 +117,24 @@ class Probe:
             if any(same(cover.of(cover.prediction.output), other) for other in winners):
                 return cover
         return max(moved, key=lambda cover: cover.sure, default=None)
+
+    def _new_codes(self, run: Run, moved: dict[str, Moved]) -> bool:
+        """Whether all that happened is that a list of categories was numbered differently."""
+        trace = self.base.run.trace
+        made = (self.covers[key].prediction for key in moved if key in self.covers)
+        sizes = {len(trace.fits[each.fit].data.sketch) for each in made if each.fit is not None}
+        return any(codes.renumbered(trace, run.trace, size) for size in sizes) and self._only_lists
+
+    @cached_property
+    def _only_lists(self) -> bool:
+        """Whether the models are blind to how often each row occurs, unlike counts or ranks."""
+        X = self.experiment.X
+        changes = codes.same_lists(X, victims(X, self.side.rows))
+        first, second = (self.experiment.attempt(change) for change in changes)
+        if first is None or second is None:
+            return False
+        other = Probe(Reading(self.experiment, first), self.side)
+        return not other._moved(second, ~np.isin(self.side.rows, changes[0].rows))
 
     def _recurs(self, effect: Effect) -> bool:
         again = self.repeat(effect.change)

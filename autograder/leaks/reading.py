@@ -44,10 +44,13 @@ class Reading:
     def __init__(self, experiment: Experiment, run: Run) -> None:
         self.experiment, self.run, self.target = experiment, run, experiment.target
         self._guesses: dict[bytes, list[Guess]] = {}
+        self._calls: dict[bytes, list[tuple[Score, Floats]]] = {}
 
     def calls_on(self, rows: Ints) -> list[tuple[Score, Floats]]:
         """The metric calls that were given these rows' labels, each with its predictions."""
-        labels, found = self.run.labels[rows], []
+        if rows.tobytes() in self._calls:
+            return self._calls[rows.tobytes()]
+        labels, found = self.run.labels[rows], self._calls.setdefault(rows.tobytes(), [])
         for score in self.run.trace.scores:
             if len(score.truth) == len(score.predicted) == len(rows):
                 # F1 and others come out the same with their arguments swapped.
@@ -216,18 +219,18 @@ class Reading:
         scores = list(self.all_sources.values()) or [
             score for score in self.run.trace.scores if not score.inner
         ]
-        found = {s.rows.tobytes(): s for score in scores if (s := self._side_of(score, None))}
+        found = {s.rows.tobytes(): s for score in scores if (s := self.side_of(score))}
         if not found and self.follows_our_folds:
             return [Side(test, None, True, True) for _, test in self.experiment.folds]
         return list(found.values())
 
     def _side_at(self, position: int) -> Side:
         for group in self.sources(position):
-            if len(group) == 1 and (side := self._side_of(group[0], position)):
+            if len(group) == 1 and (side := self.side_of(group[0], position)):
                 return side
         return Side(self.experiment.folds[position][1], position, True, True)
 
-    def _side_of(self, score: Score, position: int | None) -> Side | None:
+    def side_of(self, score: Score, position: int | None = None) -> Side | None:
         labels = self.run.labels
         known = [*self._known_rows, (np.arange(len(labels)), False, False)]
         if score.index is not None and within(score.index, len(labels)):

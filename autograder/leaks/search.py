@@ -9,12 +9,13 @@ from autograder.checks import Credit, OverLimit, falsify
 from autograder.leaks import choices, wording
 from autograder.leaks.bystanders import Bystanders
 from autograder.leaks.diagnosis import Diagnosis
-from autograder.leaks.experiment import PLAIN, Change
+from autograder.leaks.experiment import Change
 from autograder.leaks.honest import assert_scores_respond
 from autograder.leaks.layout import victims
 from autograder.leaks.movement import Moved
 from autograder.leaks.probe import Effect, Probe
 from autograder.leaks.reading import Reading
+from autograder.leaks.textbook import is_textbook
 from autograder.tracing.distortion import PUSHES, Push
 
 _MANY_FITS = 50  # in one call: a search, which is too slow for more than the hardest changes
@@ -45,7 +46,8 @@ class _Search:
                 self._future(probe)
         elif rival := choices.picked_as_best(self.base):
             raise self.diagnosis.best_of_several(rival)
-        for probe in self.ends:
+        textbook = is_textbook(self.base)
+        for probe in self.ends[:1] if textbook else self.ends:
             self._held_out(probe, self._change(probe))
         if len(self.probes) == 1:
             self._held_out(self.probes[0], self._change(self.probes[0], "down"))
@@ -57,14 +59,12 @@ class _Search:
             self._siblings(probe)
         if self.probes:
             self._after_outcome(self.probes[0])
-            self._generated(examples)
+            self._generated(0 if textbook else examples)
         if self.experiment.splitter and self.base.per_fold and not self._traced():
             self._bystanders()
         assert_scores_respond(self.base)
 
-    def _change(
-        self, probe: Probe, push: Push | None = None, share: float = 1, relabel: bool = True
-    ) -> Change:
+    def _change(self, probe: Probe, push: Push | None = None, share: float = 1) -> Change:
         """The hardest change to a side's own rows, or a share of it."""
         rows, first = probe.side.rows, probe is self.probes[0]
         if self.experiment.ordered:  # the features of later rows may be known in advance
@@ -75,7 +75,7 @@ class _Search:
             rows=chosen[: max(1, int(share * len(chosen)))],
             columns=self.experiment.features,
             push=push or ("up" if first else "down"),
-            relabelled=rows if relabel else PLAIN.relabelled,
+            relabelled=rows,
             keep_counts=not first and self.base.target.discrete,
         )
 
@@ -94,26 +94,29 @@ class _Search:
             raise self.diagnosis.through_values(probe, effect)
 
     def _generated(self, examples: int) -> None:
-        """Other sides, directions, amounts and columns. The simplest case is the first sweep."""
+        """The sides between the ends, and other directions, amounts and columns."""
         if self.experiment.ordered or not examples or len(self.base.run.trace.fits) > _MANY_FITS:
             return
 
-        def test(case: tuple[int, Push, float, bool, set[int]]) -> None:
-            number, push, share, skip_labels, spared = case
-            probe = self.probes[number]
-            change = self._change(probe, push, share, not skip_labels)
+        between = self.probes[1:-1] or self.probes
+
+        def test(case: tuple[int, Push, float, set[int]]) -> None:
+            number, push, share, spared = case
+            probe = between[number]
+            change = self._change(probe, push, share)
             kept = tuple(name for n, name in enumerate(self.experiment.features) if n not in spared)
             self._held_out(probe, replace(change, columns=kept), choices_too=False)
 
         columns = len(self.experiment.features)
         cases = st.tuples(
-            st.integers(0, len(self.probes) - 1),
+            st.integers(0, len(between) - 1),
             st.sampled_from(PUSHES),
             st.sampled_from([1.0, 0.5, 0.1]),
-            st.booleans(),
             st.sets(st.integers(0, max(columns - 1, 0)), max_size=columns // 2),
         )
-        falsify(cases, test, seed=self.experiment.seed, examples=examples + 1, shrinks=0)
+        # The first case is the simplest, which the ends have had already.
+        examples += between is self.probes
+        falsify(cases, test, seed=self.experiment.seed, examples=examples, shrinks=0)
 
     def _outsiders(self, probe: Probe, change: Change) -> Effect | None:
         """The confirmed effect of changing rows that are not the side's own."""

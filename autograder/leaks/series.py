@@ -6,25 +6,29 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import msgspec
 import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
 
 from autograder.checks import Crashed, Credit, Draw, Function, OverLimit, Wrong, expect, falsify
 from autograder.leaks import wording
+from autograder.leaks.codes import category_came_or_went
 from autograder.leaks.cost import Cost, cost_of_foresight
+from autograder.leaks.experiment import trace_through
 from autograder.leaks.metrics import is_binary
+from autograder.leaks.movement import Mask
+from autograder.leaks.origin import origin
 from autograder.model import Evidence
 from autograder.tracing import calls, distort, relabel
 from autograder.tracing.distortion import FEW_VALUES, PUSHES, Push, is_discrete
-from autograder.tracing.records import Floats, Site
+from autograder.tracing.records import Floats, Site, Step
 from autograder.tracing.sketch import differs, numbers, same
 
 Features = dict[tuple[str, int], Floats]  # by name, and by count among columns of that name
 Cut = tuple[int, Push]  # the target is changed from this row on
 
 MIN_ROWS = 30
+_ROUNDING = 1e-5
 _BACKTEST = 21  # rows on which the cost of a leak is measured
 
 
@@ -79,7 +83,7 @@ class TimeFeatures:
                 day = int(np.flatnonzero(rare.iloc[:-1])[-1])
                 special += [day, day + 1]
         days = dict.fromkeys([*range(start, start + 7), 1, 4, rows - 1, *special[:10]])
-        cuts = [(0, push) for push in PUSHES] + [(day, PUSHES[n % 2]) for n, day in enumerate(days)]
+        cuts = [(day, PUSHES[n % 2]) for n, day in enumerate(days)] + [(0, push) for push in PUSHES]
         return dict(zip(cuts, self._each([self._changed(cut) for cut in cuts]), strict=True))
 
     def _test(self, cut: Cut) -> None:
@@ -105,12 +109,15 @@ class TimeFeatures:
         # Numbered columns shift along when a category comes or goes.
         reshaped = features.keys() != self._base.keys()
         now = [np.zeros(end), *(values[:end] for values in features.values())]
-        return {
-            name: row
-            for name, row in early.items()
-            if not (reshaped or is_binary(self._base[name]))
-            or not any(same(self._base[name][:end], values) for values in now)
-        }
+
+        def is_listed_anew(name: tuple[str, int]) -> bool:
+            before = self._base[name]
+            shifted = (same(before[:end], values) for values in now)
+            return category_came_or_went(before, features[name], end) or (
+                (reshaped or is_binary(before)) and any(shifted)
+            )
+
+        return {name: row for name, row in early.items() if not is_listed_anew(name)}
 
     def _finding(self, cut: Cut, name: tuple[str, int], row: int, features: Features) -> Wrong:
         day, target = cut[0], f"`{self.target}`"
@@ -126,7 +133,7 @@ class TimeFeatures:
         evidence: list[Evidence] = [wording.time_picture("A later value reaches an earlier row")]
         site = None
         with suppress(OverLimit):
-            site = None if copied else self._site(cut, row, features[name])
+            site = self._site(cut, row, features[name], copied)
             if cost := self._cost():
                 message += f" {cost[0]}"
                 evidence += cost[1]
@@ -135,13 +142,24 @@ class TimeFeatures:
             return wording.leak("target-leak", message, site, self.student.cell, evidence, advice)
         return wording.leak("temporal-leak", message, site, self.student.cell, evidence)
 
-    def _site(self, cut: Cut, row: int, feature: Floats) -> Site | None:
-        with suppress(Crashed, msgspec.ValidationError):
-            table = self._changed(cut)
-            found = self.student.through(calls.first_holding, table, row, feature)
-            site: Site = msgspec.convert(found, Site)
+    def _site(self, cut: Cut, row: int, feature: Floats, copied: bool) -> Site | None:
+        """The statement that makes the feature, or an earlier one whose rows already look ahead."""
+        table = self._changed(cut)
+        holders = trace_through(self.student, calls.watch_feature, table, row, feature)
+        if holders is None or not holders.steps:
+            return None
+        if copied:
+            return _joins_the_result(holders.steps)
+        site = next((s.site for s in holders.steps if any(map(len, s.writes.values()))), None)
+        if site and row >= cut[0]:  # a row that uses its own target looks like any other
             return site
-        return None
+        before, after = (
+            trace_through(self.student, calls.watch_table, each) for each in (self.series, table)
+        )
+        if before is None or after is None:
+            return site
+        earlier = np.arange(len(table)) < cut[0]
+        return origin(before, after, -1, site, [earlier], tables_only=True)
 
     def _cost(self) -> Cost | None:
         """Compare with the features as they could have been built on the day itself."""
@@ -207,8 +225,28 @@ class TimeFeatures:
 
 def _moved(before: Features, after: Features) -> dict[tuple[str, int], int]:
     """The first row in which each feature differs. A column may come or go with a category."""
-    changes = {name: differs(before[name], after[name]) for name in before if name in after}
+    changes = {name: _differs(before[name], after[name]) for name in before if name in after}
     return {name: int(rows.argmax()) for name, rows in changes.items() if rows.any()}
+
+
+def _differs(before: Floats, after: Floats) -> Mask:
+    """Beyond rounding: a running total in single precision, less today, keeps a trace of today."""
+    sizes = np.abs(before[np.isfinite(before)])
+    least = _ROUNDING * np.median(sizes) if len(sizes) else 0.0
+    far = ~np.isclose(before, after, rtol=_ROUNDING, atol=least, equal_nan=True)
+    return far & differs(before, after)
+
+
+def _joins_the_result(steps: list[Step]) -> Site:
+    """Where a column of the series is put in the table that is returned, or else the `return`."""
+    seen: set[str] = set()
+    for step in steps:
+        for name, holds in step.writes.items():
+            argument = name in step.reads and name not in seen
+            if name in steps[-1].reads and not argument and (holds > 1).any():
+                return step.site
+            seen.add(name)
+    return steps[-1].site
 
 
 def time_features(

@@ -11,11 +11,12 @@ from sklearn.model_selection import BaseCrossValidator, KFold, StratifiedKFold, 
 
 from autograder.tracing.distortion import is_discrete
 from autograder.tracing.recorder import Recorder
-from autograder.tracing.records import Floats, Ints, Plan, Site, Step, pack
+from autograder.tracing.records import Floats, Ints, Plan, Trace, pack
 from autograder.tracing.sketch import column_of, numbers
 from autograder.tracing.watch import Watcher
 
 Call = Callable[..., Any]
+Traced = tuple[Any, NDArray[np.uint8]]
 
 SOFT_FIRST = ("predict_proba", "decision_function", "predict")
 
@@ -46,9 +47,7 @@ class FixedFolds(BaseCrossValidator):  # type: ignore[misc]
             yield from usual(self.n_splits, shuffle=True, random_state=0).split(X, y)
 
 
-def traced(
-    function: Call, plan: Plan, arguments: tuple[Any, ...], nonce: int = 0
-) -> tuple[Any, NDArray[np.uint8]]:
+def traced(function: Call, plan: Plan, arguments: tuple[Any, ...], nonce: int = 0) -> Traced:
     """The function's result and its packed trace. `nonce` tells a repeat from the first call."""
     with Recorder(plan) as recorder:
         result = function(*arguments)
@@ -94,8 +93,11 @@ def each_table(function: Call, tables: Sequence[Any]) -> list[Any]:
     return results
 
 
-def first_holding(function: Call, table: pd.DataFrame, row: int, feature: Floats) -> Site | None:
-    """The first statement to make this feature, with or without gaps in its other rows."""
+def watch_feature(function: Call, table: pd.DataFrame, row: int, feature: Floats) -> Traced:
+    """A trace in which a variable is its number of columns if one is this feature, or else empty.
+
+    The feature may still have gaps in other rows than `row`.
+    """
 
     def is_feature(column: Floats) -> bool:
         if column.shape != feature.shape:
@@ -108,16 +110,18 @@ def first_holding(function: Call, table: pd.DataFrame, row: int, feature: Floats
             variable = pd.DataFrame(variable)
         several = isinstance(variable, pd.DataFrame | dict)
         columns = [column for _, column in variable.items()] if several else [variable]
-        return np.ones(int(any(is_feature(numbers(column)) for column in columns)))
+        return np.full(
+            int(any(is_feature(numbers(column)) for column in columns)), 1.0 * len(columns)
+        )
 
-    steps: list[Step] = []
-    watcher = Watcher(steps, int, holds)
+    trace = Trace()
+    watcher = Watcher(trace.steps, int, holds)
     watcher.start()
     try:
         pinned(function, table)
     finally:
         watcher.stop()
-    return next((step.site for step in steps if any(map(len, step.writes.values()))), None)
+    return None, np.frombuffer(pack(trace), np.uint8)
 
 
 def build_model(function: Call, X: Any, y: Any) -> Any:
@@ -145,9 +149,16 @@ def fit_and_predict(
     return [pinned(predict, tables[0]), *each_table(predict, tables[1:])]
 
 
-def watch_prediction(function: Call, build: Call, X: Any, y: Any, table: Any) -> NDArray[np.uint8]:
-    predict = _first_method(build(function, X, y), SOFT_FIRST)
-    return traced(predict, Plan(seed=0, watch=True), (table,))[1]
+def watch_building(function: Call, build: Call, X: Any, y: Any) -> Traced:
+    return None, traced(build, Plan(seed=0), (function, X, y))[1]
+
+
+def watch_prediction(function: Call, build: Call, X: Any, y: Any, table: Any) -> Traced:
+    return watch_table(_first_method(build(function, X, y), SOFT_FIRST), table)
+
+
+def watch_table(function: Call, table: Any) -> Traced:
+    return None, traced(function, Plan(seed=0, watch=True), (table,))[1]
 
 
 def _first_method(model: Any, methods: Sequence[str]) -> Any:

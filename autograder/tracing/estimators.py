@@ -6,6 +6,7 @@ import zlib
 from typing import Any, Literal
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 
 from autograder.tracing.records import Floats, Ints
 from autograder.tracing.sketch import numbers, plain
@@ -14,6 +15,10 @@ _CLASS_WEIGHTS = ("class_weight", "scale_pos_weight", "priors", "class_prior")
 # Where these start from decides how soon they converge, but not to what.
 _CONVEX = tuple(
     f"sklearn.linear_model._{name}" for name in ("logistic", "coordinate_descent", "glm", "huber")
+)
+_STOCK = tuple(
+    f"sklearn.{name}."
+    for name in ("impute", "linear_model", "model_selection", "preprocessing", "tree")
 )
 
 
@@ -35,6 +40,19 @@ def is_wrapper(estimator: Any) -> bool:
         not type(estimator).__module__.startswith(("sklearn.", "xgboost.", "lightgbm."))
         or bool(vars(estimator).keys() & {"steps", "estimator", "estimators", "regressor"})
     )
+
+
+def is_stock(part: Any) -> bool:
+    """Whether it is made of common scikit-learn parts, with no function or column list in them."""
+    if isinstance(part, dict):
+        return all(map(is_stock, part.values()))
+    if isinstance(part, list | tuple):
+        return all(map(is_stock, part))
+    if not hasattr(part, "fit"):
+        return not callable(part)
+    settings = [value for name, value in vars(part).items() if "_" not in (name[0], name[-1])]
+    known = type(part) is Pipeline or type(part).__module__.startswith(_STOCK)
+    return known and is_stock(settings)
 
 
 def remembers(estimator: Any, method: str) -> bool:

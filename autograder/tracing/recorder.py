@@ -16,7 +16,7 @@ from autograder.sandbox import inside
 from autograder.tracing import estimators, patches
 from autograder.tracing.pinning import pin
 from autograder.tracing.records import Fit, Ints, Plan, Prediction, Rows, Score, Split, Trace
-from autograder.tracing.sketch import column_of, index_of, rows_of, varying_columns
+from autograder.tracing.sketch import column_of, index_of, recoded, rows_of, varying_columns
 from autograder.tracing.watch import Watcher
 
 MAX_FOLDS = 100  # recorded for one split; leave-one-out would otherwise fill the memory
@@ -110,6 +110,8 @@ class Recorder:
                 weights=np.zeros(0) if weights is None else weights,
                 settings=self._attempt(estimators.settings_of, estimator) or "",
                 columns=self._attempt(varying_columns, data) if final else None,
+                recoded=None if event["inner"] else self._attempt(recoded, data),
+                stock=not event["inner"] and bool(self._attempt(estimators.is_stock, estimator)),
             )
         )
         if id(estimator) not in self._history:

@@ -40,6 +40,8 @@ class Fit(Event, frozen=True, kw_only=True):
     weights: Floats  # of rows and classes
     settings: str  # a digest of the other parameters
     columns: Floats | None = None  # for a final estimator, a number for each column that varies
+    recoded: Floats | None = None  # for an outermost one, the sketch with any codes renumbered
+    stock: bool = False  # an outermost estimator that `estimators.is_stock`
 
     def __post_init__(self) -> None:
         if self.columns is not None and len(self.columns) > MAX_COLUMNS:

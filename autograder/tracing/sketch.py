@@ -13,6 +13,7 @@ from autograder.tracing.records import MAX_COLUMNS, Floats, Ints, Rows
 _MISSING = -777.125  # outside the range of arcsinh
 _TOLERANCE = 1e-8
 _MAX_CELLS = 2_000_000
+_MAX_RECODED = 2000  # rows; probes have fewer
 
 
 def numbers(values: Any) -> Floats:
@@ -49,6 +50,21 @@ def varying_columns(table: Any) -> Floats | None:
     array = _squash(numbers(table))
     varying = np.asarray(_weights(len(array)) @ array)[np.ptp(array, axis=0) > _TOLERANCE]
     return varying if len(varying) <= MAX_COLUMNS else None
+
+
+def recoded(table: Any) -> Floats | None:
+    """The sketch with each column that may hold codes numbered afresh; None if none may."""
+    if sparse.issparse(table) or len(table) > _MAX_RECODED:
+        return None
+    array = numbers(table)
+    whole = ((array == array.round()) & (array >= -1) & (array < 4 * len(array))).all(axis=0)
+    low, high = array.min(axis=0), array.max(axis=0)
+    places = np.flatnonzero(whole & (high > 1) & (low <= 1 + high / 4))
+    for place in places:
+        codes, distinct = pd.factorize(array[:, place])
+        if len(distinct) < 0.9 * len(codes):  # any more are ranks
+            array[:, place] = codes
+    return rows_of(array).sketch if len(places) else None
 
 
 def column_of(values: Any) -> Floats:

@@ -5,10 +5,10 @@ import contextlib
 import functools
 import linecache
 import sys
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from types import FrameType
+from types import FrameType, FunctionType
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ from autograder.tracing.sketch import numbers, rows_of, same
 
 MAX_VISITS = 40  # recorded for one statement; a training loop adds nothing after that
 _MAX_ITEMS = 400
+_DEPTH = 4
 _NUMBERS = (int, float, np.number, np.bool_, str)
 
 
@@ -80,7 +81,7 @@ class Watcher:
         following = _statements(frame.f_code.co_filename).get(frame.f_lineno)
         if event == "return" or (event == "line" and following is not state.statement):
             if state.statement and state.site and self._visits[state.site] < MAX_VISITS:
-                scope, done = frame.f_locals, state.statement
+                scope, done = ChainMap(frame.f_locals, frame.f_globals), state.statement
                 values = {name: scope[name] for name in done.names if name in scope}
                 if event == "return":
                     values[frame.f_code.co_name] = value
@@ -114,7 +115,7 @@ class Watcher:
         self._steps.append(Step(key, self._order(), site, reads, writes))
 
 
-def sketch_of(value: Any, depth: int = 4) -> Floats:
+def sketch_of(value: Any, depth: int = _DEPTH) -> Floats:
     """Numbers that change when the value does; one a row for a table, and a column as it is."""
     if isinstance(value, pd.DataFrame | pd.Series | pd.Index | np.ndarray) or sparse.issparse(
         value
@@ -124,6 +125,9 @@ def sketch_of(value: Any, depth: int = 4) -> Floats:
         return numbers([value])
     if isinstance(value, BaseEstimator) or type(value).__module__ == "__main__":
         value = vars(value)
+    elif isinstance(value, FunctionType) and value.__module__ == "__main__" and depth < _DEPTH:
+        # A function that a transformer holds carries what it has closed over into the model.
+        value = [cell.cell_contents for cell in value.__closure__ or ()]
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list | tuple) and depth:

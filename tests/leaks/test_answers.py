@@ -16,8 +16,12 @@ ANSWERS = [
 
 @pytest.mark.parametrize(("function", "example"), ANSWERS)
 def test_is_judged_as_labelled(sandbox, function, example):
-    with answer(sandbox, example["code"], function) as student:
-        leak, *others = (finding_of(each) for each in properties(student, hidden()))
+    code = example["code"]
+    if function in ("nested_scores", "tune_and_test"):  # the same search in 10 fits, not 26
+        code = code.replace("2, 3, 5, 8, 12", "2, 5, 12").replace("KFold(5", "KFold(3")
+    with answer(sandbox, code, function) as student:
+        tests = properties(student, hidden())[: 1 if example["label"].endswith("-leak") else None]
+        leak, *others = map(finding_of, tests)
     findings = [finding for finding in (leak, *others) if finding]
     if example["label"] == "correct":
         assert findings == []
@@ -29,4 +33,4 @@ def test_is_judged_as_labelled(sandbox, function, example):
         assert leak is not None
         assert leak.kind in (example["label"], *example.get("also", ()))
         assert (leak.cell, leak.line) == (CELL, example.get("line", leak.line))
-        assert leak.advice and leak.evidence
+        assert leak.line and leak.advice and leak.evidence

@@ -206,6 +206,16 @@ def test_a_threshold_chosen_by_a_cost_of_the_students_own(sandbox, searched, res
         shape = tune_then_test(student, hidden(), X, (PRICE > 225).astype(int))
         finding = finding_of(shape.assert_no_leak)
     assert bool(finding and finding.is_leak) is wanted
+    assert not wanted or finding.line == 5
+
+
+@pytest.mark.parametrize(
+    ("step", "calls"), [("StandardScaler()", 2), ("FunctionTransformer(np.abs)", 4)]
+)
+def test_a_textbook_pipeline_is_probed_once(sandbox, step, calls):
+    with answer(sandbox, scored(f"make_pipeline({step}, Ridge())")) as student:
+        assert cross_validation(student, hidden(), X, PRICE).assert_no_leak() is None
+        assert len(student._memo) == calls
 
 
 def test_a_gap_within_noise_is_called_so_and_not_charted(sandbox):

@@ -35,6 +35,7 @@ def f():
         ("f = lambda: DummyClassifier(strategy='stratified')", (), None),
         (BY_BATCH, (), ("preprocessing-leak", 2)),
         (GOOD, ("refund",), ("target-leak", None)),
+        ("def f(X, y):\n    return GaussianNB().fit(X, y)", ("refund",), ("target-leak", 2)),
         (DROPS, ("refund",), None),
         ("f = lambda: None", (), ("wrong-result", None)),
     ],
