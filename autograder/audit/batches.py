@@ -83,6 +83,8 @@ def _lot(ids: Ints) -> np.ndarray:
 def _scattered(each: Evaluation) -> Batch:
     unseen = ~each.seen
     chosen = unseen & (_lot(each.ids) < 0.7)
+    if each.source.rare_gaps is not None:  # only a row that we leave alone shows how it is filled
+        chosen &= ~np.isin(each.ids & ((1 << ROW_BITS) - 1), each.source.rare_gaps)
     chosen = chosen if chosen.any() else unseen
     ids = known(layer[chosen] for layer in (*each.scored.layers, *each.truth))
     others = known(layer[~chosen] for layer in each.scored.layers)

@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 
 from autograder.tracing.distortion import FEW_VALUES
 from autograder.tracing.flow.lineage import source_of
-from autograder.tracing.flow.records import ROW_BITS, Comparison, Report, Rows, Source, Target
+from autograder.tracing.flow.records import (
+    IN_A_TABLE,
+    ROW_BITS,
+    Comparison,
+    Report,
+    Rows,
+    Source,
+    Target,
+)
 from autograder.tracing.records import Fit, Ints, Prediction, Site
 
 Mask = NDArray[np.bool_]
@@ -123,7 +131,15 @@ def evaluations(report: Report) -> list[Evaluation]:
             if evaluation is not None:
                 same = index, evaluation.at.tobytes()
                 found.setdefault(same, evaluation).comparisons.append(number)
-    return list(found.values())
+    # Predictions that merely sit beside the labels count if they are the only held-out ones.
+    sure = [e for e in found.values() if any(_is_sure(report, n) for n in e.comparisons)]
+    if any(each.held_out and not each.prediction.inner for each in sure):
+        return sure
+    return [each for each in found.values() if each.held_out or each in sure]
+
+
+def _is_sure(report: Report, comparison: int) -> bool:
+    return report.comparisons[comparison].name != IN_A_TABLE
 
 
 def _evaluation(

@@ -58,6 +58,11 @@ class Origins:
         picked = (s for s in self._narrowings(path))
         return next(written, None) or next(joined, None) or next(picked, None)
 
+    def has_other_rows(self, step: Step) -> bool:
+        """Whether a step picked other rows in the second run than in the first."""
+        first = next(each.ids for each in self._steps if each.key == step.key)
+        return first is not None and step.ids is not None and not np.array_equal(first, step.ids)
+
     def _role_after(self, step: Step) -> Step:
         """Only a run that changes something is told which columns hold the labels."""
         return self._after.get(step.key, step)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -15,6 +14,7 @@ from autograder.audit.origin import Origins, is_at_fault
 from autograder.audit.runs import Runs, Unfinished
 from autograder.model import Finding
 from autograder.tracing.flow.records import Change, Place, Report, Step
+from autograder.tracing.records import Site
 
 MAX_BATCHES = 12
 
@@ -36,16 +36,19 @@ class Prober:
         self.unrepeatable: set[Evaluation] = set()
         self.untested: set[Evaluation] = set()
         self.stopped: Unfinished | None = None
+        self._watch = False  # once a line has had to be found, more are likely to
 
     def leaks(self, evaluations: list[Evaluation]) -> Iterator[Finding]:
         found = batches(evaluations)
         self.untested.update(each for batch in found[MAX_BATCHES:] for each in batch.evaluations)
         for batch in found[:MAX_BATCHES]:
-            yield from self._probe(batch, labels=True)
+            by_labels = list(self._probe(batch, labels=True))
             leaks = list(self._probe(batch, labels=False))
             if not leaks and self.report.lowest:
                 leaks = list(self._probe(batch, labels=False, push="down"))
-            yield from leaks
+            # A line gets its first finding. Generated features may move with their labels.
+            generated = batch.evaluations[0].source.kind == "generated"
+            yield from leaks + by_labels if generated else by_labels + leaks
         for batch in next(filter(None, map(after_gaps, evaluations)), []):
             yield from self._probe(batch, labels=True)
 
@@ -62,12 +65,12 @@ class Prober:
             change = Change(rows=rows, targets=targets, labels=labels, push=push, care=care)
             purpose = f"Changing held-out {'labels' if labels else 'features'}"
             try:
-                after = self.runs.run(purpose, change=change, until=_end(todo))
+                after = self.runs.run(purpose, change=change, until=_end(todo), watch=self._watch)
                 effects = {each: self._effect(each, batch, labels, after) for each in todo}
                 todo = [each for each in todo if effects.get(each) is Effect.VOID]
                 self.tested.update(effects.keys() - todo)
                 moved = {e: how for e, how in effects.items() if self._is_real(e, how)}
-                for each, finding in self._explain(batch, change, moved) if moved else ():
+                for each, finding in self._explain(batch, change, moved, after) if moved else ():
                     if finding is None:
                         todo.append(each)
                     else:
@@ -89,46 +92,52 @@ class Prober:
         broke = any(place <= self.report.uses[each.prediction.key].place for place in failed)
         return Effect.VOID if broke and found is not Effect.NONE else found
 
-    @cached_property
-    def _control(self) -> Report:
-        return self.runs.run("Checking that it repeats", watch=True)
-
     def _is_real(self, each: Evaluation, how: Effect) -> bool:
         """Whether it moved, and stays put when nothing is changed."""
         if how in (Effect.VOID, Effect.NONE):
             return False
-        again = effect(each, Batch([each], np.zeros(0, np.int64)), True, self._control)
+        again = effect(each, Batch([each], np.zeros(0, np.int64)), True, self.runs.control)
         if again is Effect.SETTINGS:  # a model that no seed controls, on the same data
             return how is not Effect.SETTINGS
         if again is not Effect.NONE:
             self.unrepeatable.add(each)
         return again is Effect.NONE
 
-    def _explain(self, batch: Batch, change: Change, moved: dict[Evaluation, Effect]) -> _Explained:
+    def _explain(
+        self, batch: Batch, change: Change, moved: dict[Evaluation, Effect], after: Report
+    ) -> _Explained:
         tell, origins = self.tell, None
         for each, how in moved.items():
             if batch.past_only:
                 yield each, tell.future(each, each.source.filled)
                 continue
             if how is Effect.SETTINGS:
-                choices = [c for c in self.report.choices if c.order <= each.first.order]
-                yield each, tell.tuned(each, choices[-1].site if choices else each.fit.site)
+                yield each, self._tuned(each, each.fit.site)
                 continue
             if origins is None:
-                until = _end([*moved])
-                after = self.runs.run("Finding the line", change=change, until=until, watch=True)
-                origins = Origins(self._control, after, batch.rows)
-            fitted, asked = (self._control.uses[event.key] for event in (each.fit, each.prediction))
+                if not self._watch:
+                    self._watch, end = True, _end([*moved])
+                    after = self.runs.run("Finding the line", change=change, until=end, watch=True)
+                origins = Origins(self.runs.control, after, batch.rows)
+            fitted, asked = (
+                self.runs.control.uses[event.key] for event in (each.fit, each.prediction)
+            )
             if how is not Effect.OWN_LABEL:
                 use = asked if how is Effect.OTHER_ROWS else fitted
                 start = use.labels_step if how is Effect.LABELS else use.step
                 steps = origins.spreading(start, use.steps)
+                if change.labels and each.source.kind == "generated":  # a class at a time
+                    steps = [step for step in steps if not origins.has_other_rows(step)]
                 yield from self._spread(each, how is not Effect.OTHER_ROWS, change.labels, steps)
             elif not any(f.reshapes and f.place < asked.place for f in self.report.failures):
                 step = origins.own_label(asked.step)
                 # Given code may load an after-outcome column. Fitting on it is the author's doing.
                 blamed = step and (step.site or not self.runs.order.after_outcome)
                 yield each, tell.own_label(each, step.site if step and blamed else each.fit.site)
+
+    def _tuned(self, each: Evaluation, otherwise: Site | None) -> Finding:
+        choices = [c for c in self.report.choices if c.order <= each.first.order]
+        return self.tell.tuned(each, choices[-1].site if choices else otherwise)
 
     def _spread(
         self, each: Evaluation, training: bool, labels: bool, steps: list[Step]
@@ -140,12 +149,16 @@ class Prober:
             fitted = step.role in ("fit", "supervised")
             # Prices and holidays are known in advance, so only a fitted step is held to account.
             in_advance = each.over_time and not (labels or fitted or each.source.events)
-            if step.site in resampled or in_advance:
+            picked = self.chosen and step.role in ("select", "score")
+            if step.site in resampled or in_advance or picked:
                 continue
-            if each.over_time and labels and not fitted:
+            if step.role == "score":
+                yield each, self._tuned(each, step.site)
+            elif each.over_time and labels and not fitted:
                 yield each, self.tell.future(each, step.site)
             else:
-                supervised = step.role == "supervised" or (labels and not each.over_time)
+                drawn = fitted and each.source.kind == "generated"  # its features, by class
+                supervised = step.role == "supervised" or (labels and not (each.over_time or drawn))
                 yield each, self.tell.spread(each, step.site, training, supervised)
 
 

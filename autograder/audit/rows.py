@@ -42,12 +42,15 @@ def row_leak(each: Evaluation, everything: list[Evaluation], tell: Teller) -> Fi
         )
     if seen < 0.02 * total or (seen <= 1 and each.ordered):  # both ends of a `loc` slice
         return None
-    fitted_on_all = seen == total and not _scores_all_training(each)
+    if _scores_all_training(each):
+        site = each.site
+    else:  # rows that were set aside and then trained on, or never kept apart
+        site = each.fit.site if seen == total or split_of(each) else each.scored.cut
     return tell.leak(
         "overlap-leak",
         f"The model was trained on {'all' if seen == total else f'{seen} of'} the "
-        f"{count(total, 'row')} that it is scored on {{scored}}.",
-        (each.fit.site if fitted_on_all else None) or each.site,
+        f"{count(total, 'row')} scored {{scored}}.",
+        site or each.site,
         each,
         picture,
     )

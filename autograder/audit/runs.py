@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, Self
 
 import msgspec
@@ -54,6 +55,11 @@ class Runs:
         if report.wrote:
             self.close()
         return report
+
+    @cached_property
+    def control(self) -> Report:
+        """A run with nothing changed, to which any movement is compared."""
+        return self.run("Checking that it repeats", watch=True)
 
     def replay(self, first: Report) -> None:
         """From now on, make the splits and pick the rows that this run did."""

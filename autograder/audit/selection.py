@@ -35,7 +35,7 @@ class Selection:
         for choice in {(c.site, c.how): c for c in report.choices}.values():
             among = [*dict.fromkeys(e for n in choice.among for e in by_comparison[n])]
             among = [each for each in among if not each.seen.all()]
-            if not among or not self._has_rivals(choice, among):
+            if not among or choice.how == "worst" or not self._has_rivals(choice, among):
                 continue
             if _has_two_sets(among):
                 continue  # a table of both scores, and we cannot tell which one was looked at
@@ -84,7 +84,11 @@ class Selection:
         if choice.how == "search":  # one candidate is no choice
             return any(len(rivals) > 1 for rivals in seen.values())
         fits = {each.fit.key for each in among}
-        if any(len(rivals) > 1 for rivals in seen.values()) and (len(fits) > 1 or len(wanted) > 2):
+        # One model has rivals in its thresholds, but not in scrambled copies of its input.
+        thresholds = (
+            len(wanted) > 2 and len({e.prediction.data.sketch.tobytes() for e in among}) == 1
+        )
+        if any(len(rivals) > 1 for rivals in seen.values()) and (len(fits) > 1 or thresholds):
             return True
         splits = [split_of(each) for each in among[:3]]  # the luckiest of many
         return len({s.key for s in splits if s and s.name == "train_test_split"}) > 2
@@ -124,16 +128,15 @@ class Selection:
         keys = tuple(filter(None, (report.comparisons[number].key for number in choice.among)))
         if not later or not keys:
             return None
+        plan = structs.replace(runs.order.plan, reverse=keys)
+        until = max(report.comparisons[each.comparisons[-1]].place for each in later)
+        tied = len({score.value for score in report.trace.scores if score.key in keys}) == 1
         with suppress(Unfinished):
-            after = runs.run(
-                "Reversing a choice",
-                plan=structs.replace(runs.order.plan, reverse=keys),
-                until=max(report.comparisons[each.comparisons[-1]].place for each in later),
-            )
-            changed = [each for each in later if _differs(each, choice, after)]
-            if changed:
-                again = runs.run("Checking that it repeats")
-                return next((e for e in changed if not _differs(e, choice, again)), None)
+            for ties in (1, -1) if tied else (1,):
+                after = runs.run("Reversing a choice", plan=plan, ties=ties, until=until)
+                if changed := [each for each in later if _differs(each, choice, after)]:
+                    again = runs.control
+                    return next((e for e in changed if not _differs(e, choice, again)), None)
         return None
 
 

@@ -27,6 +27,7 @@ _STOPPED = {
     "crash": "Python itself stopped while running it",
 }
 _MAX_FAILURES = 20
+_NEAR = 3  # cells, from one that reads a model's size to one that fails for it
 _OF_SIZE = ("IndexError", "KeyError", "ValueError", "AssertionError")  # may be from our shortcuts
 
 
@@ -95,8 +96,11 @@ def _first_run(runs: Runs) -> tuple[Report, Unfinished | None]:
         # What comes before a statement that takes too long can still show a leak.
         runs.order = structs.replace(runs.order, until=(stop.place[0], stop.place[1] - 1))
         return runs.run("Running it up to the slow part"), stop
-    shortcut = report.shortcut
-    if shortcut and any(f.place >= shortcut and f.error.type in _OF_SIZE for f in report.failures):
+    if any(
+        failure.error.type in _OF_SIZE and read <= failure.place < (read[0] + _NEAR, 0)
+        for failure in report.failures
+        for read in report.size_read.items()
+    ):
         with suppress(Unfinished):
             full = runs.run("Running it with its models at full size", quick=False)
             if len(full.failures) < len(report.failures):

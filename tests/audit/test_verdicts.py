@@ -94,6 +94,16 @@ def test_models_keep_their_size_for_code_that_needs_it(audit_script):
     assert (found.verdict, found.skipped) == ("clean", ())
 
 
+def test_another_failure_costs_no_run_at_full_size(audit_script):
+    source = corpus.script("pickled_model") + (
+        "from sklearn.ensemble import RandomForestClassifier\n"
+        "RandomForestClassifier(20).fit(Xa, ya)\n{}['absent']"
+    )
+    purposes = []
+    assert audit_script(source, on_run=purposes.append).verdict == "clean"
+    assert not any("full size" in purpose for purpose in purposes)
+
+
 def test_followed_code_behaves_as_plain_python_does(audit_script):
     source = """
 import dataclasses, pandas as pd

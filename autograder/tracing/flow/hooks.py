@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.impute import SimpleImputer
 
 from autograder.tracing import patches
-from autograder.tracing.flow import lineage
+from autograder.tracing.flow import lineage, roles
 from autograder.tracing.flow.drawing import Blank
 from autograder.tracing.flow.following import SELECTIONS, Operation, names
 from autograder.tracing.flow.lineage import PANDAS, is_table
@@ -45,6 +45,7 @@ class Hooks:
                 own = self._tags.get(receiver) or Tag()
                 self._tags.put(receiver, Tag(None, Marks.of([own.marks, added.marks]), added.step))
             return function(*args, **kwargs)
+        self._listener.note_read(name)
         if name in ("query", "eval") and (isinstance(receiver, PANDAS) or receiver is pd):
             frame = sys._getframe(1)  # where pandas would look for `@variable`
             kwargs = {"local_dict": frame.f_locals, "global_dict": frame.f_globals, **kwargs}
@@ -61,7 +62,7 @@ class Hooks:
         if tag := self._tags.get(owner):
             with harmless():
                 self._results.attribute(Operation(name, [(owner, tag)], receiver=owner), result)
-        self._listener.report.out_of_bag |= name == "oob_score_"
+        self._listener.note_read(name)
         return result
 
     def operate(self, name: str, *values: Any) -> Any:
@@ -86,11 +87,22 @@ class Hooks:
             self._listener.scoring.shown([value])
         return value
 
+    def unpack(self, value: Any) -> Any:
+        """The cells of a confusion matrix are scores too."""
+        tag = self._tags.get(value)
+        if not (tag and tag.marks.scores and isinstance(value, np.ndarray) and value.ndim == 1):
+            return value
+        items = list(value)
+        for item in items:
+            self._tags.put(item, Tag(marks=tag.marks))
+        return items
+
     def of(self, owner: Any, replay: bool) -> Any:
         return _Subscripted(owner, self._results, replay)
 
     def into(self, owner: Any) -> Any:
-        followed = is_table(owner) or (self._tags.get(owner) and not isinstance(owner, CONTAINERS))
+        tagged = self._tags.get(owner) and not isinstance(owner, CONTAINERS)
+        followed = tagged or is_table(roles.table_of(owner))
         return _Subscripted(owner, self._results, False) if followed else owner
 
     def _call(self, function: Any, receiver: Any, name: str, args: Any, kwargs: Any) -> Any:
@@ -111,6 +123,7 @@ class Hooks:
             for given in args if takes_data else ():
                 if isinstance(given, list) and len(given) >= MIN_ROWS:
                     self._listener.adopt(given, new=True)
+            self._results.side_by_side(receiver, name)
         operands = self._tags.within([receiver, *args, *kwargs.values()])
         operation = Operation(name, operands, args, kwargs, receiver, module)
         tag = self._tags.get(receiver) or Tag()
@@ -152,6 +165,8 @@ class Hooks:
             result = function(*operation.args, **operation.kwargs)
         finally:
             listener.entered = outer
+        if operation.name in ("max", "min") and isinstance(result, float):
+            result = result * 1  # a copy, or its marks would be on the one in the list too
         made = UNMARKED
         if len(report.comparisons) > scores:
             made = Marks(scores=frozenset(range(scores, len(report.comparisons))))

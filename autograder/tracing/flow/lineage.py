@@ -49,6 +49,12 @@ def take(rows: Rows, positions: Ints) -> Rows:
     )
 
 
+def is_scrambled(rows: Rows, others: Rows) -> bool:
+    """Whether these are the same rows, shuffled since."""
+    ours, theirs = rows.layers[0], others.layers[0]
+    return not np.array_equal(ours, theirs) and np.array_equal(np.sort(ours), np.sort(theirs))
+
+
 def side_by_side(parts: Sequence[Rows]) -> tuple[Rows, list[int]]:
     """The rows of equally long tables put together, and the sources that were offset in that.
 

@@ -16,7 +16,7 @@ from autograder.tracing.flow import lineage, shortcuts
 from autograder.tracing.flow.following import Follower
 from autograder.tracing.flow.lineage import is_table, length, size
 from autograder.tracing.flow.records import Order, Place, Report, Resampling, Rows, Use
-from autograder.tracing.flow.scoring import Scoring
+from autograder.tracing.flow.scoring import Scoring, is_loss
 from autograder.tracing.flow.selecting import Selector
 from autograder.tracing.flow.sources import MIN_ROWS, Sources, ids_of
 from autograder.tracing.flow.tags import UNMARKED, Marks, Tag, Tags
@@ -44,6 +44,7 @@ class Listener(Recorder):
         self.scoring = Scoring(self.report, self.tags, lambda: (self.events, self.place))
         self.entered = 0  # predictions made before the notebook's current call
         self.lagged_columns: set[str] = set()
+        self.label_names: set[object] = set()
         for name, module in list(sys.modules.items()):
             if name.startswith(("sklearn.", "imblearn.", "autograder.tracing.recorder")) and (
                 vars(module).get("_safe_indexing") is _safe_indexing
@@ -62,18 +63,23 @@ class Listener(Recorder):
         return result
 
     def hear(self, kind: str, name: str, call: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        was = None
+        if self.order.quick and name in patches.FITS:
+            with harmless():
+                was = shortcuts.shrink(args[0], kwargs)
+            call = shortcuts.on_fewer_rows(call) if name == "fit" else call
         if self._thread.quiet or kind == "split":
             return super().hear(kind, name, call, args, kwargs)
         trace = self.trace
         before = len(trace.fits), len(trace.predictions), len(trace.scores)
-        compared, trees = len(self.report.comparisons), None
+        compared = len(self.report.comparisons)
         data, labels = argument(args, kwargs, 1, "X"), argument(args, kwargs, 2, "y")
         given = Tag()
         if kind == "estimator":
             with harmless():
                 given = self._known(data, new=not self._thread.stack)
-                trees = vars(args[0]).get("n_estimators")
-                self._prepare(args[0], name, kwargs)
+                if name not in patches.FITS and _HISTORY in vars(args[0]):
+                    self._history[id(args[0])] = vars(args[0])[_HISTORY]
         result = super().hear(kind, name, call, args, kwargs)
         with harmless():
             if kind == "metric":
@@ -84,7 +90,7 @@ class Listener(Recorder):
             marks = UNMARKED
             if name in patches.FITS and len(trace.fits) > before[0]:
                 self._fitted(given, labels, kwargs.get("sample_weight"))
-                self._remember(args[0], trees, range(compared, len(self.report.comparisons)))
+                self._remember(args[0], was, range(compared, len(self.report.comparisons)))
             elif name in patches.PREDICTIONS and len(trace.predictions) > before[1]:
                 self.report.uses[trace.predictions[-1].key] = self._use(given.rows, given.step)
                 marks = Marks(predictions=frozenset([len(trace.predictions) - 1]))
@@ -105,23 +111,20 @@ class Listener(Recorder):
         step = self.tags.step("adopt", table, rows, self.tags.within([table]))
         self.tags.put(table, Tag(rows, tag.marks, step))
 
-    def note_shortcut(self) -> None:
-        self.report.shortcut = self.report.shortcut or self.place
+    def note_read(self, name: str) -> None:
+        """The code has asked for an attribute or method of this name."""
+        self.report.out_of_bag |= name == "oob_score_"
+        if self.order.quick and shortcuts.SIZED.fullmatch(name):
+            self.report.size_read.setdefault(*self.place)
 
     def _known(self, table: Any, new: bool) -> Tag:
         self.adopt(table, new)
         return self.tags.get(table) or Tag()
 
-    def _prepare(self, estimator: Any, method: str, kwargs: dict[str, Any]) -> None:
-        if method in patches.FITS:
-            if self.order.quick and shortcuts.shrink(estimator, kwargs):
-                self.note_shortcut()
-        elif _HISTORY in vars(estimator):
-            self._history[id(estimator)] = vars(estimator)[_HISTORY]
-
     def _fitted(self, given: Tag, labels: Any, weights: Any) -> None:
         fit = self.trace.fits[-1]
         about = self.tags.get(labels) or Tag()
+        self.label_names.add(getattr(labels, "name", None))
         sides = [given.rows, about.rows]
         if given.rows and about.rows:
             self.follower.together([given.rows, about.rows])  # notes a lag between the two
@@ -130,10 +133,10 @@ class Listener(Recorder):
         use = self._use(sides[0], given.step, labels=sides[1], labels_step=about.step)
         self.report.uses[fit.key] = use
 
-    def _remember(self, estimator: Any, trees: object, comparisons: range) -> None:
-        """`trees` is its size before any shortcut, and `comparisons` are those within its fit."""
+    def _remember(self, estimator: Any, was: object, comparisons: range) -> None:
+        """`was` is its size before any shortcut, and `comparisons` are those within its fit."""
         fit = self.trace.fits[-1]
-        self.trace.fits[-1] = structs.replace(fit, settings=f"{fit.settings} {trees}")
+        self.trace.fits[-1] = structs.replace(fit, settings=f"{fit.settings} {was}")
         vars(estimator)[_HISTORY] = self._history[id(estimator)]
         if comparisons and "best_params_" in vars(estimator):
             self.tags.put(estimator, Tag(marks=self.scoring.searched(frozenset(comparisons))))
@@ -156,10 +159,10 @@ class Listener(Recorder):
             self.scoring.compared(name, score.key, given[1 - ours], given[ours], predictions)
 
     def _untied(self, name: str, score: Any) -> Any:
-        """The first of equal scores wins, so a reversed run must favour the last."""
+        """Reversing equal scores changes no choice, unless we also break their tie."""
         if self.trace.scores[-1].key not in self.plan.reverse or not isinstance(score, float):
             return score
-        return score + (-1e-9 if name.endswith(("error", "loss")) else 1e-9) * self.events
+        return score + (-1e-9 if is_loss(name) else 1e-9) * self.events * self.order.ties
 
     def _resampled(self, sampler: Any, data: Any, labels: Any, given: Tag, result: Any) -> Any:
         assert given.rows is not None

@@ -57,7 +57,7 @@ def run(order: Order) -> int:
     listener = Listener(order)
     setattr(builtins, HOOKS, Hooks(listener))
     if order.quick:
-        shortcuts.shrink_searches(listener.note_shortcut)
+        shortcuts.shrink_searches()
     sys.setrecursionlimit(4 * sys.getrecursionlimit())  # for our hooks' frames
     time.sleep = lambda _: None
     if order.script:

@@ -13,6 +13,7 @@ from autograder.tracing.records import Floats, Ints, Plan, Site, Trace, array_ho
 # A row's id is its source's number, shifted by this much, plus its position there.
 ROW_BITS = 28
 UNKNOWN = -1
+IN_A_TABLE = "in a table"  # the name of a comparison that may be none
 
 Kind = Literal["file", "simulated", "generated", "derived"]
 Place = tuple[int, int]  # a top-level statement: the cell's position in the program, and its own
@@ -41,6 +42,7 @@ class Order(Struct, frozen=True, kw_only=True):
     plan: Plan = field(default_factory=lambda: Plan(seed=0))
     selections: dict[str, Ints] | None = None  # to replay; None in the first run
     change: Change | None = None
+    ties: int = 1  # of equal scores that `plan` reverses, 1 favours the last and -1 the first
     watch: bool = False  # record `Report.steps`, which is slow
     quick: bool = True  # take the `shortcuts`
     until: Place | None = None  # the last statement to run
@@ -86,7 +88,7 @@ class Choice(Struct, kw_only=True):
 
     order: int
     site: Site | None
-    how: Literal["search", "value", "winner", "branch"]
+    how: Literal["search", "value", "winner", "branch", "worst"]
     among: tuple[int, ...]  # in `Report.comparisons`
     highest: bool = True
     shown: Site | None = None  # where the winning score was printed
@@ -108,6 +110,7 @@ class Source(Struct, kw_only=True):
     events: bool = False  # of irregularly timed rows, of which nothing is known in advance
     groups: Ints | None = None  # the customer, or the like, of each row
     people: bool = False  # their column's name says that the groups are people
+    rare_gaps: Ints | None = None  # the rows that lack a value which nearly all have
     copies: Ints | None = None  # equal for rows that are equal by more than chance
 
 
@@ -129,7 +132,7 @@ class Step(Struct, frozen=True, kw_only=True):
 
     key: str
     site: Site | None
-    role: Literal["", "select", "store", "fit", "supervised", "categories", "misaligned"]
+    role: Literal["", "select", "store", "fit", "supervised", "score", "categories", "misaligned"]
     parents: tuple[int, ...]
     values: Floats  # one a row, if it has `ids`
     ids: Ints | None
@@ -154,7 +157,7 @@ class Report(Struct, kw_only=True):
     selections: dict[str, Ints] = {}
     steps: list[Step] = []
     failures: list[Failure] = []
-    shortcut: Place | None = None  # where the first was taken
+    size_read: dict[int, int] = {}  # by cell, the first statement to ask for a model's size
     cut_short: bool = False  # by `Order.until`
     out_of_bag: bool = False  # a forest's out-of-bag score was read
     lowest: bool = False  # a statistic was taken that high values may not move

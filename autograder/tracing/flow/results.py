@@ -15,19 +15,24 @@ from autograder.tracing.flow.following import Operation, names
 from autograder.tracing.flow.lineage import PANDAS, is_table, length, size
 from autograder.tracing.flow.listener import Listener
 from autograder.tracing.flow.records import Rows
+from autograder.tracing.flow.simulation import Simulation
 from autograder.tracing.flow.sources import MIN_ROWS, positions_in
 from autograder.tracing.flow.tags import CONTAINERS, UNMARKED, Marks, Tag
 
 _LAGS = names("shift rolling ewm expanding diff pct_change")
 _LOW = names("min amin nanmin median nanmedian quantile percentile nanpercentile mode clip")
 _SAVES = names("to_csv to_parquet to_pickle to_feather to_excel to_json save savetxt")
+_DRAWS = names("binomial poisson normal gamma lognormal exponential negative_binomial")
 _EMPTY = names("zeros ones empty full eye identity")
+_ACROSS = names("eval query groupby nlargest sort_values apply value_counts pivot_table corr")
+_TO_LIST = names("list tolist to_list to_dict")
 _MAX_PARTS = 50
 
 
 class Results:
     def __init__(self, listener: Listener) -> None:
         self._listener, self._tags, self._follower = listener, listener.tags, listener.follower
+        self._simulation = Simulation(listener)
         self._saved: dict[Path, Tag] = {}  # tables that the notebook wrote, and may read back
         self._columns: dict[str, Marks] = {}  # a column of predictions marks no other column
 
@@ -126,8 +131,7 @@ class Results:
         self._put(operation, result, rows, marks, "select")
 
     def stored(self, owner: Any, key: Any, value: Any) -> None:
-        tag = self._tags.get(owner) or Tag()
-        table = owner if tag.table is None else tag.table
+        table = roles.table_of(owner)
         tag = self._tags.get(table) or Tag()
         given = self._tags.within([value])
         parts = [tag.rows] if tag.rows else []
@@ -136,8 +140,12 @@ class Results:
             labelled = isinstance(part, PANDAS) and isinstance(table, PANDAS)
             if labelled and about.rows and not part.index.equals(table.index):
                 role = "store" if part.index.isin(table.index).all() else "misaligned"
+            elif about.rows and tag.rows and lineage.is_scrambled(about.rows, tag.rows):
+                role = "misaligned"  # on purpose, to see how much the column matters
             elif about.rows and size(about.rows) == length(table):
                 parts.append(about.rows)
+        if len(parts) == 2 and isinstance(key, str) and self._simulation.draws(table, *parts):
+            parts.append(self._simulation.column(table, key))
         rows = self._follower.together(parts) if parts else None
         marks = Marks.of(about.marks for _, about in given)
         column = key[-1] if isinstance(key, tuple) and key else key
@@ -150,6 +158,19 @@ class Results:
         operands = [(table, tag), *given, *self._tags.within([key])]
         step = self._tags.step("store", table, rows, operands, role, lambda: written)
         self._tags.put(table, Tag(rows, Marks.of([tag.marks, marks]), step))
+
+    def side_by_side(self, table: Any, method: str) -> None:
+        """A method that weighs a table's columns together may score the predictions in one."""
+        tag = self._tags.get(table)
+        if method not in _ACROSS or not (tag and tag.rows and tag.marks.predictions):
+            return
+        if isinstance(table, pd.DataFrame):
+            ours = [c for c in table if self._columns.get(str(c), UNMARKED).predictions]
+            others = [c for c in table if c not in ours]
+            truth = [c for c in others if c in self._listener.label_names or len(others) == 1]
+            for name in ours if truth else ():
+                made = self._columns[str(name)].predictions
+                self._listener.scoring.in_a_table(table[truth[0]], table[name], tag.rows, made)
 
     def changed_part(self, table: Any) -> Any:
         """The rows whose features this run distorts, if the table has any, or else all of it."""
@@ -194,8 +215,10 @@ class Results:
                     step = self._tags.step(operation.name, result, None, operation.operands)
                     self._tags.put(result, Tag(None, marks, step, across=across))
                     return
-            if rows and self._assembles_a_data_set(operation, rows):
-                self._put(operation, result, self._assembled(result, rows), marks)
+            if rows and operation.name in _DRAWS and operation.module.startswith("numpy"):
+                rows = self._follower.together([rows, self._simulation.noise(result)])
+            if rows and self._simulation.assembles(operation, rows):
+                self._put(operation, result, self._simulation.table(result, rows), marks)
                 return
             if rows is None and not marks and length(result) >= MIN_ROWS:
                 rows = self._listener.sources.add(result, roles.kind_of(operation))
@@ -207,25 +230,9 @@ class Results:
             table = value if tag.table is None else tag.table
             self._tags.put(result, Tag(tag.rows, marks, step, table))
             return
-        elif lender and type(result) is list and operation.name in ("list", "tolist", "to_list"):
+        elif lender and type(result) is list and operation.name in _TO_LIST:
             rows = lender[1].rows if len(result) == size(lender[1].rows) else None  # type: ignore[arg-type]
         self._put(operation, result, rows, marks, self._role(operation))
-
-    def _assembles_a_data_set(self, operation: Operation, rows: Rows) -> bool:
-        """Whether generated columns become a table. All that went before only made the data up."""
-        sources = self._listener.report.sources
-        found = (sources.get(lineage.source_of(layer)) for layer in rows.layers)
-        kinds = {source and source.kind for source in found}
-        named = operation.name == "DataFrame" and any(isinstance(a, dict) for a in operation.args)
-        fitted = self._listener.trace.fits or self._listener.trace.splits
-        return named and kinds == {"generated"} and rows.cut is None and not fitted
-
-    def _assembled(self, table: Any, columns: Rows) -> Rows:
-        rows = self._listener.sources.add(table, "simulated", self._tags.key("assemble")[0])
-        repeats = [layer for layer in columns.layers if len(np.unique(layer)) < len(layer)]
-        source = self._listener.report.sources[lineage.source_of(rows.layers[0])]
-        source.groups = max(repeats, key=lambda layer: len(np.unique(layer)), default=None)
-        return rows
 
     def _put(
         self, operation: Operation, result: Any, rows: Rows | None, marks: Marks, role: str = ""
@@ -235,6 +242,7 @@ class Results:
                 return ()
             return [result.name] if result.ndim == 1 else result.columns
 
+        role = role or ("score" if marks.scores else "")
         step = self._tags.step(operation.name, result, rows, operation.operands, role, columns)
         self._tags.put(result, Tag(rows, marks, step))
 

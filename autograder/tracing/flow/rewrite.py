@@ -121,6 +121,8 @@ class _Rewriter(ast.NodeTransformer):
         self._replay = not masked
         self.generic_visit(node)
         self._replay = True
+        if isinstance(target, ast.Tuple):
+            node.value = _hook("unpack", node, node.value)
         return node
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:

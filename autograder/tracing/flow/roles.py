@@ -38,6 +38,10 @@ def role_of(operation: Operation, outcomes: set[str], adds_values: bool) -> str:
     if name in _ASSOCIATIONS:
         columns = set(map(str, getattr(receiver, "columns", ())))
         return "supervised" if len(operation.operands) > 1 or columns & outcomes else ""
+    if name in ("permutation", "permuted", "shuffle"):
+        return "misaligned"
+    if name == "crosstab" and any(str(getattr(a, "name", "")) in outcomes for a in operation.args):
+        return "supervised"
     if name in _LISTINGS or (name == "astype" and "category" in map(str, operation.args)):
         return "categories"
     if name in ("map", "replace") and len(operation.operands) == 1:
@@ -61,6 +65,11 @@ def stands_for_rows(value: Any) -> bool:
         kind.__module__.startswith(_LENDERS)
         or kind.__name__.endswith(("Methods", "Properties", "Accessor", "Resampler"))
     )
+
+
+def table_of(owner: Any) -> Any:
+    """What `owner[key] = value` writes to."""
+    return owner.obj if type(owner).__module__ == "pandas.core.indexing" else owner
 
 
 def _encodes(estimator: Any) -> list[bool]:

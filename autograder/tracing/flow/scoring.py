@@ -1,6 +1,8 @@
 """Notice where predictions meet the truth, and where the best score is picked and shown."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,12 +13,14 @@ from sklearn.base import BaseEstimator
 from autograder.sandbox import inside
 from autograder.tracing.flow.following import Operation, names
 from autograder.tracing.flow.lineage import is_table
-from autograder.tracing.flow.records import Choice, Comparison, Place, Report
-from autograder.tracing.flow.tags import CONTAINERS, UNMARKED, Marks, Tags
+from autograder.tracing.flow.records import IN_A_TABLE, Choice, Comparison, Place, Report, Rows
+from autograder.tracing.flow.tags import CONTAINERS, UNMARKED, Marks, Tag, Tags
+from autograder.tracing.records import Score
 from autograder.tracing.sketch import column_of
 
-_BY_HAND = names("""sub eq ne and zip crosstab subtract equal not_equal logical_and corrcoef
-    pearsonr spearmanr corr isclose""")
+_BY_HAND = names("""sub eq ne lt le gt ge and zip crosstab subtract equal not_equal logical_and
+    corrcoef pearsonr spearmanr corr isclose""")
+_PRODUCTS = names("mul multiply dot matmul")  # of two columns of 0 and 1, they count hits
 _BEST_VALUE = names("max min amax amin nanmax nanmin")
 _BEST_PLACE = names("argmax argmin nanargmax nanargmin idxmax idxmin")
 _RANKINGS = names("sorted sort sort_values argsort nlargest nsmallest")
@@ -29,11 +33,14 @@ class Scoring:
     def __init__(self, report: Report, tags: Tags, now: Callable[[], tuple[int, Place]]) -> None:
         self._report, self._tags, self._now = report, tags, now
         self._branches: dict[object, Choice] = {}
+        self._metrics: dict[int, Score] = {}  # by comparison
 
     def compared(
         self, name: str, key: str | None, truth: Any, predicted: Any, predictions: frozenset[int]
     ) -> Marks:
         order, place = self._now()
+        if key:
+            self._metrics[len(self._report.comparisons)] = self._report.trace.scores[-1]
         self._report.comparisons.append(
             Comparison(
                 order=order,
@@ -50,21 +57,34 @@ class Scoring:
         )
         return Marks(scores=frozenset([len(self._report.comparisons) - 1]))
 
+    def in_a_table(self, truth: Any, predicted: Any, rows: Rows, made: frozenset[int]) -> None:
+        self._tags.put(predicted, Tag(rows))
+        self.compared(IN_A_TABLE, None, truth, predicted, made)
+
     def marks(self, operation: Operation, made: Marks) -> Marks:
         """The marks of an operation's result. `made` are those of what happened within it."""
         # A search's marks are for its `best_score_`, and not for all that it is used for.
         given = (tag for value, tag in operation.operands if not isinstance(value, BaseEstimator))
         marks = Marks.of([made, *(tag.marks for tag in given)])
         name = operation.name
-        if marks.predictions and name in _BY_HAND and (scored := self._by_hand(operation)):
-            return scored
+        if made.scores:  # a new score, whichever others set its threshold
+            marks = replace(marks, scores=made.scores)
+        counts = marks.predictions and name in _PRODUCTS and _are_binary(operation)
+        if marks.predictions and (counts or name in _BY_HAND):
+            marks = self._by_hand(operation) or marks
         if not marks.scores:
             return marks
+        if name == "sub" and _is_a_gap(operation):
+            return UNMARKED
+        if name in ("nlargest", "nsmallest") and operation.args[:1] == (1,):
+            return self._choose("winner", marks)
         if name in _RANKINGS:
             return replace(marks, ranked=True)
         if marks.ranked and _takes_an_end(operation):
             return self._choose("winner", marks)
         if name in _BEST_PLACE or name in _BEST_VALUE:
+            if self._picks_the_worst(operation, marks):
+                return self._choose("worst", marks, "max" in name)
             records = any(isinstance(each, tuple) for each in _first_items(operation))
             plain = name in _BEST_VALUE and "key" not in operation.kwargs and not records
             return self._choose("value" if plain else "winner", marks, "max" in name)
@@ -79,8 +99,8 @@ class Scoring:
 
     def weighed(self, values: Sequence[Any], keeps_best: bool) -> None:
         """One score was compared with another, to decide what the code does next."""
-        tags = [self._tags.get(value) for value in values]
-        if not all(tag and tag.marks.scores for tag in tags):
+        sides = [Marks.of(tag.marks for _, tag in self._tags.within([v])) for v in values]
+        if not all(side.scores for side in sides):
             return
         site, order = inside.where(), self._now()[0]
         if site not in self._branches:
@@ -88,14 +108,14 @@ class Scoring:
             self._branches[site] = Choice(order=order, site=site, how=how, among=())
             self._report.choices.append(self._branches[site])
         choice = self._branches[site]
-        among = Marks.of(tag.marks for tag in tags if tag).scores.union(choice.among)
+        among = Marks.of(sides).scores.union(choice.among)
         choice.among, choice.order = tuple(sorted(among)), order
 
     def shown(self, values: Sequence[Any]) -> None:
         if not self._report.choices:
             return
         for value in values:
-            found = [(v, tag) for v, tag in self._tags.within([value]) if _holds_a_score(v)]
+            found = [(v, tag) for v, tag in self._tags.within([value]) if _holds_a_score(v, tag)]
             marks = Marks.of(tag.marks for _, tag in found)
             for number, choice in enumerate(self._report.choices):
                 among = set(choice.among)
@@ -105,6 +125,20 @@ class Scoring:
                     alone and not among <= marks.scores
                 ):
                     choice.shown = choice.shown or inside.where()
+
+    def _picks_the_worst(self, operation: Operation, marks: Marks) -> bool:
+        """Which end is the best is known where the numbers are still a metric's, or their means."""
+        given = operation.receiver if is_table(operation.receiver) else _first_items(operation)[0]
+        given = getattr(operation.kwargs.get("key"), "__self__", given)  # as in `key=scores.get`
+        with suppress(KeyError, TypeError, ValueError):
+            numbers = np.array([*(given.values() if isinstance(given, dict) else given)], float)
+            by_metric = defaultdict(list)
+            for score in (self._metrics[number] for number in marks.scores):
+                by_metric[score.name].append(score.value)
+            for name, values in by_metric.items():
+                if np.isclose(numbers.mean(), np.array(values, float).mean(), rtol=1e-3):
+                    return is_loss(name) == ("max" in operation.name)
+        return False
 
     def _choose(self, how: Any, marks: Marks, highest: bool = True) -> Marks:
         choices = self._report.choices
@@ -129,6 +163,20 @@ class Scoring:
         return self.compared("by hand", None, truth, predicted, marks[ours].predictions)
 
 
+def is_loss(metric: str) -> bool:
+    return metric.endswith(("error", "loss", "deviance"))
+
+
+def _are_binary(operation: Operation) -> bool:
+    return all(np.isin(value, (0, 1)).all() for value, _ in operation.operands)
+
+
+def _is_a_gap(operation: Operation) -> bool:
+    """Whether one score is taken from another, as for a feature's importance."""
+    scores = {tag.marks.scores for value, tag in operation.operands if isinstance(value, float)}
+    return len(scores - {frozenset()}) == 2
+
+
 def _first_items(operation: Operation) -> list[Any]:
     first = operation.args[0] if operation.args else None
     return [first, *(first[:1] if isinstance(first, list) else ())]
@@ -148,8 +196,10 @@ def _takes_an_end(operation: Operation) -> bool:
     return isinstance(key, int) and key in (0, -1)
 
 
-def _holds_a_score(value: Any) -> bool:
+def _holds_a_score(value: Any, tag: Tag) -> bool:
     """A number, or a record such as one row of a table of results."""
+    if isinstance(value, np.integer):
+        return not tag.marks.choices  # a count of hits, and not the winner's position
     if isinstance(value, pd.DataFrame):
         return len(value) == 1
     return isinstance(value, (float, np.floating, pd.Series, *CONTAINERS))

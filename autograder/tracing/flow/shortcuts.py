@@ -1,33 +1,76 @@
-"""Smaller forests and searches. Which data a model is given does not depend on their size."""
+"""Smaller models and searches. Which data a model is given does not depend on their size."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
+import numpy as np
+import pandas as pd
+from sklearn.base import is_classifier
 from sklearn.model_selection import ParameterGrid, ParameterSampler
+from sklearn.utils import _safe_indexing
+
+from autograder.tracing.estimators import is_wrapper
 
 _TREES = 6
 _CANDIDATES = 3
+_ROUNDS = 6  # of a network or of boosting, each of which is slow
+_ROWS = 500  # that a slow model learns from, if it is given three times as many
+_SLOW = (
+    *(f"sklearn.{name}" for name in ("ensemble", "neighbors", "neural_network", "svm", "tree")),
+    *("sklearn.gaussian_process", "sklearn.linear_model._logistic", "xgboost", "lightgbm"),
+)
+
+# What tells the code how large a model or a search is.
+SIZED = re.compile(
+    r"estimators_\w*|support_\w*|kneighbors|tree_|cv_results_|staged_\w+|get_booster|booster_|\w+_(score|curve|improvement)s?_"
+    r"(?<!best_score_)(?<!oob_score_)"
+)
 
 
-def shrink(estimator: Any, kwargs: dict[str, Any]) -> bool:
-    """Give an ensemble fewer trees, if it has many."""
-    settings = vars(estimator)
-    if "n_estimators" not in settings or "eval_set" in kwargs or settings.get("warm_start"):
-        return False  # how far these grow may be just what is chosen
-    many = bool((settings["n_estimators"] or math.inf) > _TREES)
-    if many:
-        estimator.n_estimators = _TREES
-    return many
+def shrink(estimator: Any, kwargs: dict[str, Any]) -> object:
+    """Give a slow model fewer trees or iterations. Returns how many it had, if it had more."""
+    settings, kind = vars(estimator), type(estimator)
+    if {"eval_set", "X_val"} & kwargs.keys() or settings.get("warm_start"):
+        return None  # how far these grow may be just what is chosen
+    if "n_estimators" in settings:
+        name, limit = "n_estimators", _TREES
+    elif kind.__name__.startswith(("MLP", "HistGradientBoosting")):
+        name, limit = "max_iter", _ROUNDS
+    else:
+        return None
+    size = settings[name] or math.inf
+    if size <= limit:
+        return None
+    setattr(estimator, name, limit)
+    return size
 
 
-def shrink_searches(on_shrink: Callable[[], None]) -> None:
+def on_fewer_rows(fit: Callable[..., Any]) -> Callable[..., Any]:
+    """A `fit` that thins the rows out, once we have recorded them all."""
+
+    def thinned(model: Any, *data: Any, **options: Any) -> Any:
+        slow = type(model).__module__.startswith(_SLOW) and not is_wrapper(model)
+        if slow and len(data) == 2 and not (options or vars(model).get("oob_score")):
+            with suppress(Exception):
+                labels = pd.Series(np.asarray(data[1]).squeeze())
+                if len(labels) >= 3 * _ROWS:
+                    kept = np.arange(len(labels)) % (len(labels) // _ROWS) == 0
+                    if is_classifier(model):
+                        kept |= labels.groupby(labels).cumcount().to_numpy() < 5
+                    return fit(model, *(_safe_indexing(each, kept) for each in data))
+        return fit(model, *data, **options)
+
+    return thinned
+
+
+def shrink_searches() -> None:
     for candidates in (ParameterGrid, ParameterSampler):
 
         def few(self: Any, every: Any = candidates.__iter__) -> Iterator[Any]:
             found = list(every(self))
-            if len(found) > _CANDIDATES:
-                on_shrink()
             return iter(found[:: math.ceil(len(found) / _CANDIDATES) or 1])
 
         candidates.__iter__ = few

@@ -9,12 +9,13 @@ import pandas as pd
 from autograder.tracing.distortion import FEW_VALUES
 from autograder.tracing.flow.listener import Listener, harmless
 from autograder.tracing.flow.records import ROW_BITS, Source, Target, Use
-from autograder.tracing.flow.sources import is_key, positions_in
+from autograder.tracing.flow.sources import as_numbers, is_key, positions_in
 from autograder.tracing.records import Floats, Ints
 from autograder.tracing.sketch import numbers
 
 MAX_HORIZON = 31  # rows by which a label may be ahead of its features
 _SAMPLE = 3000
+_FEW_GAPS = 100
 _DATE = re.compile(r"\s*(\d{4}[-/.]\d{1,2}\b|\d{1,2}[-/. ](\d{1,2}|[A-Za-z]{3,})[-/. ]\d{2,4})")
 _PERSON = re.compile(r"customer|client|patient|user|subject|person|account|member|student", re.I)
 
@@ -31,9 +32,10 @@ def survey(listener: Listener) -> None:
         with harmless():
             _describe(report.sources[number], tables[number], listener.order.ordered)
     found: dict[object, Target] = {}
-    for fit in report.trace.fits:
+    asked = {n for each in report.trace.predictions for n in (each.fit, *each.fits[-1:])}
+    for number, fit in enumerate(report.trace.fits):
         use = report.uses.get(fit.key)
-        if fit.role != "model" or fit.labels is None or use is None or use.rows is None:
+        if number not in asked or fit.labels is None or use is None or use.rows is None:
             continue
         same = fit.site, fit.inner, *sorted(_sources(use))
         if same not in found:
@@ -58,14 +60,14 @@ def _target(listener: Listener, use: Use, labels: Floats, used: set[int]) -> Tar
     best, same_row = None, True
     for ahead in range(MAX_HORIZON + 1 if shifted else 1):
         matches = [
-            (rank, number, column)
+            (rank, sources[number].kind == "generated", number, column)
             for number, layer in layers.items()
             for rank, column in _matches(
                 tables[number], sources[number], number, layer, labels, ahead
             )
         ]
         if matches:
-            (loose, _), *best = min(matches)
+            (loose, _), _, *best = min(matches)
             # Generated features may be drawn by class, and a generated label from a feature.
             kind = sources[best[0]].kind
             same_row = not ahead and kind != "generated" and not (loose and kind == "simulated")
@@ -156,6 +158,10 @@ def _describe(source: Source, table: pd.DataFrame, ordered: bool) -> None:
         if repeats and (source.groups is None or _PERSON.search(name)):
             source.groups = pd.factorize(column)[0].astype(np.int64)
             source.people = bool(_PERSON.search(name))
+    amounts = [c if (found := as_numbers(c)) is None else found for c in columns[1:]]
+    rare = [gaps for gaps in (c.isna().to_numpy() for c in amounts) if 0 < gaps.sum() <= _FEW_GAPS]
+    if rare and np.any(rare, axis=0).mean() < 0.2:
+        source.rare_gaps = np.flatnonzero(np.any(rare, axis=0))
     if source.kind == "file" and source.width >= 5:
         hashes = pd.util.hash_pandas_object(table, index=False)
         # The chance that two rows are equal, were the columns independent.

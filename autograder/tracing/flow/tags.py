@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from autograder.sandbox import inside
-from autograder.tracing.flow.lineage import is_table, length, size
+from autograder.tracing.flow.lineage import as_frame, is_table, length, size
 from autograder.tracing.flow.records import Rows, Step
 from autograder.tracing.watch import sketch_of
 
@@ -141,7 +141,7 @@ class Tags:
             return max(parents, default=-1)
         values = np.zeros(0)
         with suppress(Exception):
-            values = sketch_of(value)
+            values = sketch_of(as_frame(value) if rows and isinstance(value, list) else value)
         self.steps.append(
             Step(
                 key=key,
