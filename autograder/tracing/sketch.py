@@ -13,11 +13,16 @@ from autograder.tracing.records import MAX_COLUMNS, Floats, Ints, Rows
 _MISSING = -777.125  # outside the range of arcsinh
 _TOLERANCE = 1e-8
 _MAX_CELLS = 2_000_000
+_MANY_ROWS = 500
 _MAX_RECODED = 2000  # rows; probes have fewer
 
 
 def numbers(values: Any) -> Floats:
     """An array of the same shape, with a stable number in place of anything that is not one."""
+    large = isinstance(values, pd.DataFrame) and len(values) >= _MANY_ROWS
+    if large and all(kind.kind in "biuf" for kind in values.dtypes):
+        # NumPy would take a mix of booleans and numbers through Python objects.
+        return np.array(values.to_numpy(np.float64))
     array = np.asarray(values)
     try:
         return array.astype(np.float64)

@@ -19,6 +19,7 @@ from autograder.tracing.flow.lineage import PANDAS, is_table
 from autograder.tracing.flow.listener import Listener, harmless
 from autograder.tracing.flow.results import Results
 from autograder.tracing.flow.scoring import SHOWS
+from autograder.tracing.flow.shortcuts import Sweeps
 from autograder.tracing.flow.sources import MIN_ROWS
 from autograder.tracing.flow.tags import CONTAINERS, UNMARKED, Marks, Tag
 
@@ -32,7 +33,7 @@ _ESTIMATOR_METHODS = frozenset((*patches.FITS, *patches.PREDICTIONS))
 class Hooks:
     def __init__(self, listener: Listener) -> None:
         self._listener, self._tags = listener, listener.tags
-        self._results = Results(listener)
+        self._results, self._sweeps = Results(listener), Sweeps()
 
     def call(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         receiver = function.__self__ if isinstance(function, MethodType) else None
@@ -135,6 +136,8 @@ class Hooks:
             return None if kwargs.get("inplace") else result
         if name == "shuffle" and len(args) == 1 and type(args[0]) is np.ndarray and operands:
             return self._shuffle(function, operation)
+        if name == "cross_val_score" and self._listener.order.quick:
+            return self._sweeps.score(lambda: self._run(function, operation), args, kwargs)
         return self._run(self._amplified(function, operation), operation)
 
     def _amplified(self, function: Callable[..., Any], operation: Operation) -> Any:

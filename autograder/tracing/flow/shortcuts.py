@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -12,7 +13,9 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 from sklearn.utils import _safe_indexing
 
+from autograder.sandbox import inside
 from autograder.tracing.estimators import is_wrapper
+from autograder.tracing.flow.lineage import is_table, length
 
 _TREES = 6
 _CANDIDATES = 3
@@ -64,6 +67,24 @@ def on_fewer_rows(fit: Callable[..., Any]) -> Callable[..., Any]:
         return fit(model, *data, **options)
 
     return thinned
+
+
+class Sweeps:
+    """A loop that cross-validates one kind of model on the same large table is a search too."""
+
+    def __init__(self) -> None:
+        self._calls: dict[object, list[tuple[Any, Any]]] = defaultdict(list)
+
+    def score(self, run: Callable[[], Any], args: Any, options: dict[str, Any]) -> Any:
+        """Call `cross_val_score` through `run`, or else repeat the latest candidate's scores."""
+        if len(args) != 3 or not is_table(args[1]) or length(args[1]) < 3 * _ROWS:
+            return run()
+        model, *data = args
+        parts = [type(part) for _, part in getattr(model, "steps", [("", model)])]
+        calls = self._calls[inside.where(), *parts, *map(id, data), repr(options)]
+        if len(calls) < _CANDIDATES:
+            calls.append((run(), data))  # the data stays alive, so that its identity stays its own
+        return calls[-1][0]
 
 
 def shrink_searches() -> None:
