@@ -37,23 +37,32 @@ def moves_the_choice(base: Reading, side: Side) -> Change | None:
     choice, labels = base.run.choice, base.run.labels[side.rows]
     if choice is None or not np.isfinite(choice):
         return None
-    # A pair may also be two test scores, or have its parts the wrong way round.
-    scores = [score.value for score, _ in base.calls_on(side.rows) if score.value is not None]
-    scores += [
-        base.target.score(labels, guess.predicted, metric)
-        for guess in base.guesses(side.rows)
-        for metric in base.target.family
-    ]
-    if matching(choice, enumerate(scores)):
-        return None
+    alike = _metrics_like_the_choice(base, side)
     # Nearly all high, and nearly all low: no threshold is the best for both.
     for rows in (side.rows, side.rows[labels == labels.max()][1:]):
         run = base.experiment.attempt(change := Change(relabelled=rows))
         if run and run.choice not in (None, choice) and not same(run.scores, base.run.scores):
+            # A pair may also be two test scores, or have its parts the wrong way round. A setting
+            # can equal a score by chance, but hardly under both sets of labels.
+            if alike and alike & _metrics_like_the_choice(Reading(base.experiment, run), side):
+                continue
             control = base.experiment.attempt(nonce=1)
             steady = control and control.choice == choice and same(control.scores, base.run.scores)
             return change if steady else None
     return None
+
+
+def _metrics_like_the_choice(reading: Reading, side: Side) -> set[tuple[str, bytes]]:
+    """Each metric, with the predictions, whose score on this side equals the setting."""
+    labels, calls = reading.run.labels[side.rows], reading.calls_on(side.rows)
+    scores = [((s.name, given.tobytes()), s.value) for s, given in calls if s.value is not None]
+    scores += [
+        ((metric.name, given.tobytes()), reading.target.score(labels, given, metric))
+        for given in (guess.predicted for guess in reading.guesses(side.rows))
+        for metric in reading.target.family
+    ]
+    choice = reading.run.choice
+    return set(matching(choice, scores)) if choice is not None else set()
 
 
 def scores_that_saw(base: Reading, side: Side, relabelled: Run) -> list[Score]:

@@ -188,7 +188,10 @@ def test_a_finding_is_small_and_says_what_the_leak_cost(sandbox):
     [
         ("X_train, y_train", "best, total", False),
         ("X_train, y_train", "total, best", False),
+        ("X_train, y_train", "accuracy, total", False),
         ("X_test, y_test", "best, total", True),
+        # On the plain labels, the setting happens to equal a score.
+        ("X_test, y_test", "accuracy if 0.1 < y_test.mean() < 0.5 else best, total", True),
     ],
 )
 def test_a_threshold_chosen_by_a_cost_of_the_students_own(sandbox, searched, result, wanted):
@@ -200,6 +203,7 @@ def test_a_threshold_chosen_by_a_cost_of_the_students_own(sandbox, searched, res
                 return 10 * (p[y == 0] > threshold).sum() + 50 * (p[y == 1] <= threshold).sum()
             best = min((0.05, 0.2, 0.4, 0.6, 0.8), key=lambda t: cost({searched}, t))
             total = cost(X_test, y_test, best)
+            accuracy = np.mean(model.predict(X_test.values) == y_test)
             return {result}
     """
     with answer(sandbox, code) as student:
