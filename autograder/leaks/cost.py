@@ -53,7 +53,7 @@ def describe_cost(metric: Metric, reported: float, fresh: float, noise: float, u
         bars = (("With the leak", reported), (f"On fresh {unit}", fresh))
         chart = Bars(f"What the leak cost: {metric.name}", bars, highlight=0)
         return f"The leak flatters you by about {gain:.2f}: {both}.", [chart]
-    gap = ", a gap within noise" if gain >= -max(noise, 0.005) else ""
+    gap = f", a gap within noise on so few {unit}" if gain >= -max(noise, 0.005) else ""
     return f"This time the leak did not measurably flatter you ({both}{gap}), but it can.", []
 
 

@@ -29,8 +29,11 @@ def origin(
     helper = None
     holder = _statement(before.steps, order, site)
     for number, step in enumerate(before.steps):
-        start = min((found for name in step.reads if (found := last_write.get(name))), default=None)
+        starts = [found for name in step.reads if (found := last_write.get(name))]
+        start = min(starts, default=None)
         if step is holder:
+            # The list of scores that it appends to has rightly changed in earlier folds.
+            start = min((found for found in starts if found[1] != step.site), default=start)
             return start[1] if start else helper or site or step.site
         for name, values in step.writes.items():
             other = later[step.key].writes.get(name) if step.key in later else None
