@@ -100,7 +100,7 @@ def split_with_copies(base: Reading) -> Split | None:
 
 def _has_copies(split: Split, base: Reading) -> bool:
     labels, index = base.run.labels, split.index
-    if split.rows > len(labels):
+    if split.rows > base.experiment.rows_given:
         return True
     return (
         index is not None

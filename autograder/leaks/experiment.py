@@ -118,6 +118,13 @@ class Experiment:
         except Wrong:
             return None
 
+    @property
+    def rows_given(self) -> int:
+        """In all the tables that the function gets, as `call` may add some."""
+        arguments = self.arguments(self.X, self.y, self.folds)
+        tables = (each for each in arguments if getattr(each, "ndim", 0) == 2)
+        return max(len(self.y), sum(map(len, tables)))
+
     def replaying(self, run: Run) -> "Experiment":
         """Hold the student's own splits still, since a stratified one follows the labels."""
         splits = [

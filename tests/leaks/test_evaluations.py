@@ -269,3 +269,14 @@ def test_failing_on_plain_data_is_the_students(sandbox, body, error):
 def test_an_instructors_mistake_is_named(options, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         cross_validation(None, hidden(), X, PRICE, **options).assert_no_leak()
+
+
+@pytest.mark.parametrize(("times", "wanted"), [(1, []), (2, ["overlap-leak"])])
+def test_a_second_table_that_was_handed_over_is_not_a_copy(sandbox, times, wanted):
+    code = f"""
+        def f(X, y, more, their):
+            X, y = np.vstack([X, more] * {times}), np.hstack([y, their] * {times})
+            return -cross_val_score(Ridge(), X, y, cv=3, scoring="neg_mean_absolute_error")
+    """
+    options = {"call": lambda some, y: (some, y, X[600:], PRICE[600:])}
+    assert kinds(sandbox, code, PRICE[:600], own_folds, X[:600], **options) == wanted
