@@ -74,7 +74,8 @@ class Shell(InteractiveShell):  # type: ignore[misc]
             linecache.cache[self._filename] = (len(source), None, lines, self._filename)
             self.history_manager.input_hist_parsed.append(source)
             self.history_manager.input_hist_raw.append(source)
-        asyncio.set_event_loop(_event_loop())  # a task made in one cell is awaited in another
+        if "asyncio" in source:  # a task that it makes may be awaited later, in our loop
+            asyncio.set_event_loop(_event_loop())
         with self.builtin_trap, self.display_trap:
             self.events.trigger("pre_execute")
             try:
