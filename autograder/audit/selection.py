@@ -40,7 +40,8 @@ class Selection:
             if _has_two_sets(among):
                 continue  # a table of both scores, and we cannot tell which one was looked at
             if has_final(everything, among) or self._is_nested(choice):
-                self.validation.update(among)
+                again = [e for e in self._later(choice, among) if has_final(everything, [e])]
+                self.validation.update(among, again)
             elif not self._may_be_tested(among):
                 self._open.append((choice, among))
 

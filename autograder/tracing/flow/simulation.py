@@ -9,6 +9,7 @@ from autograder.tracing.flow.following import Operation
 from autograder.tracing.flow.lineage import source_of
 from autograder.tracing.flow.listener import Listener
 from autograder.tracing.flow.records import Kind, Rows
+from autograder.tracing.flow.sources import is_key
 
 
 class Simulation:
@@ -16,9 +17,10 @@ class Simulation:
         self._listener, self._sources = listener, listener.report.sources
 
     def assembles(self, operation: Operation, rows: Rows) -> bool:
-        """Whether generated columns become a table."""
-        named = any(isinstance(given, dict) and len(given) > 1 for given in operation.args)
-        return named and operation.name == "DataFrame" and self._is_made_up(rows, "generated")
+        """Whether generated columns become a table. Labels alone await features drawn by class."""
+        names = [name for given in operation.args if isinstance(given, dict) for name in given]
+        several = sum(not is_key(name) for name in names) > 1
+        return several and operation.name == "DataFrame" and self._is_made_up(rows, "generated")
 
     def table(self, table: Any, columns: Rows) -> Rows:
         rows = self._add(table)
