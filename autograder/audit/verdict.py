@@ -179,4 +179,6 @@ def _untested(report: Report, evaluated: bool, tell: Teller) -> str:
         )
     if any(each.site for each in report.comparisons):
         return "A model is scored, but we could not follow its rows back to the data."
+    if report.trace.predictions:
+        return "No evaluation was found: score the predictions with a scikit-learn metric."
     return "No evaluation was found: no scikit-learn-style model is fitted and then scored."

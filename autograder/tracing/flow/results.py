@@ -108,6 +108,7 @@ class Results:
         indexer = owner is table or getattr(owner, "name", None) in ("loc", "iloc")
         if tag.rows and indexer and (is_table(result) or isinstance(table, list)):
             if is_table(result) or isinstance(key, slice):
+                self._listener.scoring.indexed(table, key)
                 select = self._listener.selector.subscript
                 result, rows = select(owner, table, tag.rows, key, result, replay)
                 self.selected(operation, result, rows)

@@ -61,6 +61,14 @@ class Scoring:
         self._tags.put(predicted, Tag(rows))
         self.compared(IN_A_TABLE, None, truth, predicted, made)
 
+    def indexed(self, column: Any, key: Any) -> None:
+        """Labels picked by the rank or size of their predictions, as for recall at k."""
+        made = (self._tags.get(key) or Tag()).marks.predictions
+        if len(made) == 1 and getattr(column, "ndim", 0) == 1:
+            output = self._report.trace.predictions[min(made)].output
+            if len(output) == len(column) and not (self._tags.get(column) or Tag()).marks:
+                self.compared(IN_A_TABLE, None, column, output, made)
+
     def marks(self, operation: Operation, made: Marks) -> Marks:
         """The marks of an operation's result. `made` are those of what happened within it."""
         # A search's marks are for its `best_score_`, and not for all that it is used for.
