@@ -204,8 +204,14 @@ class Reading:
     @cached_property
     def responds(self) -> bool | None:
         """Whether the scores depend on our labels at all; None if the function will not say."""
-        run = self.experiment.attempt(Change(relabelled=np.arange(0, len(self.run.labels), 2)))
-        return None if run is None else not same(run.scores, self.run.scores)
+        # A count or a cost can come out the same by chance, but not under four changes.
+        for step in (2, 3, 5, 1):
+            rows = np.arange(0, len(self.run.labels), step)
+            if (run := self.experiment.attempt(Change(relabelled=rows))) is None:
+                return None
+            if not same(run.scores, self.run.scores):
+                return True
+        return False
 
     @property
     def per_fold(self) -> bool:

@@ -280,3 +280,9 @@ def test_a_second_table_that_was_handed_over_is_not_a_copy(sandbox, times, wante
     """
     options = {"call": lambda some, y: (some, y, X[600:], PRICE[600:])}
     assert kinds(sandbox, code, PRICE[:600], own_folds, X[:600], **options) == wanted
+
+
+def test_a_score_that_one_change_of_labels_leaves_alone_is_still_a_score(sandbox):
+    code = "f = lambda X, y: float((y.to_numpy()[1::2] == 'yes').sum())"
+    assert kinds(sandbox, code, SOLD, own_folds) == []
+    assert kinds(sandbox, "f = lambda X, y: 0.5", SOLD, own_folds) == ["untrue-scores"]
