@@ -1,6 +1,6 @@
 """The evaluations in a run: predictions held against the truth, and the rows behind them."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -208,13 +208,18 @@ def may_lack_its_test(report: Report) -> bool:
     return report.cut_short or any(failure.tests for failure in report.failures)
 
 
-def has_final(everything: list[Evaluation], used: list[Evaluation]) -> bool:
-    """Whether a model is scored afterwards on rows that none of `used` had anything to do with."""
+def has_final(
+    everything: list[Evaluation], used: list[Evaluation], beside: Container[Evaluation] = ()
+) -> bool:
+    """Whether a model is scored on rows that none of `used` had anything to do with.
+
+    That score comes afterwards, or is one of those `beside` them in a table.
+    """
     since = min(each.prediction.order for each in used)
     distinct = {(len(e.ids), e.ids[:50].tobytes(), e.ids[-1]): e for e in used}.values()
     touched = known(ids for each in distinct for ids in (each.ids, each.trained))
     return any(
-        each.prediction.order > since
+        (each.prediction.order > since or each in beside)
         and not each.prediction.inner
         and each.held_out
         and np.isin(each.ids, touched).mean() < 0.1

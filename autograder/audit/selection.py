@@ -39,7 +39,12 @@ class Selection:
                 continue
             if _has_two_sets(among):
                 continue  # a table of both scores, and we cannot tell which one was looked at
-            if has_final(everything, among) or self._is_nested(choice):
+            # Scores on other rows in the same table test the winner, unless "test" ones picked it.
+            beside = {e for n in choice.beside for e in by_comparison[n]}
+            finals = [e for e in everything if not (choice.called_test and e in beside)]
+            if has_final(
+                finals, among, beside | self._tested_too(choice, among)
+            ) or self._is_nested(choice):
                 again = [e for e in self._later(choice, among) if has_final(everything, [e])]
                 self.validation.update(among, again)
             elif not self._may_be_tested(among):
@@ -80,7 +85,9 @@ class Selection:
         for each in among:
             for number in wanted.intersection(each.comparisons):
                 comparison = self._report.comparisons[number]
-                rival = (each.fit.key, comparison.predicted.tobytes())
+                blend = len(comparison.predictions) > 1  # its models are one candidate
+                maker = comparison.predictions if blend else each.fit.key
+                rival = (maker, comparison.predicted.tobytes())
                 seen[comparison.name, each.ids.tobytes()].add(rival)
         if choice.how == "search":  # one candidate is no choice
             return any(len(rivals) > 1 for rivals in seen.values())
@@ -93,6 +100,18 @@ class Selection:
             return True
         splits = [split_of(each) for each in among[:3]]  # the luckiest of many
         return len({s.key for s in splits if s and s.name == "train_test_split"}) > 2
+
+    def _tested_too(self, choice: Choice, among: list[Evaluation]) -> set[Evaluation]:
+        """The other scores of cross-validated candidates, if each has one, however early."""
+        if choice.how == "search" or len({each.ids.tobytes() for each in among}) < 2:
+            return set()
+        used, candidates = known(e.ids for e in among), {e.fit.settings for e in among}
+        others = {
+            each
+            for each in self._everything
+            if each.fit.settings in candidates and not np.isin(each.ids, used).any()
+        }
+        return others if {each.fit.settings for each in others} == candidates else set()
 
     def _may_be_tested(self, among: list[Evaluation]) -> bool:
         """Whether rows were set aside for a final score that failed."""
@@ -144,7 +163,16 @@ class Selection:
 def _has_two_sets(among: list[Evaluation]) -> bool:
     """Whether one candidate was scored on validation rows and on test rows."""
     same_fit = [each for each in among if each.fit is among[0].fit]
-    return any(not np.isin(each.ids, among[0].ids).any() for each in same_fit)
+    if any(not np.isin(each.ids, among[0].ids).any() for each in same_fit):
+        return True
+    # Or its folds cover the training rows, and the test rows lie outside them.
+    final = max(among, key=lambda each: len(each.trained))
+    folds = [each for each in among if np.isin(each.ids, final.trained).all()]
+    return (
+        bool(folds)
+        and np.array_equal(known(each.ids for each in folds), final.own_training)
+        and not any(np.isin(final.ids, each.trained).any() for each in folds)
+    )
 
 
 def _differs(each: Evaluation, choice: Choice, after: Report) -> bool:

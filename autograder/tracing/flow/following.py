@@ -38,6 +38,7 @@ class Operation:
     kwargs: dict[str, Any] = field(default_factory=dict)
     receiver: Any = None
     module: str = "operator"
+    keys: list[Any] = field(default_factory=list)  # what its `key` function returned
 
 
 class Follower:

@@ -26,6 +26,7 @@ from autograder.tracing.flow.tags import CONTAINERS, UNMARKED, Marks, Tag
 _NUMBERS = frozenset((int, float, bool, np.float64, np.int64))
 _FILLS = names("append extend insert add update setdefault pop get")
 _MIDDLES = names("median mode")
+_KEYED = names("max min sorted sort")
 _TAKE_DATA = ("fit", "train_test_split", "cross_val", "shuffle", "resample")
 _ESTIMATOR_METHODS = frozenset((*patches.FITS, *patches.PREDICTIONS))
 
@@ -138,6 +139,8 @@ class Hooks:
             return self._shuffle(function, operation)
         if name == "cross_val_score" and self._listener.order.quick:
             return self._sweeps.score(lambda: self._run(function, operation), args, kwargs)
+        if name in _KEYED and module == "builtins" and callable(kwargs.get("key")):
+            function = _noting_keys(function, operation.keys)
         return self._run(self._amplified(function, operation), operation)
 
     def _amplified(self, function: Callable[..., Any], operation: Operation) -> Any:
@@ -190,6 +193,17 @@ class Hooks:
         array[:] = array[positions]
         self._results.selected(operation, array, lineage.take(rows, positions))
         return None
+
+
+def _noting_keys(function: Callable[..., Any], keys: list[Any]) -> Callable[..., Any]:
+    def call(*args: Any, key: Callable[[Any], Any], **kwargs: Any) -> Any:
+        def noted(item: Any) -> Any:
+            keys.append(key(item))
+            return keys[-1]
+
+        return function(*args, key=noted, **kwargs)
+
+    return call
 
 
 def _module_of(function: Any, receiver: Any) -> str:

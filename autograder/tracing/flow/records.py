@@ -90,6 +90,8 @@ class Choice(Struct, kw_only=True):
     site: Site | None
     how: Literal["search", "value", "winner", "branch", "worst"]
     among: tuple[int, ...]  # in `Report.comparisons`
+    beside: tuple[int, ...] = ()  # those in the same table that played no part
+    called_test: bool = False  # the author's name for the scores that did
     highest: bool = True
     shown: Site | None = None  # where the winning score was printed
 

@@ -15,6 +15,7 @@ from autograder.tracing.flow.following import Operation, names
 from autograder.tracing.flow.lineage import is_table
 from autograder.tracing.flow.records import IN_A_TABLE, Choice, Comparison, Place, Report, Rows
 from autograder.tracing.flow.tags import CONTAINERS, UNMARKED, Marks, Tag, Tags
+from autograder.tracing.flow.weighing import basis, weighed
 from autograder.tracing.records import Score
 from autograder.tracing.sketch import column_of
 
@@ -80,8 +81,13 @@ class Scoring:
         counts = marks.predictions and name in _PRODUCTS and _are_binary(operation)
         if marks.predictions and (counts or name in _BY_HAND):
             marks = self._by_hand(operation) or marks
+        elif marks.predictions and name == "truediv":  # a percentage error, or only a rate
+            self._by_hand(operation, IN_A_TABLE)
         if not marks.scores:
             return marks
+        if name in _RANKINGS | _BEST_PLACE | _BEST_VALUE:
+            found = basis(operation, marks.scores, self._tags, self._report.comparisons)
+            marks = replace(marks, basis=found)
         if name == "sub" and _is_a_gap(operation):
             return UNMARKED
         if name in ("nlargest", "nsmallest") and operation.args[:1] == (1,):
@@ -97,10 +103,10 @@ class Scoring:
             plain = name in _BEST_VALUE and "key" not in operation.kwargs and not records
             return self._choose("value" if plain else "winner", marks, "max" in name)
         if name == "getitem" and _looks_up_one(operation):  # perhaps by the name of a winner
-            found = enumerate(self._report.choices)
-            won = {n for n, c in found if c.how == "winner" and marks.scores.issuperset(c.among)}
+            every = enumerate(self._report.choices)
+            won = {n for n, c in every if c.how == "winner" and marks.scores.issuperset(c.among)}
             return Marks(scores=marks.scores, choices=marks.choices | won)
-        return replace(marks, ranked=False) if marks.ranked and name not in _KEEPS_ORDER else marks
+        return marks if name in _KEEPS_ORDER else replace(marks, ranked=False, basis=None)
 
     def searched(self, scores: frozenset[int]) -> Marks:
         return self._choose("search", Marks(scores=scores))
@@ -136,12 +142,10 @@ class Scoring:
 
     def _picks_the_worst(self, operation: Operation, marks: Marks) -> bool:
         """Which end is the best is known where the numbers are still a metric's, or their means."""
-        given = operation.receiver if is_table(operation.receiver) else _first_items(operation)[0]
-        given = getattr(operation.kwargs.get("key"), "__self__", given)  # as in `key=scores.get`
+        numbers = np.array(weighed(operation) or [np.nan])
         with suppress(KeyError, TypeError, ValueError):
-            numbers = np.array([*(given.values() if isinstance(given, dict) else given)], float)
             by_metric = defaultdict(list)
-            for score in (self._metrics[number] for number in marks.scores):
+            for score in (self._metrics[number] for number in (marks.basis or marks).scores):
                 by_metric[score.name].append(score.value)
             for name, values in by_metric.items():
                 if np.isclose(numbers.mean(), np.array(values, float).mean(), rtol=1e-3):
@@ -150,13 +154,21 @@ class Scoring:
 
     def _choose(self, how: Any, marks: Marks, highest: bool = True) -> Marks:
         choices = self._report.choices
-        among = tuple(sorted(marks.scores))
+        among = (marks.basis or marks).scores
         choices.append(
-            Choice(order=self._now()[0], site=inside.where(), how=how, among=among, highest=highest)
+            Choice(
+                order=self._now()[0],
+                site=inside.where(),
+                how=how,
+                among=tuple(sorted(among)),
+                beside=tuple(sorted(marks.scores - among)),
+                called_test=bool(marks.basis and marks.basis.called_test),
+                highest=highest,
+            )
         )
         return Marks(scores=marks.scores, choices=marks.choices | {len(choices) - 1})
 
-    def _by_hand(self, operation: Operation) -> Marks:
+    def _by_hand(self, operation: Operation, name: str = "by hand") -> Marks:
         """Predictions set against another column of the same rows, which may be the truth."""
         given = [operation.receiver, *operation.args]
         columns = [v for v in given if is_table(v) or isinstance(v, list | np.generic)]
@@ -168,7 +180,7 @@ class Scoring:
         if marks[1 - ours] or not marks[ours].predictions:
             return UNMARKED
         truth, predicted = (v if np.ndim(v) else [v] for v in (columns[1 - ours], columns[ours]))
-        return self.compared("by hand", None, truth, predicted, marks[ours].predictions)
+        return self.compared(name, None, truth, predicted, marks[ours].predictions)
 
 
 def is_loss(metric: str) -> bool:

@@ -26,6 +26,14 @@ _NONE: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
+class Basis:
+    """The comparisons that a table of several kinds of score was ranked by."""
+
+    scores: frozenset[int]
+    called_test: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Marks:
     """The predictions, comparisons and choices that a value was computed from."""
 
@@ -33,6 +41,7 @@ class Marks:
     scores: frozenset[int] = _NONE
     choices: frozenset[int] = _NONE
     ranked: bool = False  # it is sorted, so taking an end of it is a choice
+    basis: Basis | None = None  # of that ranking, if known
 
     def __bool__(self) -> bool:
         return bool(self.predictions or self.scores or self.choices)
@@ -97,6 +106,11 @@ class Tags:
         """The latest tables whose rows are known."""
         held = ((h(), tag) for h, tag in reversed([*self._tags.values()]) if type(h) is weakref.ref)
         return itertools.islice(((v, tag) for v, tag in held if tag.rows and is_table(v)), limit)
+
+    def scores(self) -> list[tuple[float, frozenset[int]]]:
+        """Each number that was computed from comparisons, and which ones."""
+        held = [*self._tags.values()]
+        return [(float(v), t.marks.scores) for v, t in held if t.marks and isinstance(v, float)]
 
     def within(self, values: Iterable[Any], depth: int = 3) -> list[Operand]:
         """The tagged ones among these values and the lists and dicts among them."""
