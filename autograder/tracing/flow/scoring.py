@@ -88,7 +88,7 @@ class Scoring:
         if name in _RANKINGS | _BEST_PLACE | _BEST_VALUE:
             found = basis(operation, marks.scores, self._tags, self._report.comparisons)
             marks = replace(marks, basis=found)
-        if name == "sub" and _is_a_gap(operation):
+        if name == "sub" and (_is_a_gap(operation) or self._seeks_a_point(operation, marks)):
             return UNMARKED
         if name in ("nlargest", "nsmallest") and operation.args[:1] == (1,):
             return self._choose("winner", marks)
@@ -139,6 +139,13 @@ class Scoring:
                     alone and not among <= marks.scores
                 ):
                     choice.shown = choice.shown or inside.where()
+
+    def _seeks_a_point(self, operation: Operation, marks: Marks) -> bool:
+        """As in `abs(fpr - 0.05).argmin()`, which reads a curve at a point fixed beforehand."""
+        point = operation.args[-1] if operation.args else None
+        fixed = isinstance(point, float) and 0 < point < 1 and not self._tags.get(point)
+        comparisons = self._report.comparisons
+        return fixed and all(comparisons[n].name.endswith("_curve") for n in marks.scores)
 
     def _picks_the_worst(self, operation: Operation, marks: Marks) -> bool:
         """Which end is the best is known where the numbers are still a metric's, or their means."""
