@@ -133,7 +133,13 @@ def test_bootstrap_check_accepts_scipys_intervals_but_not_doubled_tails(confiden
     checks, tail = checks_of("inference"), (1 - confidence) / 2
     for n in range(10):
         values = checks.baskets(Draw(), n, 301)
-        run = stats.bootstrap((values,), np.median, n_resamples=2000, method="percentile", rng=n)
+        run = stats.bootstrap(
+            (values,),
+            np.median,
+            n_resamples=2000,
+            method="percentile",
+            random_state=np.random.default_rng(n),
+        )
         for share in (tail, 1 - tail):
             least, most = checks.allowed_ends(values, share)
             assert least <= np.quantile(run.bootstrap_distribution, share) <= most
