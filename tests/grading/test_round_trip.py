@@ -111,7 +111,7 @@ def test_canvas(week, pool):
 
 def test_moodle(week, pool):
     files = {
-        "José Núñez_7311_assignsubmission_file/work/problem1 (2).ipynb": week.notebook("vowels"),
+        "José Núñez_7311_assignsubmission_file/mine/problem1 (2).ipynb": week.notebook("vowels"),
         "Team A_52_assignsubmission_file/problem1.ipynb": week.notebook(),
         "Team A_52_assignsubmission_file/timestamp.txt": "2020-01-01 00:00:00 UTC",
     }
