@@ -24,7 +24,6 @@ from werkzeug.test import TestResponse
 from autograder.course import Course, deadlines
 from autograder.grading.batch import grade_class
 from autograder.grading.inbox import Inbox
-from autograder.grading.pool import Pool
 from autograder.model import Mark, Result
 from autograder.portal.app import create_app
 from autograder.portal.attempts import Outcome
@@ -32,6 +31,7 @@ from autograder.portal.counting import settle
 from autograder.portal.graders import Graders
 from autograder.portal.links import invite
 from autograder.portal.site import Site
+from autograder.workers.pool import Pool
 
 LAB = "cv_exercises"
 REPEATS = 5

@@ -23,9 +23,9 @@ import requests
 from classes import BIN, compile_bytecode, lab_class, timed
 
 from autograder.course import Course
-from autograder.grading.pool import usable_cores
 from autograder.portal.links import invite
 from autograder.portal.site import Site
+from autograder.workers.pool import usable_cores
 
 LAB = "cv_exercises"
 

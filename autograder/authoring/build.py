@@ -28,7 +28,7 @@ def plan(course: Course, name: str) -> list[Change]:
     """What a build would change. Writes nothing in the course."""
     with drafted(course, name) as (draft, source):
         assignment = draft.assignment(name, sync=False)
-        release = _release_files(assignment, draft.own_files(name))
+        release = _release_files(assignment, assignment.own_files)
     _refuse_hidden(course, assignment, {k: v for k, v in release.items() if k not in source})
 
     old = read_record(course, name)

@@ -3,10 +3,9 @@
 from pathlib import Path
 
 from autograder.course import Course
-from autograder.grading.inbox import Inbox
-from autograder.grading.preflight import Workers
 from autograder.model import Result, Submission, Ungradable, UserError
 from autograder.notebooks import read_notebook
+from autograder.workers import Workers
 
 
 def grade_file(
@@ -16,7 +15,7 @@ def grade_file(
     data = path.read_bytes()
     assignment = course.assignment(name or _assignment_of(course, path, data), sync=False)
     submission = Submission(student=student, files={path.name: data})
-    result = pool.submit(assignment, Inbox(course, assignment).completed(submission)).result()
+    result = pool.submit(assignment, submission).result()
     if result.status == "ungradable":
         raise Ungradable(result.message)
     return result

@@ -14,10 +14,9 @@ from autograder.authoring.draft import drafted
 from autograder.checks import Answer, load_checks
 from autograder.course import Course
 from autograder.course.fingerprint import digest
-from autograder.grading.inbox import Inbox
-from autograder.grading.preflight import Workers
 from autograder.model import Assignment, CellResult, CheckResult, Result, UserError
 from autograder.notebooks import answer_with, solutions
+from autograder.workers import Workers
 
 RIGHT = ("correct", "variant")
 _reading = threading.Lock()  # reading an assignment imports the instructor's code
@@ -52,7 +51,7 @@ def verify(
         assignment = structs.replace(
             read, secret=secret, fingerprint=digest(read.fingerprint, secret), cache=None
         )
-        trial = _Trial(assignment, Inbox(draft, assignment), pool)
+        trial = _Trial(assignment, pool)
         reference, blank = trial.submit(trial.solved), trial.submit({})
         problems = [*_reference_problems(reference.result()), *_blank_problems(blank.result())]
         if not problems:  # otherwise every answer would only repeat them
@@ -91,15 +90,14 @@ def verify_each(
 
 
 class _Trial:
-    def __init__(self, assignment: Assignment, inbox: Inbox, pool: Workers) -> None:
+    def __init__(self, assignment: Assignment, pool: Workers) -> None:
         self._assignment = assignment
-        self._inbox = inbox
         self._pool = pool
         self.solved = solutions(assignment)
 
     def submit(self, cells: dict[str, str]) -> Future[Result]:
         submission = answer_with(self._assignment, "instructor", cells)
-        return self._pool.submit(self._assignment, self._inbox.completed(submission))
+        return self._pool.submit(self._assignment, submission)
 
     def problems(self, answers: Sequence[Answer]) -> Iterator[str]:
         """One notebook holds an answer to every exercise; a misjudged one is retried alone."""

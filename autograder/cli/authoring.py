@@ -84,7 +84,7 @@ def verify(
     unconfined: Unconfined = False,
 ) -> None:
     """Prove the checks against right, blank and wrong answers. Exits 1 if one is misjudged."""
-    from autograder.grading.pool import Pool, usable_cores
+    from autograder.workers.pool import Pool, usable_cores
 
     jobs = jobs or usable_cores()
     # Each worker computes the reference's results for itself, so many runs get a worker each.

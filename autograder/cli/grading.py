@@ -18,8 +18,8 @@ from autograder.model import Assignment, Result, Submission, UserError
 
 if TYPE_CHECKING:
     from autograder.course import Course
-    from autograder.grading.preflight import Workers
     from autograder.grading.summary import Summary
+    from autograder.workers import Workers
 
 
 def _bare(name: str | None) -> str | None:

@@ -12,7 +12,7 @@ from autograder.model import UserError
 
 if TYPE_CHECKING:
     from autograder.course import Course
-    from autograder.grading.preflight import Workers
+    from autograder.workers import Workers
 
 PORT = 8000
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]

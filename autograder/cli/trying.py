@@ -9,11 +9,11 @@ import typer
 
 from autograder.cli import portal
 from autograder.cli.grading import Json, Unconfined, working
-from autograder.model import Result, Standing
+from autograder.model import Grade, Result
 
 if TYPE_CHECKING:
     from autograder.course import Course
-    from autograder.grading.preflight import Workers
+    from autograder.workers import Workers
 
 DEMO_LAB = "cv_exercises"
 
@@ -34,7 +34,7 @@ def check(
     unconfined: Unconfined = False,
 ) -> None:
     """Grade one notebook and show its report, without touching the gradebook."""
-    from autograder.grading.pool import Pool
+    from autograder.workers.pool import Pool
 
     if output and output.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter("The report's name must end in .html.", param_hint="--output")
@@ -46,7 +46,7 @@ def check(
         from autograder.reports import feedback_page
 
         result = grade_file(Course.open(), notebook, pool, name=assignment, student=student)
-        standing = Standing(result=result)
+        standing = Grade(result=result)
         # Of several notebooks, the one that was handed in.
         name = max(result.notebooks, key=lambda n: sum(bool(c.cell.number) for c in n.cells)).name
         output = output or Path(tempfile.mkdtemp(prefix="autograder-check-"), f"{name}.html")
@@ -96,7 +96,7 @@ def demo(
     unconfined: Unconfined = False,
 ) -> None:
     """Build a scratch course, simulate a class, and grade it."""
-    from autograder.grading.pool import Pool
+    from autograder.workers.pool import Pool
 
     if serve:
         portal.require_portal()

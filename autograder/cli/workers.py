@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from autograder.grading.cluster import Cluster
-    from autograder.grading.pool import Pool
+    from autograder.workers.cluster import Cluster
+    from autograder.workers.pool import Pool
 
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Grade on this Dask scheduler's workers.")
@@ -15,9 +15,9 @@ Scheduler = Annotated[
 
 def open_workers(jobs: int | None, unconfined: bool, scheduler: str | None) -> "Pool | Cluster":
     if scheduler is None:
-        from autograder.grading.pool import Pool
+        from autograder.workers.pool import Pool
 
         return Pool(jobs, unconfined)
-    from autograder.grading.cluster import Cluster
+    from autograder.workers.cluster import Cluster
 
     return Cluster(scheduler, unconfined)

@@ -13,7 +13,7 @@ from nbgrader.preprocessors import AssignLatePenalties
 from sqlalchemy import make_url
 from traitlets.config import Config
 
-from autograder.course import fingerprint
+from autograder.course.assignment import AssignmentReader
 from autograder.course.config import (
     CONFIG_FILE,
     QUIET,
@@ -26,7 +26,7 @@ from autograder.course.config import (
 from autograder.course.entries import LateRule
 from autograder.course.gradebook import Gradebook
 from autograder.course.late import per_day, read_policy
-from autograder.course.source import SourceReader, source_notebooks, supplied_files
+from autograder.course.source import source_notebooks
 from autograder.course.state import State
 from autograder.model import Assignment, UserError
 
@@ -55,10 +55,8 @@ class Course:
         self.solutions_must_pass = Autograder(config=config).solutions_must_pass
         autograde = Autograde(self.directory, config=config, log=QUIET)
         self.enrols: bool = autograde.create_student
-        self._own_files: dict[str, list[str]] = autograde.exclude_overwriting
         self._exchange = Exchange(self.directory, config=config, log=QUIET)
         self.timezone: str = self._exchange.timezone
-        self._reader = SourceReader(self.directory, self.state)
         penalties = AssignLatePenalties(parent=autograde, log=QUIET)
         penalties.init_plugin()
         self._late_plugin = penalties.plugin_inst if penalties.enabled else None
@@ -142,44 +140,19 @@ class Course:
             raise UserError(f"There is no assignment {assignment!r} in {source}/. {known}")
 
     def own_files(self, assignment: str) -> dict[str, Path]:
-        """Released files that students edit and hand in (`Autograde.exclude_overwriting`)."""
-        folder = self.folder("source", assignment)
-        names = (Path(name).as_posix() for name in self._own_files.get(assignment, ()))
-        return {name: folder / name for name in names if (folder / name).is_file()}
+        return self.reader.own_files(assignment)
 
     def assignment(self, name: str, *, sync: bool = True) -> Assignment:
         """The assignment as `source/` has it now. `sync` brings the gradebook's cells into step."""
         self.require(name)
-        secret = self.state.secret
-        folder = self.folder("source", name)
-        notebooks = tuple(self._reader.read(name, path) for path in source_notebooks(folder))
-        own = self.own_files(name)
-        supplied = supplied_files(folder, self.directory.ignore, list(own))
-        reference = self.root / "reference" / name
-        checked = (reference / "checks.py").exists()
-        assignment = Assignment(
-            name=name,
-            notebooks=notebooks,
-            fingerprint=fingerprint.digest(
-                name,
-                fingerprint.notebooks_digest(notebooks),
-                {key: fingerprint.files_digest(path) for key, path in (supplied | own).items()},
-                checked and fingerprint.reference_digest(reference),
-                secret,
-                self.limits,
-                fingerprint.libraries_digest(),
-                fingerprint.engine_digest(),
-            ),
-            secret=secret,
-            supplied=supplied,
-            reference=reference if checked else None,
-            limits=self.limits,
-            cache=self.state.folder / "cache" / name,
-            private=self._private(),
-        )
+        assignment = self.reader.read(name)
         if sync:
             self.gradebook.sync(assignment)
         return assignment
+
+    @cached_property
+    def reader(self) -> AssignmentReader:
+        return AssignmentReader(self.directory, self.state, self.folder, self._private())
 
     def _private(self) -> tuple[Path, ...]:
         folders = [self.root / getattr(self.directory, f"{step}_directory") for step in STEPS]

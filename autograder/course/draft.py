@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from autograder.course.course import Course, Step
-from autograder.course.source import SourceReader
 from autograder.course.state import State
 
 
@@ -14,7 +13,6 @@ class Draft(Course):
         super().__init__(course.config)
         self._scratch = scratch
         self.state = State(scratch, shared=False)
-        self._reader = SourceReader(self.directory, self.state)
 
     def folder(self, step: Step, assignment: str, student: str = ".") -> Path:
         if step == "source":

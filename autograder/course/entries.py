@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 from sqlalchemy import Connection, Select, Table, and_, bindparam, select
 
 from autograder.course import tables as t
-from autograder.model import Mark, Result, Standing, UserError
+from autograder.model import Grade, Mark, Result, UserError
 
 # nbgrader's late plug-in: (student, the notebook's score, seconds late) -> points lost
 LateRule = Callable[[str, float, float], float | None]
@@ -35,10 +35,10 @@ class Entry(Struct):
 
     def standing(
         self, result: Result, submitted_at: datetime | None, rules: Callable[[str], LateRule | None]
-    ) -> Standing:
+    ) -> Grade:
         row = self.submission
         due_at = row.duedate + row.extension if row.duedate and row.extension else row.duedate
-        standing = Standing(
+        standing = Grade(
             result=result,
             name=" ".join(filter(None, (row.first_name, row.last_name))) or None,
             marks=self._marks(),
@@ -85,14 +85,14 @@ class Entry(Struct):
             row and row.needs_manual_grade and row.manual_score == score for row, score in rows
         )
 
-    def shows(self, standing: Standing, timestamp: datetime | None) -> bool:
+    def shows(self, standing: Grade, timestamp: datetime | None) -> bool:
         """Whether `standing` is recorded here in full."""
         graded = standing.result.graded_cells()
         complete = all((name, cell.cell.grade_id) in self.grades for name, cell in graded)
         return complete and not any(self.changes(standing, timestamp))
 
     def changes(
-        self, standing: Standing, timestamp: datetime | None
+        self, standing: Grade, timestamp: datetime | None
     ) -> Iterator[tuple[Table, dict[str, Any]]]:
         """The updates that make these rows agree with `standing`. None touches a person's work."""
         cells = {

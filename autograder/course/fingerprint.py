@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from autograder.model import Notebook
+from autograder.model import Assignment, Notebook
 
 PACKAGE = Path(__file__).parent.parent
 # The parts of this package that show results or carry them about, and decide none.
@@ -39,6 +39,21 @@ def _file_digest(path: Path, *_version: int) -> str:
 def _entries(folder: Path) -> list[Path]:
     caches = ("__pycache__", ".ipynb_checkpoints", ".git")
     return sorted(each for each in folder.iterdir() if each.name not in caches)
+
+
+def with_fingerprint(assignment: Assignment) -> Assignment:
+    files = assignment.supplied | assignment.own_files
+    fingerprint = digest(
+        assignment.name,
+        notebooks_digest(assignment.notebooks),
+        {key: files_digest(path) for key, path in files.items()},
+        assignment.reference and reference_digest(assignment.reference),
+        assignment.secret,
+        assignment.limits,
+        libraries_digest(),
+        engine_digest(),
+    )
+    return msgspec.structs.replace(assignment, fingerprint=fingerprint)
 
 
 def notebooks_digest(notebooks: Iterable[Notebook]) -> str:

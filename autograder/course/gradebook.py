@@ -15,7 +15,7 @@ from autograder.course import tables as t
 from autograder.course.cells import MANUAL, CellSync, put
 from autograder.course.entries import Entry, LateRule, Marks, OldMark, read_entries, read_marks
 from autograder.course.state import State
-from autograder.model import Assignment, Mark, Result, Standing, UserError
+from autograder.model import Assignment, Grade, Mark, Result, UserError
 
 MAX_NAME = 128  # the width of nbgrader's columns
 _LAYOUT = (
@@ -131,16 +131,14 @@ class Gradebook:
         with self.transaction(writes=False) as db:
             return read_marks(db, assignment, cell)
 
-    def standing(
-        self, entry: Entry | None, result: Result, submitted_at: datetime | None
-    ) -> Standing:
+    def standing(self, entry: Entry | None, result: Result, submitted_at: datetime | None) -> Grade:
         if entry is None:
-            return Standing(result=result, submitted_at=submitted_at)
+            return Grade(result=result, submitted_at=submitted_at)
         return entry.standing(result, submitted_at, self._late)
 
     def record(
         self, result: Result, submitted_at: datetime | None, timestamp: datetime | None
-    ) -> Standing:
+    ) -> Grade:
         """Write a result's scores and penalties. `timestamp` is the time as nbgrader reads it."""
         with self.transaction() as db:
             entry = self.open_entry(db, result.assignment, result.student)

@@ -11,11 +11,12 @@ from autograder.course.gradebook import check_student_id
 from autograder.grading.inbox import Handin, Inbox
 from autograder.grading.lateness import settle_times
 from autograder.grading.ledger import Ledger
-from autograder.grading.preflight import Preflight, Workers
+from autograder.grading.preflight import Preflight
 from autograder.grading.store import Proof, Record
 from autograder.grading.summary import Summary
-from autograder.model import Result, Standing, Ungradable, UserError
+from autograder.model import Grade, Result, Ungradable, UserError
 from autograder.notebooks.ipynb import clean
+from autograder.workers import Workers
 
 # Submissions in flight: enough that no worker waits for us, and few enough to hold in memory.
 WINDOW_PER_JOB = 4
@@ -109,7 +110,7 @@ class _Run:
                 while queue and self._has_room():
                     student = queue.popleft()
                     if refusal := self._refusal(student, enrolled):
-                        yield Summary.of(Standing(result=self._ungradable(clean(student), refusal)))
+                        yield Summary.of(Grade(result=self._ungradable(clean(student), refusal)))
                         continue
                     handin = self._inbox.read(student)
                     record = None if force else self._ledger.store.load(Record, student)
@@ -157,7 +158,7 @@ class _Run:
             future = self._pool.submit(self._assignment, handin.submission)
         self._flying[future] = handin
 
-    def _finish(self, future: Future[Result], handin: Handin) -> Standing | None:
+    def _finish(self, future: Future[Result], handin: Handin) -> Grade | None:
         """Publish what came back. Only trouble that is not this submission's own stops the run."""
         student = handin.submission.student
         publish = partial(self._ledger.publish, self._assignment, handin)

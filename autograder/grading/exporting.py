@@ -16,7 +16,7 @@ from autograder.grading.store import Record
 from autograder.grading.times import lacks_time
 from autograder.lms import Roster, Target
 from autograder.lms.sheet import as_text, write_csv
-from autograder.model import Standing
+from autograder.model import Grade
 from autograder.reports import feedback_page
 
 MISSING = "no submission"
@@ -38,7 +38,7 @@ class Export(Struct, kw_only=True):
 class _Outcome(NamedTuple):
     student: str
     held: str | None  # why there is no final grade
-    standing: Standing | None = None  # only of the work that is in `submitted/` now
+    standing: Grade | None = None  # only of the work that is in `submitted/` now
     record: Record | None = None
 
 

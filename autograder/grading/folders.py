@@ -17,7 +17,7 @@ from autograder.course.fingerprint import PACKAGE, digest, files_digest
 from autograder.course.receipts import SECRET, TIMESTAMP
 from autograder.course.state import make_folder, write_atomically
 from autograder.grading.store import Record
-from autograder.model import CellResult, Notebook, NotebookResult, Output, Standing
+from autograder.model import CellResult, Grade, Notebook, NotebookResult, Output
 from autograder.notebooks import write_notebook
 from autograder.reports import feedback_page, sanitise_cell, sanitise_outputs
 
@@ -39,7 +39,7 @@ class Folders:
         names = [TIMESTAMP, *(f"{name}.ipynb" for name in record.notebooks)]
         return digest(record.id, record.receipt, [(self._autograded / n).exists() for n in names])
 
-    def feedback_stamp(self, standing: Standing) -> str:
+    def feedback_stamp(self, standing: Grade) -> str:
         """Changes when a page would, or when something else has written over it."""
         record = self._record
         names = [TIMESTAMP, SECRET, *(f"{name}.html" for name in record.notebooks)]
@@ -62,7 +62,7 @@ class Folders:
         elif self._autograded.is_dir():
             self._autograded.rmdir()
 
-    def write_feedback(self, standing: Standing | None) -> None:
+    def write_feedback(self, standing: Grade | None) -> None:
         """With no standing, only take away the pages of an earlier result."""
         names = self._record.notebooks if standing else ()
         pages = {f"{n}.html": feedback_page(standing, n).encode() for n in names if standing}

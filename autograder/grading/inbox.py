@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from autograder.course import Course
 from autograder.course.fingerprint import digest
@@ -24,7 +24,6 @@ class Inbox:
     def __init__(self, course: Course, assignment: Assignment) -> None:
         self._course = course
         self._assignment = assignment
-        self._own_files = course.own_files(assignment.name)
 
     def read(self, student: str, folder: Path | None = None) -> Handin:
         """What is in the student's folder in `submitted/`, or in one laid out like it."""
@@ -32,10 +31,8 @@ class Inbox:
         folder = folder or course.folder("submitted", assignment.name, student)
         submission, receipt, problem = Submission(student=student, files={}), Receipt(), None
         try:
-            submission = self.completed(
-                read_submission(
-                    folder, student, ignore=course.directory.ignore, supplied=assignment.supplied
-                )
+            submission = read_submission(
+                folder, student, ignore=course.directory.ignore, supplied=assignment.supplied
             )
         except Ungradable as error:
             problem = str(error)
@@ -49,12 +46,3 @@ class Inbox:
             )
         key = digest(problem or submission)
         return Handin(submission=submission, receipt=receipt, problem=problem, digest=key)
-
-    def completed(self, submission: Submission) -> Submission:
-        """Add the released version of any file that the student may replace, and has not."""
-        missing = {
-            name: path.read_bytes()
-            for name, path in self._own_files.items()
-            if name not in submission.files
-        }
-        return structs.replace(submission, files=missing | submission.files)

@@ -15,7 +15,7 @@ from autograder.course.rules import read_rules
 from autograder.grading.folders import Folders
 from autograder.grading.inbox import Handin, Inbox
 from autograder.grading.store import Record, Shown, Store
-from autograder.model import Assignment, Mark, Result, Standing, UserError
+from autograder.model import Assignment, Grade, Mark, Result, UserError
 
 
 class Ledger:
@@ -38,7 +38,7 @@ class Ledger:
 
     def publish(
         self, assignment: Assignment, handin: Handin, result: Result, *, final: bool = True
-    ) -> Standing | None:
+    ) -> Grade | None:
         """Publish a new result, unless the student has handed in something else meanwhile."""
         check_student_id(result.student)
         with self.store.lock():
@@ -62,7 +62,7 @@ class Ledger:
             self.store.save(record, result.student)
             return self._show(record)
 
-    def refresh(self, student: str, handin: Handin | None = None) -> Standing:
+    def refresh(self, student: str, handin: Handin | None = None) -> Grade:
         """Bring the penalty and the pages up to date with today's marks and due date.
 
         Nothing runs. A `handin` of the same work brings its timestamp.
@@ -76,12 +76,12 @@ class Ledger:
                 self.store.save(record, student)
             return self._show(record)
 
-    def mark(self, student: str, notebook: str, cell: str, mark: Mark) -> Standing:
+    def mark(self, student: str, notebook: str, cell: str, mark: Mark) -> Grade:
         """Replace a person's score, extra credit and comment on one cell, and refresh."""
         self._course.gradebook.mark(self._name, student, notebook, cell, mark)
         return self.refresh(student)
 
-    def standing(self, student: str) -> Standing | None:
+    def standing(self, student: str) -> Grade | None:
         """The stored result with today's marks and penalty. Writes nothing."""
         if (record := self._record(student)) is None:
             return None
@@ -89,7 +89,7 @@ class Ledger:
             record, self._course.gradebook.entries(self._name, student).get(student)
         )
 
-    def standings(self) -> Iterator[Standing]:
+    def standings(self) -> Iterator[Grade]:
         """The same for the class, one at a time. Leaves out anyone who has left the course."""
         if students := self.store.students():
             entries = self._course.gradebook.entries(self._name)
@@ -98,7 +98,7 @@ class Ledger:
                 if student in present and (record := self.store.load(Record, student)):
                     yield self._standing(record, entries.get(student))
 
-    def settled(self, record: Record, entry: Entry | None) -> Standing | None:
+    def settled(self, record: Record, entry: Entry | None) -> Grade | None:
         """The standing, if gradebook and folders already show it. Takes no lock and no query."""
         if entry is None:
             return None
@@ -134,10 +134,10 @@ class Ledger:
         check_student_id(student)
         return self.store.load(Record, student)
 
-    def _standing(self, record: Record, entry: Entry | None) -> Standing:
+    def _standing(self, record: Record, entry: Entry | None) -> Grade:
         return self._course.gradebook.standing(entry, record.result, record.receipt.submitted_at)
 
-    def _show(self, record: Record) -> Standing:
+    def _show(self, record: Record) -> Grade:
         result, receipt = record.result, record.receipt
         standing = self._course.gradebook.record(
             result, receipt.submitted_at, receipt.nbgrader_time

@@ -8,7 +8,7 @@ from autograder.course import Course
 from autograder.course.state import write_output
 from autograder.grading.lateness import settle_times
 from autograder.grading.ledger import Ledger
-from autograder.model import Standing
+from autograder.model import Grade
 from autograder.reports import class_page
 
 
@@ -18,7 +18,7 @@ def write_class_report(course: Course, name: str, output: Path | None = None) ->
     settle_times(course, name)
     path = (output or course.state.folder / "reports" / f"{name}.html").absolute()
 
-    def address(standing: Standing) -> str | None:
+    def address(standing: Grade) -> str | None:
         pages = sorted(course.folder("feedback", name, standing.result.student).glob("*.html"))
         return quote(os.path.relpath(pages[0], path.resolve().parent)) if pages else None
 

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from msgspec import Struct, structs
 
-from autograder.model import Finding, Standing
+from autograder.model import Finding, Grade
 
 
 class CellSummary(Struct, frozen=True, kw_only=True):
@@ -29,7 +29,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     fresh: bool  # graded in this run
 
     @classmethod
-    def of(cls, standing: Standing, *, fresh: bool = False) -> Self:
+    def of(cls, standing: Grade, *, fresh: bool = False) -> Self:
         result = standing.result
         cells = tuple(
             CellSummary(

@@ -10,8 +10,8 @@ from autograder.model.assignment import (
 )
 from autograder.model.errors import Ungradable, UserError
 from autograder.model.findings import Bars, Evidence, Finding, Folds, LeakKind, Table
+from autograder.model.grade import Grade, Mark
 from autograder.model.results import CellResult, CheckResult, NotebookResult, Output, Result
-from autograder.model.standing import Mark, Standing
 
 __all__ = [
     "Assignment",
@@ -22,6 +22,7 @@ __all__ = [
     "Evidence",
     "Finding",
     "Folds",
+    "Grade",
     "LeakKind",
     "Limits",
     "Mark",
@@ -30,7 +31,6 @@ __all__ = [
     "Output",
     "Result",
     "Role",
-    "Standing",
     "Submission",
     "Table",
     "Ungradable",

@@ -72,6 +72,8 @@ class Assignment(Struct, frozen=True, kw_only=True):
     secret: bytes
     # Released files, by their path beside the notebook. A value may be a whole folder.
     supplied: dict[str, Path] = {}
+    # The instructor's versions of the files that students edit and hand in.
+    own_files: dict[str, Path] = {}
     # The folder with `checks.py`; None for a plain nbgrader assignment.
     reference: Path | None = None
     limits: Limits = Limits()
@@ -84,5 +86,6 @@ class Assignment(Struct, frozen=True, kw_only=True):
 class Submission(Struct, frozen=True, kw_only=True):
     student: str
     files: dict[str, bytes]  # by relative POSIX path
+    executable: frozenset[str] = frozenset()  # the files that may be run as programs
     # What was left out while reading the files, in words for the student.
     repairs: tuple[str, ...] = ()

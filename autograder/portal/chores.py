@@ -7,12 +7,13 @@ from functools import partial
 
 from autograder.grading.batch import grade_class
 from autograder.grading.inbox import Inbox
-from autograder.grading.preflight import Preflight, Workers
+from autograder.grading.preflight import Preflight
 from autograder.grading.store import Proof
 from autograder.model import Assignment, UserError
 from autograder.notebooks import answer_with, solutions
 from autograder.portal.counting import settle
 from autograder.portal.site import Site
+from autograder.workers import Workers
 
 RETRY_SECONDS = 20
 # An extension or a mark given outside the portal can change which attempt is the best.
@@ -83,7 +84,7 @@ class Chores:
         assignment = self._site.assignment(name)
         self.prove(assignment)
         answers = answer_with(assignment, "instructor", solutions(assignment))
-        submission = Inbox(self._site.course, assignment).completed(answers)
+        submission = answers
         self._pool.submit(assignment, submission).result()
 
     def _grade_folders(self, name: str) -> None:

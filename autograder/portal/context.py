@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from werkzeug.local import LocalProxy
 
 from autograder.course import deadlines
-from autograder.model import Standing
+from autograder.model import Grade
 from autograder.portal.graders import Graders
 from autograder.portal.links import Person
 from autograder.portal.site import Site
@@ -32,7 +32,7 @@ def way_back(name: str, student: str | None = None) -> list[tuple[str, str]]:
     return links
 
 
-def report(standing: Standing) -> str:
+def report(standing: Grade) -> str:
     """The feedback on the notebook that the request names, or on the first."""
     result = standing.result
     names = [notebook.name for notebook in result.notebooks] or [result.assignment]

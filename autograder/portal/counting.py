@@ -6,7 +6,7 @@ from autograder.course.rules import read_rules
 from autograder.grading.inbox import Inbox
 from autograder.grading.placing import place_submission
 from autograder.grading.store import Record
-from autograder.model import Standing
+from autograder.model import Grade
 from autograder.portal.attempts import Attempt, Outcome
 from autograder.portal.site import Site
 
@@ -90,7 +90,7 @@ def _best(site: Site, attempts: list[Attempt]) -> Attempt | None:
     return max(graded, key=rank)[0] if graded else None
 
 
-def standings_of(site: Site, attempts: list[Attempt]) -> dict[int, tuple[Standing, bool]]:
+def standings_of(site: Site, attempts: list[Attempt]) -> dict[int, tuple[Grade, bool]]:
     """One student's graded attempts by id, each with whether it counts. Only that one has marks."""
     if not attempts:
         return {}

@@ -8,12 +8,12 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from autograder.grading.inbox import Inbox
-from autograder.grading.preflight import Workers
 from autograder.model import Ungradable, UserError
 from autograder.portal.attempts import Attempt, Outcome
 from autograder.portal.chores import RETRY_SECONDS, Chores
 from autograder.portal.counting import settle
 from autograder.portal.site import Site, now
+from autograder.workers import Workers
 
 log = logging.getLogger(__name__)
 QUIET = timedelta(seconds=30)  # since the last attempt was graded

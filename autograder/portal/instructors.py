@@ -16,7 +16,7 @@ from autograder.course.late import read_policy
 from autograder.course.rules import Rules, write_rules
 from autograder.grading.exporting import export_grades
 from autograder.grading.lateness import follow
-from autograder.model import Standing, UserError
+from autograder.model import Grade, UserError
 from autograder.portal.context import graders, report, site, way_back
 from autograder.portal.counting import settle, settle_class, standings_of
 from autograder.reports import class_page
@@ -108,7 +108,7 @@ def regrade(name: str) -> Response:
 
 @pages.get("/<name>/report")
 def class_report(name: str) -> str:
-    def address(standing: Standing) -> str:
+    def address(standing: Grade) -> str:
         return url_for(".student", name=name, student=standing.result.student)
 
     return class_page(name, site.ledger(name).standings(), address, way_back(name))

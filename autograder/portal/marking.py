@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 from msgspec.structs import replace
 
 from autograder.course.fingerprint import digest
-from autograder.model import CellResult, Standing
+from autograder.model import CellResult, Grade
 from autograder.portal.context import site
 from autograder.portal.counting import settle
 from autograder.portal.questions import graded_cells
@@ -18,16 +18,14 @@ MAX_COMMENT = 10_000
 REUSABLE = 15  # comments on offer
 
 
-def _version(standing: Standing, exercise: Exercise) -> str:
+def _version(standing: Grade, exercise: Exercise) -> str:
     """Changes when what the marker reads does. The work for a task can be anywhere."""
     everything = (cell for notebook in standing.result.notebooks for cell in notebook.cells)
     cells = (each.cell for each in exercise.answers or everything)
     return digest([(cell.source, cell.attachments) for cell in cells])[:32]
 
 
-def _find(
-    name: str, notebook: str, cell: str, student: str
-) -> tuple[Standing, Exercise, CellResult]:
+def _find(name: str, notebook: str, cell: str, student: str) -> tuple[Grade, Exercise, CellResult]:
     standing = (site.knows(name, student) and site.ledger(name).standing(student)) or abort(404)
     for each, exercise, result in graded_cells(standing.result):
         if (each, result.cell.grade_id) == (notebook, cell):

@@ -9,12 +9,12 @@ from filelock import FileLock, Timeout
 from waitress import create_server
 
 from autograder.course import Course
-from autograder.grading.preflight import Workers
 from autograder.model import UserError
 from autograder.portal.app import create_app
 from autograder.portal.graders import Graders
 from autograder.portal.site import Site
 from autograder.portal.uploads import MAX_BYTES
+from autograder.workers import Workers
 
 LOOPBACK = "127.0.0.1"
 

@@ -18,7 +18,7 @@ from flask import (
 from flask.typing import ResponseReturnValue
 
 from autograder.course.deadlines import due_date
-from autograder.model import Standing, Ungradable
+from autograder.model import Grade, Ungradable
 from autograder.notebooks.folder import MB
 from autograder.portal import uploads
 from autograder.portal.attempts import Attempt
@@ -152,7 +152,7 @@ def grade(name: str) -> str:
     return report(_grade(name) or abort(404))
 
 
-def _grade(name: str) -> Standing | None:
+def _grade(name: str) -> Grade | None:
     """What counts for this student, however it was handed in, if they may know it."""
     hidden = person.instructor or site.rules(name).held
     return None if hidden else site.ledger(name).standing(person.id)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from math import ceil, isfinite
 from statistics import mean, median
 
-from autograder.model import Bars, CheckResult, Finding, Standing
+from autograder.model import Bars, CheckResult, Finding, Grade
 from autograder.reports.exercises import Exercise, exercises
 from autograder.reports.pages import points, render
 
@@ -92,15 +92,15 @@ class Cohort:
         self.exercises: dict[tuple[str, str | None], ExerciseTally] = {}
         self.mistakes: dict[tuple[int, str], Mistake] = {}
 
-    def add(self, standing: Standing, address: str | None) -> None:
-        result = standing.result
+    def add(self, grade: Grade, address: str | None) -> None:
+        result = grade.result
         student = Student(
             id=result.student,
-            name=standing.name,
+            name=grade.name,
             address=address,
-            score=standing.score,
-            awaiting=standing.awaiting,
-            penalty=sum(standing.penalties.values()),
+            score=grade.score,
+            awaiting=grade.awaiting,
+            penalty=sum(grade.penalties.values()),
             message=result.message,
             repairs=result.repairs,
         )
@@ -113,7 +113,7 @@ class Cohort:
                     (notebook.name, exercise.graded[0].cell.grade_id),
                     ExerciseTally(prefix + exercise.title, exercise.points),
                 )
-                scores = [standing.cell_score(notebook.name, cell) for cell in exercise.graded]
+                scores = [grade.cell_score(notebook.name, cell) for cell in exercise.graded]
                 self._count(tally, exercise, scores, student)
 
     def _count(
@@ -151,14 +151,14 @@ def histogram(scores: Sequence[float], out_of: float) -> list[tuple[str, int]]:
 
 def class_page(
     assignment: str,
-    standings: Iterable[Standing],
-    address: Callable[[Standing], str | None] = lambda standing: None,
+    grades: Iterable[Grade],
+    address: Callable[[Grade], str | None] = lambda grade: None,
     links: Sequence[tuple[str, str]] = (),
 ) -> str:
     """The class report. `address` says where a student's name should lead."""
     cohort = Cohort()
-    for standing in standings:
-        cohort.add(standing, address(standing))
+    for grade in grades:
+        cohort.add(grade, address(grade))
     scores = [student.score for student in cohort.students if student.score is not None]
     return render(
         "class.html",

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from autograder.model import CellResult, CheckResult, Finding, NotebookResult, Standing
+from autograder.model import CellResult, CheckResult, Finding, Grade, NotebookResult
 from autograder.reports.exercises import Exercise, exercises
 from autograder.reports.pages import render
 
@@ -63,24 +63,24 @@ class _Findings:
         return list(said.values())
 
 
-def feedback_page(standing: Standing, notebook: str, links: Sequence[tuple[str, str]] = ()) -> str:
+def feedback_page(grade: Grade, notebook: str, links: Sequence[tuple[str, str]] = ()) -> str:
     """One notebook's feedback. `links` are (text, address) pairs for a bar above it."""
-    result = standing.result
+    result = grade.result
     empty = NotebookResult(name=notebook, cells=())
     graded = next((each for each in result.notebooks if each.name == notebook), empty)
     findings = _Findings()
     sections = [
-        _section(standing, notebook, exercise, f"exercise-{number}", findings)
+        _section(grade, notebook, exercise, f"exercise-{number}", findings)
         for number, exercise in enumerate(exercises(graded), 1)
     ]
     others = (cell.error for cell in graded.cells if cell.cell.role in ("given", "own"))
     errors = [said for said in findings.say(others, "") if not said.repeat]
-    scores = [(cell, standing.cell_score(notebook, cell)) for cell in graded.cells if cell.graded]
+    scores = [(cell, grade.cell_score(notebook, cell)) for cell in graded.cells if cell.graded]
     earned = sum(score or 0.0 for _, score in scores)
     sizes = accumulate(len(each.cell.source) for each in graded.cells)
     return render(
         "feedback.html",
-        standing=standing,
+        grade=grade,
         result=result,
         notebook=graded,
         links=links,
@@ -90,17 +90,17 @@ def feedback_page(standing: Standing, notebook: str, links: Sequence[tuple[str, 
         first=_most_useful(sections),
         cells={each.cell.number: each.cell for each in graded.cells if each.cell.number},
         marked=findings.lines,
-        score=max(0.0, earned - standing.penalties.get(notebook, 0.0)),
-        penalty=standing.penalties.get(notebook, 0.0),
+        score=max(0.0, earned - grade.penalties.get(notebook, 0.0)),
+        penalty=grade.penalties.get(notebook, 0.0),
         out_of=sum(cell.cell.points for cell, _ in scores),
         waiting=sum(cell.cell.points for cell, score in scores if score is None),
     )
 
 
 def _section(
-    standing: Standing, notebook: str, exercise: Exercise, anchor: str, findings: _Findings
+    grade: Grade, notebook: str, exercise: Exercise, anchor: str, findings: _Findings
 ) -> Section:
-    scores = [standing.cell_score(notebook, cell) for cell in exercise.graded]
+    scores = [grade.cell_score(notebook, cell) for cell in exercise.graded]
     section = Section(exercise, anchor, None if None in scores else sum(filter(None, scores)))
     section.errors = findings.say((answer.error for answer in exercise.answers), anchor)
     section.checks = [

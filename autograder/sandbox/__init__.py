@@ -4,7 +4,7 @@ The modules here are the judge's side. `walls` builds the confinement, `guest` r
 `inside` is what other code that runs there may use.
 """
 
-from autograder.sandbox.notebook import NotebookRun
+from autograder.sandbox.notebook import RestartingKernel
 from autograder.sandbox.process import Process, Raised, Stopped
 from autograder.sandbox.session import Sandbox, Session
 from autograder.sandbox.wire import CellRun, Error
@@ -12,9 +12,9 @@ from autograder.sandbox.wire import CellRun, Error
 __all__ = [
     "CellRun",
     "Error",
-    "NotebookRun",
     "Process",
     "Raised",
+    "RestartingKernel",
     "Sandbox",
     "Session",
     "Stopped",

@@ -14,7 +14,7 @@ from autograder.sandbox.wire import CellRun
 _Step = Callable[[Process], object]
 
 
-class NotebookRun:
+class RestartingKernel:
     """A kernel that is rebuilt after a crash, by running what came before again in a new session.
 
     That costs a healthy notebook nothing, where a checkpoint before each cell would cost a fork.

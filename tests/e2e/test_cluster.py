@@ -9,8 +9,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from autograder.grading.cluster import Cluster
 from autograder.model import UserError
+from autograder.workers.cluster import Cluster
 from tests.support.checked_course import Checked
 from tests.support.plain_course import PlainCourse, command
 

@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from autograder.model import Mark
 from autograder.reports import class_page
 from autograder.reports.cohort import histogram
-from tests.support.standings import lesson, ungradable
+from tests.support.grades import lesson, ungradable
 
 
-def sections(*standings):
-    html = class_page("cv_exercises", iter(standings), lambda s: f"/{s.result.student}")
+def sections(*grades):
+    html = class_page("cv_exercises", iter(grades), lambda s: f"/{s.result.student}")
     cards = BeautifulSoup(html, "html.parser").select("section")
     return {card.h2.text if card.h2 else "": " ".join(card.get_text(" ").split()) for card in cards}
 

@@ -6,7 +6,7 @@ from autograder.model import Bars, Finding, Mark, NotebookResult
 from autograder.reports import audit_page, feedback_page
 from autograder.reports.exercises import exercises
 from autograder.reports.pages import spans
-from tests.support.standings import (
+from tests.support.grades import (
     LEAK,
     LEAKY,
     MISTAKE,
@@ -18,8 +18,8 @@ from tests.support.standings import (
 )
 
 
-def read(standing, notebook="cv_exercises"):
-    return BeautifulSoup(feedback_page(standing, notebook), "html.parser").main
+def read(grade, notebook="cv_exercises"):
+    return BeautifulSoup(feedback_page(grade, notebook), "html.parser").main
 
 
 def words(element):
@@ -62,9 +62,9 @@ def test_marks_comments_and_lateness_change_the_score():
         "test_leak_free_scores": Mark(score=4),
         "better_model": Mark(comment="Nearly."),
     }
-    standing = lesson(marks={"cv_exercises": marks}, penalties={"cv_exercises": 1.25})
-    page = read(standing)
-    assert words(page.select_one(".total")) == f"{standing.score} / 13" == "7.25 / 13"
+    grade = lesson(marks={"cv_exercises": marks}, penalties={"cv_exercises": 1.25})
+    page = read(grade)
+    assert words(page.select_one(".total")) == f"{grade.score} / 13" == "7.25 / 13"
     for text in ("Pair <the> folds.", "Nearly.", "penalty of 1.25 points", "to 4 / 4"):
         assert text in words(page)
     assert MISTAKE.message in words(page.select_one(".first")), "the leak was overruled"
@@ -112,12 +112,12 @@ def test_repairs_and_failed_cells_are_listed():
 
 
 def test_each_notebook_has_its_own_score_and_the_total():
-    standing = lesson()
+    grade = lesson()
     extra = NotebookResult(
         name="extra", cells=(cell("test", "", "t", points=2, checks=(check("t"),)),)
     )
-    result = replace(standing.result, notebooks=(*standing.result.notebooks, extra), max_score=15)
-    page = read(replace(standing, result=result), "extra")
+    result = replace(grade.result, notebooks=(*grade.result.notebooks, extra), max_score=15)
+    page = read(replace(grade, result=result), "extra")
     assert words(page.select_one(".total")) == "2 / 2"
     assert "together: 6 / 15" in words(page)
 

@@ -20,7 +20,7 @@ from autograder.reports import (
 )
 from autograder.reports.markup import markdown
 from tests.support.browser import fits_a_phone
-from tests.support.standings import cell, check, lesson, standing_of, ungradable
+from tests.support.grades import cell, check, lesson, standing_of, ungradable
 
 RUN = "window.ran=1"
 REMOTE = "https://remote.invalid/x"
@@ -108,7 +108,7 @@ def test_the_same_text_runs_when_it_is_not_sanitised(page):
 def test_our_pages_are_inert_even_without_their_content_policy(page):
     text = ACTIVE[1]
     finding = Finding(kind=text, message=f"`{text}`", advice=text, detail=text)
-    standing = standing_of(
+    grade = standing_of(
         *CELLS,
         cell("test", text, "t", points=2, checks=(check(text, "failed", finding, note=text),)),
         student=text,
@@ -117,16 +117,16 @@ def test_our_pages_are_inert_even_without_their_content_policy(page):
         marks={"cv_exercises": {"t": Mark(comment=text)}},
     )
     for html in (
-        feedback_page(standing, "cv_exercises"),
-        class_page(text, [standing, ungradable(text, text)]),
+        feedback_page(grade, "cv_exercises"),
+        class_page(text, [grade, ungradable(text, text)]),
     ):
         assert "default-src 'none'" in html
         assert visit(page, html.replace("Content-Security-Policy", "off")) == (False, [], 0)
 
 
 def test_pages_fit_a_phone(page):
-    standing = lesson(essay="x" * 300, fault="y" * 300)
-    for html in feedback_page(standing, "cv_exercises"), class_page("cv_exercises", [standing]):
+    grade = lesson(essay="x" * 300, fault="y" * 300)
+    for html in feedback_page(grade, "cv_exercises"), class_page("cv_exercises", [grade]):
         page.set_content(html)
         assert fits_a_phone(page)
 

@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 from autograder.model import Limits, UserError
-from autograder.sandbox import NotebookRun, Raised, Sandbox, Stopped
+from autograder.sandbox import Raised, RestartingKernel, Sandbox, Stopped
 from autograder.sandbox.view import PACKAGE
 
 SMALL = Limits(memory_mb=300, disk_mb=20, processes=16)
@@ -228,7 +228,7 @@ LIMITS = {
 @pytest.mark.parametrize("name", LIMITS)
 def test_a_limit_costs_only_its_own_cell(confined, name):
     code, reasons = LIMITS[name]
-    with NotebookRun(lambda: confined.open({}, SMALL)) as notebook:
+    with RestartingKernel(lambda: confined.open({}, SMALL)) as notebook:
         notebook.run_cell("a = 1", 1, 5)
         stopped = notebook.run_cell(f"b = 2\n{code}\nb = 0", 2, 0.3 if reasons == "time" else 20)
         assert stopped.stopped in reasons.split()
@@ -238,7 +238,7 @@ def test_a_limit_costs_only_its_own_cell(confined, name):
 
 
 def test_a_later_cell_is_not_blamed_for_processes_left_running(confined):
-    with NotebookRun(lambda: confined.open({}, SMALL)) as notebook:
+    with RestartingKernel(lambda: confined.open({}, SMALL)) as notebook:
         notebook.run_cell("!for n in $(seq 20); do sleep 60 & done", 1, 20)
         assert notebook.run_cell("import time\ntime.sleep(1)\n1", 2, 20).value == 1
 

@@ -2,7 +2,7 @@
 
 from textwrap import dedent
 
-from autograder.grading.judge import grade
+from autograder.judge import grade
 from autograder.model import Assignment, Cell, Limits, Notebook
 from autograder.notebooks import answer_with, solutions
 

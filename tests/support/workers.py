@@ -2,7 +2,7 @@
 
 import pytest
 
-from autograder.grading.pool import Pool
+from autograder.workers.pool import Pool
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""Results built by hand, for pages that are rendered from a `Standing` alone."""
+"""Results built by hand, for pages that are rendered from a `Grade` alone."""
 
 from datetime import UTC, datetime
 
@@ -9,9 +9,9 @@ from autograder.model import (
     CheckResult,
     Finding,
     Folds,
+    Grade,
     NotebookResult,
     Result,
-    Standing,
     Table,
 )
 
@@ -84,11 +84,11 @@ def standing_of(*cells, student="ana", repairs=(), **more):
         notebooks=(NotebookResult(name="cv_exercises", cells=cells),),
         repairs=repairs,
     )
-    return Standing(result=result, **more)
+    return Grade(result=result, **more)
 
 
 def ungradable(student="ana", message="`cv_exercises.ipynb` is not a notebook."):
-    return Standing(
+    return Grade(
         result=Result(
             assignment="cv_exercises",
             student=student,

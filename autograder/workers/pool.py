@@ -8,7 +8,7 @@ import threading
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from typing import Self
 
-from autograder.grading.judge import grade
+from autograder.judge import grade
 from autograder.model import Assignment, Limits, Result, Submission
 from autograder.sandbox import Sandbox
 from autograder.sandbox.session import ONE_THREAD

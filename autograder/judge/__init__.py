@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec import structs
 
-from autograder.grading.judge.cells import Sitting
-from autograder.grading.judge.keys import answer_key
+from autograder.judge.key_cache import answer_key_for
+from autograder.judge.notebook_run import NotebookRun
 from autograder.model import Assignment, NotebookResult, Result, Submission, Ungradable
 from autograder.notebooks import rebuild, write_notebook
 from autograder.sandbox import Sandbox
@@ -16,7 +16,11 @@ __all__ = ["grade"]
 
 
 def grade(assignment: Assignment, submission: Submission, sandbox: Sandbox) -> Result:
-    key = answer_key(assignment, sandbox)
+    key = answer_key_for(assignment, sandbox)
+    missing = {
+        n: p.read_bytes() for n, p in assignment.own_files.items() if n not in submission.files
+    }
+    submission = structs.replace(submission, files=missing | submission.files)
     points = key.points if key else {}
     assignment = structs.replace(
         assignment,
@@ -40,13 +44,13 @@ def grade(assignment: Assignment, submission: Submission, sandbox: Sandbox) -> R
     left: dict[str, bytes] = {}
     notebooks, private = [], False
     for notebook in rebuilt.notebooks:
-        sitting = Sitting(assignment, notebook, files, sandbox, points, private=private, left=left)
-        with sitting:
+        run = NotebookRun(assignment, notebook, files, sandbox, points, private=private, left=left)
+        with run:
             # As under nbgrader, a later notebook finds the files that an earlier one wrote.
-            written = sitting.run.written() if notebook is not rebuilt.notebooks[-1] else {}
-            cells = key.check(sitting, submission.student) if key else sitting.results
+            written = run.kernel.written() if notebook is not rebuilt.notebooks[-1] else {}
+            cells = key.check(run, submission.student) if key else run.results
         left = {name: data for name, data in written.items() if _given(files, name) != data}
-        private = sitting.private and bool(left)
+        private = run.private and bool(left)
         notebooks.append(
             NotebookResult(name=notebook.name, cells=tuple(cells), metadata=notebook.metadata)
         )

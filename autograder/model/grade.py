@@ -1,4 +1,4 @@
-"""A result together with what people added to it in the gradebook."""
+"""A result together with what people added to it."""
 
 from datetime import datetime
 
@@ -13,13 +13,15 @@ class Mark(Struct, frozen=True, kw_only=True):
     comment: str | None = None
 
 
-class Standing(Struct, frozen=True, kw_only=True):
+class Grade(Struct, frozen=True, kw_only=True):
     result: Result
     name: str | None = None  # the student's full name
     marks: dict[str, dict[str, Mark]] = {}  # by notebook, then grade id
     penalties: dict[str, float] = {}  # points lost for lateness, by notebook
     submitted_at: datetime | None = None
     due_at: datetime | None = None  # with this student's extension
+    attempt: int | None = None  # which of the student's submissions this is, from 1
+    counts: bool = True  # whether it is the one that gives the student's grade
 
     def mark(self, notebook: str, cell: CellResult) -> Mark:
         return self.marks.get(notebook, {}).get(cell.cell.grade_id or "", Mark())

@@ -8,9 +8,9 @@ from typing import Self
 
 from msgspec import msgpack, structs
 
-from autograder.grading.judge.plain import finding_of, score_test
+from autograder.judge.nbgrader_tests import finding_of, score_test
 from autograder.model import Assignment, Cell, CellResult, Finding, Notebook
-from autograder.sandbox import CellRun, NotebookRun, Sandbox
+from autograder.sandbox import CellRun, RestartingKernel, Sandbox
 
 _MAX_OUTPUT = 12 << 20
 _MAX_OVERRUNS = 5  # by the student's own cells, of which there could be any number
@@ -20,7 +20,7 @@ _NOT_RUN = Finding(
 )
 
 
-class Sitting:
+class NotebookRun:
     """Runs the cells and keeps a snapshot before each test cell in `checked`.
 
     With `hidden` off, no hidden test is run, and so all that the notebook says can be shown.
@@ -46,19 +46,19 @@ class Sitting:
         # Room for our own: each snapshot, and the calls that it has yet to reap.
         roomier = structs.replace(limits, processes=limits.processes + 3 * len(checked))
         self.open = partial(sandbox.open, self.files, roomier, assignment.private)
-        self.run = NotebookRun(self.open)
+        self.kernel = RestartingKernel(self.open)
         self._checked, self._hidden = checked, hidden
         self._overruns, self._room = 0, _MAX_OUTPUT
         try:
             self.results = [self._run(cell) for cell in notebook.cells]
         except BaseException:
-            self.run.close()
+            self.kernel.close()
             raise
 
     def _run(self, cell: Cell) -> CellResult:
         checked = cell.role == "test" and cell.grade_id in self._checked
         if checked:
-            self.run.snapshot(cell.grade_id or "")
+            self.kernel.snapshot(cell.grade_id or "")
         if cell.role == "own" and cell.cell_type == "code" and self._overruns >= _MAX_OVERRUNS:
             return CellResult(cell, error=_NOT_RUN)
         code = cell.code if self._hidden and not checked else cell.source
@@ -66,7 +66,7 @@ class Sitting:
         if cell.runs and code.strip():
             self.private |= code != cell.source
             number = None if cell.role == "test" or code != cell.source else cell.number
-            run = self.run.run_cell(code, number, self.assignment.limits.cell_seconds)
+            run = self.kernel.run_cell(code, number, self.assignment.limits.cell_seconds)
             self._overruns += cell.role == "own" and run.stopped is not None
         finding = finding_of(run, cell, self.notebook.cells, self.assignment.limits, self.private)
         result = CellResult(cell, self._kept(run), self.private)
@@ -87,4 +87,4 @@ class Sitting:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.run.close()
+        self.kernel.close()

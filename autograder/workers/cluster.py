@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 from cachetools import TTLCache, cached
 
-from autograder.grading.parcel import Parcel, grade_parcel, open_sandbox
 from autograder.model import Assignment, Result, Submission, UserError
+from autograder.workers.bundle import AssignmentBundle, grade_bundle, open_sandbox
 
 _CONNECT_SECONDS = 15
 _WORKER_SECONDS = 120
@@ -39,7 +39,7 @@ class Cluster:
                 "A tls:// address needs Dask's certificate settings; see docs/clusters.md."
             ) from error
         self._unconfined = unconfined
-        self._parcels: dict[str, tuple[Assignment, Any]] = {}
+        self._bundles: dict[str, tuple[Assignment, Any]] = {}
         self._threads = cached(TTLCache(1, 5))(lambda: sum(self._client.nthreads().values()))
         try:
             self._check_workers(address)
@@ -56,7 +56,7 @@ class Cluster:
             raise UserError("The scheduler has gone. Start it, and run again to finish.")
         with warnings.catch_warnings(action="ignore"):  # Dask remarks on large arguments
             task = self._client.submit(
-                grade_parcel, self._parcel(assignment), submission, self._unconfined, pure=False
+                grade_bundle, self._bundle(assignment), submission, self._unconfined, pure=False
             )
         future: Future[Result] = Future()
 
@@ -79,13 +79,15 @@ class Cluster:
         with suppress(OSError, TimeoutError):
             self._client.close()
 
-    def _parcel(self, assignment: Assignment) -> Any:
-        if self._parcels.get(assignment.name, (None,))[0] != assignment:
+    def _bundle(self, assignment: Assignment) -> Any:
+        if self._bundles.get(assignment.name, (None,))[0] != assignment:
             # A task, since the scheduler can run that again if its worker dies. Scattered data
             # would be lost.
-            task = self._client.submit(Parcel.arrive, Parcel.pack(assignment), pure=False)
-            self._parcels[assignment.name] = (assignment, task)
-        return self._parcels[assignment.name][1]
+            task = self._client.submit(
+                AssignmentBundle.arrive, AssignmentBundle.pack(assignment), pure=False
+            )
+            self._bundles[assignment.name] = (assignment, task)
+        return self._bundles[assignment.name][1]
 
     def _check_workers(self, address: str) -> None:
         try:

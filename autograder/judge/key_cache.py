@@ -7,17 +7,17 @@ from autograder.model import Assignment
 from autograder.sandbox import Sandbox
 
 if TYPE_CHECKING:
-    from autograder.grading.judge.key import AnswerKey
+    from autograder.judge.answer_key import AnswerKey
 
 _KEPT = 16
 _local = threading.local()  # a key's sandbox serves one conversation at a time
 
 
-def answer_key(assignment: Assignment, sandbox: Sandbox) -> "AnswerKey | None":
+def answer_key_for(assignment: Assignment, sandbox: Sandbox) -> "AnswerKey | None":
     if assignment.reference is None:
         return None
     # Imported here, so that a plain nbgrader course never pays for pandas and Hypothesis.
-    from autograder.grading.judge.key import AnswerKey
+    from autograder.judge.answer_key import AnswerKey
 
     keys: dict[str, AnswerKey] = vars(_local).setdefault("keys", {})
     key = keys.pop(assignment.name, None)

@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from autograder.grading.judge import grade
+from autograder.judge import grade
 from autograder.notebooks import answer_with
 from tests.support.authored import AuthoredCourse
 

@@ -14,7 +14,7 @@ from typing import Any, Self
 
 from msgspec import structs
 
-from autograder.grading.judge import grade
+from autograder.judge import grade
 from autograder.model import Assignment, Limits, Result, Submission, UserError
 from autograder.sandbox import Sandbox
 
@@ -22,7 +22,7 @@ _MUST_MATCH = ("ml-autograder", "numpy", "pandas", "scipy", "scikit-learn", "hyp
 _lock = threading.Lock()
 
 
-class Parcel:
+class AssignmentBundle:
     def __init__(self, assignment: Assignment, archive: bytes, versions: dict[str, str]) -> None:
         self.assignment, self.archive, self.versions = assignment, archive, versions
         self._unpacked: Assignment | None = None
@@ -33,6 +33,8 @@ class Parcel:
         with tarfile.open(fileobj=buffer, mode="w", dereference=True) as archive:
             for name, path in assignment.supplied.items():
                 archive.add(path, f"supplied/{name}")
+            for name, path in assignment.own_files.items():
+                archive.add(path, f"own/{name}")
             if assignment.reference:  # with the folder above it, which holds what labs share
                 archive.add(assignment.reference.parent, "reference")
         return cls(assignment, buffer.getvalue(), _versions())
@@ -41,7 +43,7 @@ class Parcel:
         return self
 
     def unpacked(self, under: str) -> Assignment:
-        """The assignment with its files on this machine, for as long as Dask keeps the parcel."""
+        """The assignment with its files on this machine, for as long as Dask keeps the bundle."""
         if self._unpacked is None:
             for name, theirs in _versions().items():
                 if theirs != self.versions[name]:
@@ -59,6 +61,7 @@ class Parcel:
             self._unpacked = structs.replace(
                 there,
                 supplied={name: folder / "supplied" / name for name in there.supplied},
+                own_files={name: folder / "own" / name for name in there.own_files},
                 reference=there.reference and folder / "reference" / there.reference.name,
                 cache=None,
                 private=(*there.private, Path(under)),
@@ -66,17 +69,17 @@ class Parcel:
         return self._unpacked
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Parcel, (self.assignment, self.archive, self.versions)
+        return AssignmentBundle, (self.assignment, self.archive, self.versions)
 
     def __sizeof__(self) -> int:
         return len(self.archive)
 
 
-def grade_parcel(parcel: Parcel, submission: Submission, unconfined: bool) -> Result:
+def grade_bundle(bundle: AssignmentBundle, submission: Submission, unconfined: bool) -> Result:
     from distributed import get_worker
 
     with _lock:
-        assignment, sandbox = parcel.unpacked(get_worker().local_directory), _sandbox(unconfined)
+        assignment, sandbox = bundle.unpacked(get_worker().local_directory), _sandbox(unconfined)
     return grade(assignment, submission, sandbox)
 
 

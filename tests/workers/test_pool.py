@@ -2,7 +2,7 @@ from concurrent.futures import BrokenExecutor, wait
 
 import pytest
 
-from autograder.grading.pool import Pool
+from autograder.workers.pool import Pool
 from tests.support.plain_course import PlainCourse, fresh
 
 

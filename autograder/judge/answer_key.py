@@ -11,9 +11,9 @@ from autograder.checks.declare import Preview
 from autograder.checks.loading import describe_fault
 from autograder.checks.previews import preview_table
 from autograder.checks.runner import Exercise
-from autograder.grading.judge.cells import Sitting
-from autograder.grading.judge.hints import with_hint
-from autograder.grading.judge.memo import KeptMemo, Memo
+from autograder.judge.hints import with_hint
+from autograder.judge.memo import KeptMemo, Memo
+from autograder.judge.notebook_run import NotebookRun
 from autograder.model import (
     Assignment,
     CellResult,
@@ -23,7 +23,7 @@ from autograder.model import (
     UserError,
 )
 from autograder.notebooks import answer_with, rebuild, solutions
-from autograder.sandbox import NotebookRun, Process, Raised, Sandbox, Stopped, inside
+from autograder.sandbox import Process, Raised, RestartingKernel, Sandbox, Stopped, inside
 from autograder.sandbox.explain import UNANSWERED
 
 
@@ -46,7 +46,7 @@ class AnswerKey:
         # With data for each student, the files would only grow and seldom be read.
         kept = None if self.checks.per_student else assignment.cache
         self._memo = KeptMemo(kept, assignment.fingerprint) if kept else Memo()
-        self._runs: dict[str, NotebookRun] = {}
+        self._kernels: dict[str, RestartingKernel] = {}
         self._references: dict[str, Function] = {}
 
     def with_points(self, notebook: Notebook) -> Notebook:
@@ -56,24 +56,22 @@ class AnswerKey:
         )
         return structs.replace(notebook, cells=tuple(cells))
 
-    def check(self, sitting: Sitting, student: str) -> list[CellResult]:
-        """The sitting's results, with the checked cells scored."""
-        results = list(sitting.results)
-        work = Work(sitting.notebook.cells, sitting.files, self.assignment.limits, sitting.open)
+    def check(self, run: NotebookRun, student: str) -> list[CellResult]:
+        """The run's results, with the checked cells scored."""
+        results = list(run.results)
+        work = Work(run.notebook.cells, run.files, self.assignment.limits, run.open)
         exercises = {
-            position: Exercise(
-                self.checks, name, self._reference(sitting.notebook.name, name), work
-            )
+            position: Exercise(self.checks, name, self._reference(run.notebook.name, name), work)
             for position, result in enumerate(results)
             if result.cell.role == "test" and result.cell.grade_id in self.points
             for name in [(result.cell.grade_id or "").removeprefix("test_")]
         }
-        students = {n: _student(sitting, each.name) for n, each in exercises.items()}
-        missing = {n: _missing(sitting, function) for n, function in students.items()}
+        students = {n: _student(run, each.name) for n, each in exercises.items()}
+        missing = {n: _missing(run, function) for n, function in students.items()}
 
         # Public data first: nothing that this sandbox says can be shown once it has seen the rest.
         with ExitStack() as stack:
-            public = stack.enter_context(self._public(sitting)) if sitting.private else None
+            public = stack.enter_context(self._public(run)) if run.private else None
             for n, function in students.items():
                 if missing[n] is None:
                     shown = _student(public, function.name) if public else function
@@ -84,10 +82,10 @@ class AnswerKey:
         draw = draw.within("student", student) if self.checks.per_student else draw
         for n, exercise in exercises.items():
             exercise.run(students[n], draw.within(exercise.name), missing[n])
-        sitting.run.close()
+        run.kernel.close()
 
         if unexplained := [n for n, exercise in exercises.items() if exercise.unexplained]:
-            with self._public(sitting, max(unexplained) + 1) as public:
+            with self._public(run, max(unexplained) + 1) as public:
                 for n in unexplained:
                     exercises[n].explain(_student(public, exercises[n].name))
         for n, exercise in exercises.items():
@@ -99,16 +97,18 @@ class AnswerKey:
         return results
 
     def close(self) -> None:
-        for run in self._runs.values():
-            run.close()
+        for kernel in self._kernels.values():
+            kernel.close()
 
-    def _public(self, sitting: Sitting, cells: int | None = None) -> Sitting:
+    def _public(self, run: NotebookRun, cells: int | None = None) -> NotebookRun:
         """The same notebook in a sandbox that has seen nothing hidden."""
         # What the cells did the first time is known, so one that ran out of time is left out.
-        kept = [r.cell for r in sitting.results[:cells] if not _timed_out(r)]
-        notebook = structs.replace(sitting.notebook, cells=tuple(kept))
-        files = sitting.public_files
-        return Sitting(self.assignment, notebook, files, self.sandbox, self.points, hidden=False)
+        kept = [r.cell for r in run.results[:cells] if not _timed_out(r)]
+        notebook = structs.replace(run.notebook, cells=tuple(kept))
+        files = run.public_files
+        return NotebookRun(
+            self.assignment, notebook, files, self.sandbox, self.points, hidden=False
+        )
 
     def _previews(self, student: Function, reference: Function) -> tuple[Evidence, ...]:
         tables = []
@@ -146,37 +146,37 @@ class AnswerKey:
         return self._references[name]
 
     def _fork_reference(self, notebook: str, name: str, source: str | None) -> Process:
-        if notebook not in self._runs:
+        if notebook not in self._kernels:
             assignment = self.assignment
             solved = rebuild(assignment, answer_with(assignment, "reference", self._solutions))
             [cells] = (each for each in solved.notebooks if each.name == notebook)
-            sitting = Sitting(assignment, cells, assignment.supplied, self.sandbox, self.points)
-            sitting.run.trust()
-            self._runs[notebook] = sitting.run
-        process = self._runs[notebook].fork(f"test_{name}")
+            run = NotebookRun(assignment, cells, assignment.supplied, self.sandbox, self.points)
+            run.kernel.trust()
+            self._kernels[notebook] = run.kernel
+        process = self._kernels[notebook].fork(f"test_{name}")
         if source is not None:
             process.run_cell(source, None, self.assignment.limits.cell_seconds)
         return process
 
 
-def _student(sitting: Sitting, name: str) -> Function:
-    cell = next((c.number for c in sitting.notebook.cells if c.grade_id == name), None)
-    fork = partial(sitting.run.fork, f"test_{name}")
-    limits = sitting.assignment.limits
-    return Function(name, cell, limits, fork, Memo(), _tidy=sitting.run.tidy)
+def _student(run: NotebookRun, name: str) -> Function:
+    cell = next((c.number for c in run.notebook.cells if c.grade_id == name), None)
+    fork = partial(run.kernel.fork, f"test_{name}")
+    limits = run.assignment.limits
+    return Function(name, cell, limits, fork, Memo(), _tidy=run.kernel.tidy)
 
 
 def _timed_out(result: CellResult) -> bool:
     return result.cell.role == "own" and bool(result.error and result.error.kind == "time-limit")
 
 
-def _missing(sitting: Sitting, function: Function) -> Finding | None:
+def _missing(run: NotebookRun, function: Function) -> Finding | None:
     """Why there is nothing to check, if the answer is blank or does not define its function."""
     name = function.name
-    answer = next((each for each in sitting.results if each.cell.grade_id == name), None)
+    answer = next((each for each in run.results if each.cell.grade_id == name), None)
     defined, cell = True, None
     with suppress(KeyError, Raised, Stopped, TypeError, ValueError):
-        defined, cell = sitting.run.snapshots[f"test_{name}"].call(inside.defined_in, name)
+        defined, cell = run.kernel.snapshots[f"test_{name}"].call(inside.defined_in, name)
     if answer and not answer.cell.answered and (not defined or cell == answer.cell.number):
         return Finding(
             kind=UNANSWERED,
