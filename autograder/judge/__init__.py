@@ -42,10 +42,11 @@ def grade(assignment: Assignment, submission: Submission, sandbox: Sandbox) -> R
         files |= {f"{each.name}.ipynb": write_notebook(each) for each in rebuilt.notebooks}
     files |= assignment.supplied
     left: dict[str, bytes] = {}
-    notebooks, private = [], False
+    notebooks, private, mode = [], False, None
     for notebook in rebuilt.notebooks:
         run = NotebookRun(assignment, notebook, files, sandbox, points, private=private, left=left)
         with run:
+            mode = run.kernel.mode
             # As under nbgrader, a later notebook finds the files that an earlier one wrote.
             written = run.kernel.written() if notebook is not rebuilt.notebooks[-1] else {}
             cells = key.check(run, submission.student) if key else run.results
@@ -54,7 +55,9 @@ def grade(assignment: Assignment, submission: Submission, sandbox: Sandbox) -> R
         notebooks.append(
             NotebookResult(name=notebook.name, cells=tuple(cells), metadata=notebook.metadata)
         )
-    return result(status="graded", notebooks=tuple(notebooks), repairs=rebuilt.repairs)
+    return result(
+        status="graded", notebooks=tuple(notebooks), repairs=rebuilt.repairs, sandbox=mode
+    )
 
 
 def _given(files: dict[str, bytes | Path], name: str) -> bytes | None:

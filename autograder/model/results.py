@@ -11,6 +11,8 @@ from autograder.model.findings import Evidence, Finding
 # An nbformat 4 output. It is well formed, but its content is the student's and is not sanitised.
 Output = dict[str, Any]
 
+_IMPORT_ERRORS = ("ModuleNotFoundError", "ImportError")
+
 
 class CheckResult(Struct, frozen=True, kw_only=True):
     name: str
@@ -54,6 +56,16 @@ class CellResult(Struct, frozen=True, omit_defaults=True):
     def findings(self) -> tuple[Finding, ...]:
         return tuple(finding for check in self.checks for finding in check.findings)
 
+    @property
+    def lacks_library(self) -> bool:
+        """Whether this cell, or a call that its checks made, failed on an import."""
+        said = [
+            *(finding.message for finding in (self.error, *self.findings) if finding),
+            *(check.fault for check in self.checks if check.fault),
+            *(output["ename"] for output in self.outputs if output["output_type"] == "error"),
+        ]
+        return any(name in text for text in said for name in _IMPORT_ERRORS)
+
 
 class NotebookResult(Struct, frozen=True, kw_only=True):
     name: str
@@ -69,6 +81,8 @@ class Result(Struct, frozen=True, kw_only=True):
     message: str | None = None  # why it is ungradable
     notebooks: tuple[NotebookResult, ...] = ()
     repairs: tuple[str, ...] = ()
+    # The kind of sandbox in which the code ran: "namespaces", "landlock" or "unconfined".
+    sandbox: str | None = None
 
     def graded_cells(self) -> Iterator[tuple[str, CellResult]]:
         """Every cell that carries points, with its notebook's name."""
@@ -86,3 +100,8 @@ class Result(Struct, frozen=True, kw_only=True):
     def faults(self) -> tuple[str, ...]:
         checks = (check for _, cell in self.graded_cells() for check in cell.checks)
         return tuple(check.fault for check in checks if check.fault)
+
+    @property
+    def lacks_library(self) -> bool:
+        """Whether an import failed, so that installing a library could change the score."""
+        return any(cell.lacks_library for notebook in self.notebooks for cell in notebook.cells)

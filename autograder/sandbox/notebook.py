@@ -30,6 +30,10 @@ class RestartingKernel:
     def kernel(self) -> Process:
         return self._session.kernel
 
+    @property
+    def mode(self) -> str | None:
+        return self._session.mode
+
     def run_cell(self, source: str, number: int | None, seconds: float) -> CellRun:
         def up_to(line: int | None) -> Callable[[Process], CellRun]:
             return lambda kernel: kernel.run_cell(source, number, seconds, line)
