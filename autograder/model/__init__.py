@@ -9,7 +9,7 @@ from autograder.model.assignment import (
     Submission,
 )
 from autograder.model.errors import Ungradable, UserError
-from autograder.model.findings import Bars, Evidence, Finding, Folds, LeakKind, Table
+from autograder.model.findings import Bars, Evidence, Experiment, Finding, Folds, LeakKind, Table
 from autograder.model.grade import Grade, Mark
 from autograder.model.results import CellResult, CheckResult, NotebookResult, Output, Result
 
@@ -20,6 +20,7 @@ __all__ = [
     "CellResult",
     "CheckResult",
     "Evidence",
+    "Experiment",
     "Finding",
     "Folds",
     "Grade",

@@ -43,8 +43,20 @@ class Folds(Struct, frozen=True, tag=True):
 Evidence = Table | Bars | Folds
 
 
+class Experiment(Struct, frozen=True, kw_only=True):
+    """The rerun that proves a leak, in three whole sentences."""
+
+    change: str  # what we changed
+    moved: str  # what moved, although it must not
+    control: str  # what a run without the change did
+    picture: Folds | None = None
+
+
 class Finding(Struct, frozen=True, kw_only=True):
-    """One thing that is wrong. Text may hold `code` in backticks."""
+    """One thing that is wrong. Text may hold `code` in backticks.
+
+    A report shows `message`, `advice`, `cost` with `evidence`, and last, folded away, `experiment`.
+    """
 
     kind: str
     message: str
@@ -53,6 +65,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     cell: int | None = None  # as `Cell.number`
     line: int | None = None  # within the cell, from 1
     evidence: tuple[Evidence, ...] = ()
+    cost: str | None = None  # how far a leak flattered the score, where that was measured
+    experiment: Experiment | None = None
 
     @property
     def is_leak(self) -> bool:
