@@ -3,13 +3,11 @@
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 
-from autograder.checks import Crashed, Draw, OverLimit, Wrong
+from autograder.checks import Crashed, OverLimit, Wrong
 
 
 @contextmanager
-def naming_leaks(
-    draw: Draw, *properties: Callable[[], object], allowed: Container[str] = ()
-) -> Iterator[None]:
+def naming_leaks(*properties: Callable[[], object], allowed: Container[str] = ()) -> Iterator[None]:
     """If the comparison within fails, fail with the first leak that these properties find.
 
     An answer that agrees with the reference is never probed, so it cannot be accused and takes no
@@ -20,7 +18,7 @@ def naming_leaks(
     except (Crashed, OverLimit):
         raise
     except Wrong:
-        for assert_no_leak in properties if draw.hidden else ():
+        for assert_no_leak in properties:
             try:
                 assert_no_leak()
             except Wrong as wrong:

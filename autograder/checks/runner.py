@@ -71,7 +71,7 @@ class Exercise:
         try:
             credit = self._call(check, student, draw)
         except Wrong as wrong:
-            finding = self._fit_to_show(wrong)
+            finding = self._fit_to_show(wrong) if draw.hidden else wrong.finding
             if finding != wrong.finding and not finding.is_leak and "student" in check.parameters:
                 self.unexplained.append(check)
             found = (placed(finding, self.work.cells, student.cell),)

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from autograder.judge.key_cache import answer_key_for
 from autograder.judge.notebook_run import NotebookRun
+from autograder.judge.public import without_secrets
 from autograder.model import Assignment, NotebookResult, Result, Submission, Ungradable
 from autograder.notebooks import rebuild, write_notebook
 from autograder.sandbox import Sandbox
@@ -16,6 +17,8 @@ __all__ = ["grade"]
 
 
 def grade(assignment: Assignment, submission: Submission, sandbox: Sandbox) -> Result:
+    if assignment.public:
+        assignment = without_secrets(assignment)
     key = answer_key_for(assignment, sandbox)
     missing = {
         n: p.read_bytes() for n, p in assignment.own_files.items() if n not in submission.files

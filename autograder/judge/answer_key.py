@@ -80,6 +80,7 @@ class AnswerKey:
 
         draw = Draw(self.assignment.secret, hidden=True).within(self.assignment.name)
         draw = draw.within("student", student) if self.checks.per_student else draw
+        draw = Draw() if self.assignment.public else draw
         for n, exercise in exercises.items():
             exercise.run(students[n], draw.within(exercise.name), missing[n])
         run.kernel.close()
@@ -92,7 +93,7 @@ class AnswerKey:
             name = exercise.name
             answer = "\n".join(r.cell.source for r in results[:n] if r.cell.grade_id == name)
             solution = self._solutions.get(name, "")
-            checks = with_hint(exercise.results.values(), name, answer, solution)
+            checks = with_hint(exercise.results.values(), name, answer, solution, work.cells)
             results[n] = structs.replace(results[n], checks=checks)
         return results
 

@@ -19,12 +19,13 @@ def answer_key_for(assignment: Assignment, sandbox: Sandbox) -> "AnswerKey | Non
     # Imported here, so that a plain nbgrader course never pays for pandas and Hypothesis.
     from autograder.judge.answer_key import AnswerKey
 
-    keys: dict[str, AnswerKey] = vars(_local).setdefault("keys", {})
-    key = keys.pop(assignment.name, None)
+    keys: dict[tuple[str, bool], AnswerKey] = vars(_local).setdefault("keys", {})
+    name = assignment.name, assignment.public
+    key = keys.pop(name, None)
     if key is not None and (key.assignment != assignment or key.sandbox is not sandbox):
         key.close()
         key = None
-    keys[assignment.name] = key = key or AnswerKey(assignment, assignment.reference, sandbox)
+    keys[name] = key = key or AnswerKey(assignment, assignment.reference, sandbox)
     if len(keys) > _KEPT:
         keys.pop(next(iter(keys))).close()
     return key

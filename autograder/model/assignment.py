@@ -81,6 +81,8 @@ class Assignment(Struct, frozen=True, kw_only=True):
     cache: Path | None = None
     # Folders that student code must never see, wherever Python is installed.
     private: tuple[Path, ...] = ()
+    # For a student's own trial: checks draw public data, and hidden tests do not run.
+    public: bool = False
 
 
 class Submission(Struct, frozen=True, kw_only=True):

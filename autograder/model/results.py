@@ -25,6 +25,7 @@ class CheckResult(Struct, frozen=True, kw_only=True):
     note: str | None = None  # for the student: why it was skipped, or what was measured
     evidence: tuple[Evidence, ...] = ()
     fault: str | None = None  # for the instructor only
+    too_easy: str | None = None  # for `verify`: which weak answer would get full marks as well
 
 
 class CellResult(Struct, frozen=True, omit_defaults=True):

@@ -77,7 +77,7 @@ def assert_others_do_not_matter(student: Function, draw: Draw) -> None:
 @check("fill_gaps", points=1.5)
 def training_medians(student: Function, reference: Function, draw: Draw) -> None:
     """Gaps are filled with the training medians, and skipped surveys are flagged."""
-    with naming_leaks(draw, partial(assert_others_do_not_matter, student, draw)):
+    with naming_leaks(partial(assert_others_do_not_matter, student, draw)):
         compare(student, reference, gap_cases(draw), what="the filled table")
 
 

@@ -204,8 +204,7 @@ def naming_the_metric(evaluation: Evaluation) -> Iterator[None]:
     try:
         yield
     except Wrong:
-        if evaluation.draw.hidden:  # where the leak check has already made the calls
-            evaluation.assert_honest()
+        evaluation.assert_honest()
         raise
 
 

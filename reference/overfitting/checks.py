@@ -181,7 +181,7 @@ def chosen_and_refitted(student: Function, reference: Function, draw: Draw) -> N
         student, draw, X, y, metric="rmse", call=lambda X, y, cv: (X, y, [8], cv)
     )
     # The task itself asks for the best of several scores.
-    with naming_leaks(draw, one_alpha.assert_no_leak, allowed=("selection-leak",)):
+    with naming_leaks(one_alpha.assert_no_leak, allowed=("selection-leak",)):
         compare(
             student,
             reference,

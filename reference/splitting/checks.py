@@ -116,7 +116,7 @@ def score_per_seed(student: Function, reference: Function, draw: Draw) -> None:
     """Each seed's F1 is right on unseen customers."""
     X, y = complete_xy(draw.seed())
     one_split = own_folds(student, draw, X, y, call=lambda X, y: (GaussianNB(), X, y, [7]))
-    with naming_leaks(draw, one_split.assert_no_leak):
+    with naming_leaks(one_split.assert_no_leak):
         compare(
             student,
             reference,
@@ -258,7 +258,7 @@ def whole_protocol(student: Function, reference: Function, draw: Draw) -> None:
         student, draw, X, y, call=lambda X, y, cv: (model, X, y, *test, cv), scores=itemgetter(0)
     )
     locked = partial(assert_test_set_locked, student, draw)
-    with naming_leaks(draw, locked, test_score.assert_no_leak, cv_mean.assert_no_leak):
+    with naming_leaks(locked, test_score.assert_no_leak, cv_mean.assert_no_leak):
         compare(
             student,
             reference,

@@ -27,7 +27,8 @@ def finding(tmp_path_factory, sandbox):
 
 
 def test_a_variable_used_in_place_of_the_argument(finding):
-    assert finding("return sum(shown)").advice.startswith("Your function never uses `values`. ")
+    assert "`values`, but it reads `shown`" in finding("return sum(shown)").advice
+    assert "`values`, which the task needs" in finding("return sum([1])").advice
     assert "never uses" not in (finding("return max(values)").advice or "")
 
 
