@@ -12,7 +12,7 @@ from jupyter_core.paths import jupyter_config_path
 from nbgrader.apps.baseapp import NbGrader
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.preprocessors import Execute
-from traitlets import Bool, Float, Integer
+from traitlets import Bool, Float, Integer, Unicode
 from traitlets.config import Application, Config, Configurable
 from traitlets.config.loader import DeferredConfigString
 
@@ -38,6 +38,7 @@ class Autograder(Configurable):
     memory_mb = Integer(_DEFAULT.memory_mb, min=1).tag(config=True)
     disk_mb = Integer(_DEFAULT.disk_mb, min=1).tag(config=True)
     processes = Integer(_DEFAULT.processes, min=1).tag(config=True)
+    db_url = Unicode("").tag(config=True)  # for the record, in place of .autograder/record.db
     solutions_must_pass = Bool(True).tag(config=True)
     unconfined = Bool(False).tag(config=True)  # for nbgrader's buttons, which take no flag of ours
 

@@ -1,4 +1,7 @@
-"""Digests that tell whether anything that can change a grade has changed."""
+"""Digests of what an assignment's grading uses, and of the software that runs it.
+
+Runs are stored with the assignment's fingerprint, so every release must compute the same one.
+"""
 
 import hashlib
 import os
@@ -8,12 +11,24 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 import msgspec
+from msgspec import structs
 
-from autograder.model import Assignment, Notebook
+from autograder.course.reference import code_of, used_files
+from autograder.model import Assignment, Cell, Limits, Notebook
 
 PACKAGE = Path(__file__).parent.parent
-# The parts of this package that show results or carry them about, and decide none.
-VIEWS = {"authoring", "bundled", "cli", "course", "lms", "portal", "reports"}
+# The parts of this package that the judge runs.
+JUDGE = (
+    "audit",
+    "checks",
+    "datasets",
+    "judge",
+    "leaks",
+    "model",
+    "notebooks",
+    "sandbox",
+    "tracing",
+)
 
 
 def digest(*parts: object) -> str:
@@ -43,44 +58,52 @@ def _entries(folder: Path) -> list[Path]:
 
 def with_fingerprint(assignment: Assignment) -> Assignment:
     files = assignment.supplied | assignment.own_files
-    fingerprint = digest(
-        assignment.name,
-        notebooks_digest(assignment.notebooks),
-        {key: files_digest(path) for key, path in files.items()},
-        assignment.reference and reference_digest(assignment.reference),
-        assignment.secret,
-        assignment.limits,
-        libraries_digest(),
-        engine_digest(),
+    limits = structs.asdict(assignment.limits).items()
+    checked = assignment.reference
+    parts = {
+        "notebooks": notebooks_digest(assignment.notebooks),
+        "files": {name: files_digest(path) for name, path in files.items()},
+        "reference": checked and reference_digest(checked),
+        "secret": checked and assignment.secret,
+        "limits": {name: value for name, value in limits if value != getattr(Limits(), name)},
+    }
+    return structs.replace(
+        assignment,
+        # What is not in use is left out, so that a new setting keeps the fingerprints as they are.
+        fingerprint=digest(assignment.name, {name: part for name, part in parts.items() if part}),
+        environment=digest(libraries_digest(), _judge_digest()),
     )
-    return msgspec.structs.replace(assignment, fingerprint=fingerprint)
 
 
 def notebooks_digest(notebooks: Iterable[Notebook]) -> str:
-    """What the notebooks say. Running and saving one in Jupyter leaves this as it was."""
+    """Rewording the instructions, or running and saving in Jupyter, leaves this as it was."""
     return digest(
         [
-            (notebook.name, cell.cell_type, cell.role, cell.grade_id, cell.points, cell.source,
-             cell.hidden_source, cell.metadata.get("tags"), cell.attachments)
+            (notebook.name, cell.cell_type, cell.role, cell.grade_id, cell.points, _graded(cell))
             for notebook in notebooks
             for cell in notebook.cells
+            if cell.role != "given" or cell.cell_type == "code"
         ]
-    )  # fmt: skip
+    )
+
+
+def _graded(cell: Cell) -> object:
+    """The part of a cell that grading reads. A model answer or a mark scheme is for people."""
+    if cell.cell_type == "code":
+        return cell.source, cell.hidden_source, cell.metadata.get("tags")
+    return cell.source if cell.role != "task" else None
 
 
 def reference_digest(folder: Path) -> str:
-    """An assignment's folder in `reference/`, the shared files, and any other folder it names."""
-    entries = _entries(folder.parent)
-    others = {each for each in entries if (each / "checks.py").exists()} - {folder}
-    used = [each for each in entries if each not in others]
-    for each in used:  # grows as we go
-        code = b"".join(
-            file.read_bytes() for file in ([each] if each.suffix == ".py" else each.rglob("*.py"))
-        )
-        named = sorted(other for other in others if os.fsencode(other.name) in code)
-        used += named
-        others -= set(named)
-    return digest([(os.fsencode(each.name), files_digest(each)) for each in used])
+    return digest(
+        [
+            (
+                os.fsencode(os.path.relpath(path, folder)),
+                code_of(path) if path.suffix == ".py" else files_digest(path),
+            )
+            for path in used_files(folder)
+        ]
+    )
 
 
 def libraries_digest() -> str:
@@ -90,6 +113,6 @@ def libraries_digest() -> str:
 
 
 @cache
-def engine_digest() -> str:
-    """Our own grading code: an install from a git URL changes it under one version number."""
-    return digest([files_digest(each) for each in _entries(PACKAGE) if each.name not in VIEWS])
+def _judge_digest() -> str:
+    """Our own code, which an install from a git URL changes under one version number."""
+    return digest([files_digest(PACKAGE / name) for name in JUDGE])

@@ -45,7 +45,9 @@ class AnswerKey:
         self._solutions = solutions(assignment)
         # With data for each student, the files would only grow and seldom be read.
         kept = None if self.checks.per_student else assignment.cache
-        self._memo = KeptMemo(kept, assignment.fingerprint) if kept else Memo()
+        self._memo = (
+            KeptMemo(kept, assignment.fingerprint + assignment.environment) if kept else Memo()
+        )
         self._kernels: dict[str, RestartingKernel] = {}
         self._references: dict[str, Function] = {}
 

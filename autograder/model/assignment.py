@@ -67,8 +67,10 @@ class Limits(Struct, frozen=True, kw_only=True):
 class Assignment(Struct, frozen=True, kw_only=True):
     name: str
     notebooks: tuple[Notebook, ...]
-    # Changes whenever anything that can change a grade does.
+    # Changes when anything of the course that its grading uses does.
     fingerprint: str
+    # Changes with Python, an installed library or the judge. No grade goes out of date by that.
+    environment: str = ""
     secret: bytes
     # Released files, by their path beside the notebook. A value may be a whole folder.
     supplied: dict[str, Path] = {}

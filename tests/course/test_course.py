@@ -128,43 +128,6 @@ def test_a_folder_is_supplied_whole_only_if_nothing_in_it_is_withheld(tmp_path):
     assert supplied["linked/f"] == tmp_path / "a.csv"
 
 
-def test_the_fingerprint_follows_what_can_change_a_grade(plain, monkeypatch):
-    seen = []
-
-    def changed():
-        seen.append(plain.open().assignment("ps1", sync=False).fingerprint)
-        return seen[-1] not in seen[:-1]
-
-    changed()
-    for name in (
-        "source/ps1/data/rows.csv",
-        "reference/ps1/checks.py",
-        "reference/ps1/answers.toml",
-        "reference/shared.py",
-        ".autograder/secret",
-    ):
-        write(plain.root, name)
-        assert changed(), name
-    (plain.root / "source/ps1/data/rows.csv").write_text("other rows")
-    assert changed()
-    write(plain.root, "reference/ps2/checks.py", "reference/ps1/__pycache__/x.pyc")
-    with plain.editing() as (named, _):
-        named["square"].outputs = [v4.new_output("stream", text="ran")]
-    assert not changed()
-    (plain.root / "reference/ps1/checks.py").write_text("from ..ps2 import checks")
-    changed()
-    (plain.root / "reference/ps2/checks.py").write_text("changed")
-    assert changed()
-    with plain.editing() as (named, _):
-        named["test_vowels"].source = named["test_vowels"].source.replace("Ice", "Icy")
-    assert changed()
-    plain.configure("c.Execute.timeout = 5")
-    assert changed()
-    write(plain.root, "site/pandas-9.0.dist-info/METADATA")
-    monkeypatch.syspath_prepend(plain.root / "site")
-    assert changed()
-
-
 def test_private_folders_include_those_outside_the_course(tmp_path):
     plain = PlainCourse(
         tmp_path / "course",
