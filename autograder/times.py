@@ -195,7 +195,7 @@ def from_gradebook(stored: datetime, zone: str | None) -> datetime:
 
 def _read(text: str) -> _Written:
     """The parser never sees the zone: it would flip the sign of UTC+2, and ask the machine."""
-    tidy = _tidy(text)
+    tidy = re.sub(r"^(\d{8})[ _-]?(?=\d{6}(?!\d))", r"\1T", _tidy(text))
     try:
         if len(tidy) > MAX_LENGTH or not (clock := _CLOCK.search(tidy)):
             raise ValueError("no time of day")

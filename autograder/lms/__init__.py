@@ -1,6 +1,7 @@
 """The files of Canvas and Moodle. Formats only: nothing here knows about a course."""
 
 from autograder.lms.canvas import CanvasRoster
+from autograder.lms.class_list import read_class_list
 from autograder.lms.moodle import MoodleRoster
 from autograder.lms.reading import read_roster
 from autograder.lms.roster import GradeSheet, Person, Roster, Sorted, Target, Upload
@@ -14,5 +15,6 @@ __all__ = [
     "Sorted",
     "Target",
     "Upload",
+    "read_class_list",
     "read_roster",
 ]

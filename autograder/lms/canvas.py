@@ -33,7 +33,22 @@ def read_groups(path: Path) -> dict[str, str]:
         "a Canvas group set (with the columns canvas_user_id and group_name)",
     )
     user, group = sheet.column("canvas_user_id"), sheet.column("group_name")
-    return {cell_at(row, user): cell_at(row, group) for row in sheet.rows}
+    groups: dict[str, str] = {}
+    for line, row in zip(sheet.lines, sheet.rows, strict=True):
+        if not (name := cell_at(row, group)) or not (written := cell_at(row, user)):
+            continue
+        if groups.setdefault(read_user_id(written, f"{sheet.name}, line {line}"), name) != name:
+            raise UserError(
+                f"{sheet.name}, line {line}: user {written} is in a second group. "
+                "Export one group set at a time."
+            )
+    return groups
+
+
+def read_user_id(cell: str, where: str) -> str:
+    if not (found := _ID.fullmatch(cell)):
+        raise UserError(f"{where}: the Canvas user id {cell[:80]!r} is not a whole number.")
+    return found[1]
 
 
 class _Entry(NamedTuple):
@@ -62,7 +77,9 @@ class CanvasRoster(Roster):
                 self._maxima = row
             elif not (key := _ID.fullmatch(cells["ID"])):
                 if cells["ID"] or cells["SIS Login ID"] or cells["SIS User ID"]:
-                    raise UserError(f"{sheet.name}: the ID of {name!r} is not a whole number.")
+                    raise UserError(
+                        f"{sheet.place(row)}: the ID of {name!r} is not a whole number."
+                    )
             elif fold(name) in ("studenttest", "teststudent") and not cells["SIS User ID"]:
                 self._testers.add(key[1])
             else:
@@ -94,6 +111,8 @@ class CanvasRoster(Roster):
                     file = f"earlier-{entry.attachment}-{file}"
                 upload.entries[file] = path
                 upload.late |= entry.late
+                if shared:
+                    upload.group = person.group
                 if key == entry.key and entry.attachment:
                     upload.prefixes[file] = path.rpartition("/")[2].removesuffix(entry.file)
             if not shared and entry.label and not _is_named(person, entry.label):
@@ -150,6 +169,8 @@ class CanvasRoster(Roster):
         for key, row in self.rows.items():
             if key in scores and cell_at(row, at).upper() == "EX":
                 left_out[key] = "excused in Canvas"
+            elif key in scores and cell_at(row, at).upper() == "N/A":
+                left_out[key] = "N/A in Canvas (not assigned to them, or graded anonymously)"
             elif key in scores:
                 identity = (as_text(row[each].strip()) for each in self._identity)
                 rows.append([*identity, sheet.number(scores[key] * factor, maximum)])

@@ -1,47 +1,87 @@
 """Moodle writes dates in the language of whoever downloads the worksheet."""
 
 import re
-from functools import cache
+from datetime import date, datetime
+from functools import cache, lru_cache
 from typing import Literal
 
 from autograder.lms.sheet import fold
 
-LANGUAGES = "en es de fr pt it nl ca gl sv da nb fi pl cs ro tr el ru uk id"
-_CLOCK = re.compile(r"(\d{1,2})[:h](\d\d)(?::(\d\d))?\s*(?:([ap])\.?\s?m\b)?", re.IGNORECASE)
-_SIGNED = re.compile(
-    r"(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일](?!.*[午오])"
-)  # 24-hour clocks only
+LANGUAGES = "en es de fr pt it nl ca gl sv da nb fi pl cs ro tr el ru uk id hr sl sk hu bg lt he ar"
+_CLOCK = re.compile(r"(\d{1,2})[:h](\d\d)(?::(\d\d))?")
+_HALF = re.compile(
+    r"(?<![^\W\d])(?:(?:a\.?\s?m|π\.?μ|öö|ص)|(?P<pm>p\.?\s?m|μ\.?μ|ös|م))\b"
+    r"|上午|午前|오전|(?P<afternoon>下午|午後|오후)",
+    re.IGNORECASE,
+)
+_NUMBERED_MONTH = re.compile(r"(\d\d?) ?[月월](?![曜요])")
+_ISO = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
 
 
-def has_clock(text: str) -> bool:
-    return len(text) < 100 and bool(_CLOCK.search(text))
+def is_date(text: str) -> bool:
+    return len(text) < 200 and bool(_CLOCK.search(text) and re.search(r"\d{4}|\d[/.]\d", text))
 
 
 def iso_time(text: str) -> str:
-    """A date whose month is a word as `YYYY-MM-DD HH:MM:SS`. Any other text stays as it is."""
-    if not has_clock(text) or not (clock := _CLOCK.search(text)):
-        return text
-    date = text.replace(clock[0], " ")
-    numbers = sorted(re.findall(r"\d+", date), key=len)
-    month = _month({fold(word) for word in re.findall(r"[^\W\d_]+", date)})
-    if signed := _SIGNED.search(date):
-        month, numbers = int(signed[2]), [signed[3], signed[1]]
-    if not month or len(numbers) != 2 or len(numbers[1]) != 4 or re.search("UTC|GMT", date):
-        return text
+    """As `read_date`, but a text that it cannot read stays as it is."""
+    return read_date(text) or text
+
+
+@lru_cache(maxsize=1024)
+def read_date(text: str) -> str:
+    """As `YYYY-MM-DD HH:MM:SS`, or empty unless the month is certain. Other words may be there."""
+    if not is_date(text) or re.search("UTC|GMT", text):
+        return ""
+    clock = list(_CLOCK.finditer(text))[-1]
+    # "am" is also a German word, so it counts only next to the time.
+    half = _HALF.search(text[max(clock.start() - 3, 0) : clock.end() + 7])
     hour = int(clock[1])
-    if clock[4] and hour <= 12:
-        hour = hour % 12 + 12 * (clock[4].lower() == "p")
-    return f"{numbers[1]}-{month:02}-{int(numbers[0]):02} {hour:02}:{clock[2]}:{clock[3] or '00'}"
+    if half and hour <= 12:
+        hour = hour % 12 + 12 * bool(half["pm"] or half["afternoon"])
+    try:
+        day = _day(f"{text[: clock.start()]} {text[clock.end() :]}")
+        return str(datetime(day.year, day.month, day.day, hour, int(clock[2]), int(clock[3] or 0)))
+    except (ValueError, OverflowError):
+        return ""
 
 
-def _month(words: set[str]) -> int | None:
-    for language in LANGUAGES.split() if words else ():
-        if found := words & _months(language, "wide").keys():
-            return _months(language, "wide")[found.pop()] if len(found) == 1 else None
-    # A short word can be a month in one language and a weekday in another.
-    short = (_months(language, "abbreviated") for language in LANGUAGES.split() if words)
-    numbers = {months[word] for months in short for word in words & months.keys()}
-    return numbers.pop() if len(numbers) == 1 else None
+def _day(text: str) -> date:
+    if (iso := _ISO.search(text)) and len(re.findall(r"\d+", text)) == 3:
+        return date(*map(int, iso.groups()))
+    numbered = _NUMBERED_MONTH.search(text)
+    day, year = sorted(re.findall(r"\d+", _NUMBERED_MONTH.sub(" ", text)), key=len)
+    if len(year) != 4:
+        raise ValueError("no year")
+    if numbered:
+        return date(int(year), int(numbered[1]), int(day))
+    words = {fold(word) for word in re.findall(r"[^\W\d_]+", text)}
+    # A word can be one month in Polish and another in Croatian, or a weekday if it is short.
+    widths: tuple[Literal["wide", "abbreviated"], ...] = ("wide", "abbreviated")
+    for width in widths:
+        months = set()
+        for language in LANGUAGES.split():
+            names = _months(language, width)
+            for month in {names[word] for word in words & names.keys()}:
+                months.add(month)
+                if width == "wide" and _is_on(words, language, int(year), month, int(day)):
+                    return date(int(year), month, int(day))
+        if months:
+            (month,) = months
+            return date(int(year), month, int(day))
+    raise ValueError("no month")
+
+
+def _is_on(words: set[str], language: str, year: int, month: int, day: int) -> bool:
+    """Whether the words have that date's weekday."""
+    weekday = (date(year, month, 1).weekday() + day - 1) % 7
+    return _weekdays(language)[weekday] in words
+
+
+@cache
+def _weekdays(language: str) -> dict[int, str]:
+    from babel.dates import get_day_names
+
+    return {number: fold(name) for number, name in get_day_names("wide", locale=language).items()}
 
 
 @cache

@@ -1,24 +1,34 @@
-"""Moodle: the offline grading worksheet, and the archive of `name_id_assignsubmission_file`.
-
-Titles and values are in the user's language, so columns are also recognised by what they hold.
-"""
+"""Moodle: the offline grading worksheet, and the archive of `name_id_assignsubmission_file`."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
-from statistics import mode
 
-from autograder.lms.dates import has_clock, iso_time
+from autograder.lms import moodle_words as words
+from autograder.lms.dates import is_date, iso_time, read_date
+from autograder.lms.moodle_columns import Columns
 from autograder.lms.roster import GradeSheet, Person, Roster, Sorted, Target, Upload, read_maximum
-from autograder.lms.sheet import Sheet, as_text, cell_at, fold, read_number
+from autograder.lms.sheet import Sheet, as_text, cell_at, fold
 from autograder.model import UserError
+from autograder.sheets import filled
 
 _IDENTIFIER = re.compile(r"([^\d,;]{1,40}?)\s*([0-9]{1,20})")
+# The default group has no number.
 _ENTRY = re.compile(
-    r"(?:^|/)([^/]*?)_([0-9]{1,20})_assignsubmission_([a-z]+)(_?/|_)(.+)", re.DOTALL
+    r"(?:^|/)([^/]*?)(?:_([0-9]{1,20}))?_assignsubmission_([a-z]+)(_?/|_)(.+)", re.DOTALL
 )
-_NO = {"no", "nein", "non", "nee", "nao", "nej", "nei", "ne", "nie", "ei"}
+_Groups = Mapping[str, Mapping[str, list[str]]]  # members by folded name, then by name
+_DRAFT = "The work is a draft in Moodle. To grade it, submit it there and download it again."
+_NO_GROUP = (
+    "Moodle keeps one submission for all students who are in no group or in several, so it is not "
+    "known whose work it is. Put it in submitted/ yourself for those who did it."
+)
+_UPLOAD_AGAIN = (
+    'To replace grades that Moodle already has, tick "Allow updating records that have been '
+    'modified more recently in Moodle than in the spreadsheet" when you upload, or it may skip '
+    "them. Use a fresh worksheet for that, since its other grades and comments go back too."
+)
 
 
 def is_header(row: list[str], below: list[str]) -> bool:
@@ -30,131 +40,115 @@ def is_header(row: list[str], below: list[str]) -> bool:
     return len(titles) >= 5 and wordy and bool(_IDENTIFIER.fullmatch(first))
 
 
+def is_surely_header(row: list[str], below: list[str]) -> bool:
+    """Where the file could also be a plain list, whose ids may be like `s123`."""
+    cells = filled(below)
+    named = [cell for title, cell in zip(row, below, strict=False) if fold(title) == "identifier"]
+    first = _IDENTIFIER.fullmatch(next(iter(named or cells), "").strip())
+    if not (first and is_header(row, below)):
+        return False
+    times = sum(cell == "-" or is_date(cell) for cell in cells)
+    return fold(first[1]) in words.PARTICIPANT or (len(filled(row)) >= 7 and times >= 2)
+
+
+def logins(username: str, email: str, number: str) -> tuple[str, ...]:
+    return tuple(filter(None, (username, email.partition("@")[0], email, number)))
+
+
 class MoodleRoster(Roster):
     system = "Moodle"
 
     def __init__(self, sheet: Sheet) -> None:
-        self.sheet = sheet
-        self._english = sheet.column("Identifier") is not None
-        self._id = sheet.column("Identifier") or 0
-        self._body = [row for row in sheet.rows if re.search(r"\d$", cell_at(row, self._id))]
-        self._maximum = self._find("Maximum Grade", self._maxima)
-        self._grade = self._find("Grade", lambda: [self._maximum - 1] if self._maximum else [])
-        self._open = self._find("Grade can be changed", self._yes_or_no)
-        self._comments = self._find("Feedback comments", lambda: [len(sheet.header) - 1])
-        self._email = self._find("Email address", lambda: self._where(lambda cell: "@" in cell))
-        self._name = self._find("Full name", self._names)
-        self._time = self._find("Last modified (submission)", lambda: self._times()[:-1])
-        self._status = sheet.column("Status")
-        self._due = sheet.column("Due date")  # there if anyone has a date of their own
-        self._usual_due = mode([cell_at(row, self._due) for row in self._body] or [""])
-        self._group = sheet.column("Group")
-        self._username, self._number = sheet.column("Username"), sheet.column("ID number")
-        super().__init__(sheet, [(self._person(row), row) for row in self._body])
-
-    def _find(self, title: str, guess: Callable[[], list[int]]) -> int | None:
-        return self.sheet.column(title) if self._english else next(iter(guess()), None)
-
-    def _where(self, holds: Callable[[str], bool], start: int = 1) -> list[int]:
-        """The columns that are not empty, and all of whose values pass."""
-        columns = range(start, len(self.sheet.header))
-        values = ({cell_at(row, at) for row in self._body} - {""} for at in columns)
-        return [at for at, v in zip(columns, values, strict=True) if v and all(map(holds, v))]
-
-    def _maxima(self) -> list[int]:
-        """One number all the way down, to the right of the grades. The last such, if several."""
-        numeric = self._where(lambda cell: read_number(cell) is not None)
-        filled = self._where(bool)
-        return [
-            at
-            for at in reversed(numeric)
-            if len({cell_at(row, at) for row in self._body}) == 1
-            if at - 1 in numeric or at - 1 not in filled
-            if at < min(self._times(), default=len(self.sheet.header))
-        ]
-
-    def _yes_or_no(self) -> list[int]:
-        return [at - 1 for at in self._times()[:1] if self._maximum and at - 1 > self._maximum]
-
-    def _times(self) -> list[int]:
-        dated = self._where(lambda cell: cell == "-" or has_clock(cell))
-        numeric = self._where(lambda cell: read_number(cell) is not None)
-        # A due date can come before the grade; the two times of change come after it.
-        last = max((at for at in numeric if at < max(dated, default=0) - 1), default=0)
-        return [at for at in dated if at > last]
-
-    def _names(self) -> list[int]:
-        # Under blind marking the second column is the status, which repeats.
-        distinct = {cell_at(row, 1) for row in self._body}
-        return [1] if self._email or 2 * len(distinct) > len(self._body) + 1 else []
+        self._at = at = Columns(sheet)
+        self._overridden = _overridden(Counter(cell_at(row, at.due) for row in at.body))
+        super().__init__(sheet, [(self._person(row), row) for row in at.body])
 
     def _person(self, row: list[str]) -> Person:
-        name, email = cell_at(row, self._name), cell_at(row, self._email)
+        at = self._at
+        name, email = cell_at(row, at.name), cell_at(row, at.email)
         first, _, last = name.partition(" ")
-        logins = (
-            cell_at(row, self._username),
-            email.partition("@")[0],
-            email,
-            cell_at(row, self._number),
-        )
-        time, status = cell_at(row, self._time), cell_at(row, self._status).casefold()
+        time, status, due = (cell_at(row, each) for each in (at.time, at.status, at.due))
+        # "Submitted - Extension granted until: …". It wins over an override.
+        extension = next(filter(is_date, status[:1000].split(" - ")[1:]), "")
+        draft = words.is_draft(status)
         return Person(
-            key=re.findall(r"\d+", cell_at(row, self._id))[-1],
+            key=re.findall(r"\d+", cell_at(row, at.id)[-100:])[-1],
             name=name,
             first_name=first,
             last_name=last,
             email=email,
-            logins=tuple(filter(None, logins)),
-            group=cell_at(row, self._group),
-            late=bool(re.search(r"\slate\b", status)),
-            extended=self._is_extended(row),
-            submitted="" if time == "-" else iso_time(time),
+            logins=logins(cell_at(row, at.username), email, cell_at(row, at.number)),
+            group=words.team(cell_at(row, at.group)),
+            late=not draft and bool(re.search(r"\slate\b", status, re.IGNORECASE)),
+            extended=bool(extension) or due in self._overridden,
+            due=read_date(extension or due),
+            submitted="" if draft or time == "-" else iso_time(time),
         )
-
-    def _is_extended(self, row: list[str]) -> bool:
-        """By an override, or a status with a time: "Submitted - Extension granted until: …"."""
-        if cell_at(row, self._due) != self._usual_due:
-            return True
-        columns = [self._status] if self._english else range(1, self._grade or 0)
-        return any(has_clock(cell_at(row, at).partition(" - ")[2][-99:]) for at in columns)
 
     def sort(self, paths: Iterable[str]) -> Sorted:
         result = Sorted()
         groups = self._groups()
         for path in paths:
-            if not (entry := _ENTRY.search(path)):
+            entry = _ENTRY.search(path)
+            if not entry or not (entry[2] or fold(entry[1]) in (*groups, *words.DEFAULT_GROUP)):
                 result.unmatched[path] = "it is not named as Moodle names a submission"
                 continue
-            label, number, plugin, joint, file = entry.groups()
-            # A group's id may well be some participant's too, so the name goes first.
-            own = number in self.people and fold(label) == fold(self.people[number].name)
-            keys = [number] if own else _members(groups.get(fold(label), {}), label)
-            if not keys and number in self.people and self._could_be(number, label):
-                keys, own = [number], True
+            label, number, plugin, joint, file = entry.groups("0")
+            group, keys = self._owners(label, number, groups)
+            own = keys == [number] and fold(label) != fold(group)
+            if number == "0" or (own and fold(group) in words.DEFAULT_GROUP):
+                sharers = _group(groups, group)[1]
+                if len(sharers) != 1:
+                    result.unmatched[path] = (
+                        f'"{group or label}" is where Moodle puts all students who are in no '
+                        "group or in several, so it is not known whose work it is"
+                    )
+                    result.skipped |= dict.fromkeys(keys, _NO_GROUP)
+                    continue
+                group = ""
             if not keys:
                 result.unmatched[path] = (
                     f"the worksheet has no participant or group {label} {number}"
                 )
             for key in keys:
+                if words.is_draft(cell_at(self.rows[key], self._at.status)):
+                    result.skipped[key] = _DRAFT
+                    continue
                 upload = result.uploads.setdefault(key, Upload(late=self.people[key].late))
+                upload.group = upload.group or group
                 upload.entries[file if plugin == "file" else f"{plugin}/{file}"] = path
                 upload.prefixes[""] = self._prefix(key, joint, label if own else "")
         return result
 
-    def _groups(self) -> dict[str, dict[str, list[str]]]:
-        """Members by the group's folded name, then its name. In translation, any column may do."""
-        columns: Iterable[int | None] = [self._group]
-        if not self._english:
-            columns = set(range(1, self._grade or len(self.sheet.header))) - {self._name}
+    def _owners(self, label: str, number: str, groups: _Groups) -> tuple[str, list[str]]:
+        """The group whose work an entry is, if any, and the people who get it."""
+        # A group's id may well be some participant's too, so the name goes first.
+        if number in self.people and fold(label) == fold(self.people[number].name):
+            return "", [number]
+        if (found := _group(groups, label))[1] or number not in self.people:
+            return found
+        # Before 4.1, each member has a copy of the group's work, as "Team A-Bo Roe".
+        for hyphen in re.finditer("-", label[:300]):
+            group, members = _group(groups, label[: hyphen.start()])
+            if number in members and self._could_be(number, label[hyphen.end() :]):
+                return group, [number]
+        return "", [number] if self._could_be(number, label) else []
+
+    def _groups(self) -> _Groups:
+        """Where the column's title is not known, any column may do."""
+        at = self._at
+        columns: Iterable[int | None] = [at.group]
+        if not at.english and at.group is None:
+            columns = set(range(1, at.grade or len(self.sheet.header))) - {at.name}
         groups: defaultdict[str, dict[str, list[str]]] = defaultdict(dict)
         for key, row in self.rows.items():
-            for name in filter(fold, {cell_at(row, at) for at in columns}):
+            for name in filter(fold, {cell_at(row, each) for each in columns}):
                 groups[fold(name)].setdefault(name, []).append(key)
         return groups
 
     def _could_be(self, key: str, label: str) -> bool:
         """Whether the name in the archive is this participant's, however it was mangled."""
-        name, identifier = self.people[key].name, cell_at(self.rows[key], self._id)
+        name, identifier = self.people[key].name, cell_at(self.rows[key], self._at.id)
         if not name or fold(label) in fold(identifier):
             return True
         ours, theirs = (fold(each).encode("ascii", "ignore") for each in (name, label))
@@ -171,15 +165,15 @@ class MoodleRoster(Roster):
 
     def grade_sheet(self, scores: Mapping[str, float], target: Target) -> GradeSheet:
         sheet, notes, left_out = self.sheet, list[str](), {}
-        at = sheet.column(target.column) if target.column else self._grade
+        at = sheet.column(target.column) if target.column else self._at.grade
         if at is None:
             raise UserError(
                 f"{sheet.name} has no column of grades that is known. Give its title with "
                 f"--column: {'; '.join(sheet.header)}"
             )
-        if sheet.column("Scale") is not None and self._maximum is None:
+        if sheet.column("Scale") is not None and self._at.maximum is None:
             raise UserError("This Moodle assignment is graded on a scale. Change it to points.")
-        maxima = {read_maximum(c): c for r in self._body if (c := cell_at(r, self._maximum))}
+        maxima = {read_maximum(c): c for r in self._at.body if (c := cell_at(r, self._at.maximum))}
         if len(maxima) > 1:
             raise UserError(
                 f"{sheet.name} has several maximum grades: {', '.join(maxima.values())}."
@@ -189,8 +183,8 @@ class MoodleRoster(Roster):
         rows = [[as_text(title.strip()) for title in sheet.header]]
         for key, before in self.rows.items():
             # Comments go back exactly as they came, since Moodle stores whatever the cell holds.
-            row = [c if n == self._comments else as_text(c) for n, c in enumerate(before)]
-            if key in scores and fold(cell_at(row, self._open)) in _NO:
+            row = [c if n == self._at.comments else as_text(c) for n, c in enumerate(before)]
+            if key in scores and fold(cell_at(row, self._at.open)) in words.NO:
                 left_out[key] = "the grade is locked in Moodle"
             elif key in scores:
                 score = scores[key] * factor
@@ -203,6 +197,7 @@ class MoodleRoster(Roster):
                 row[at] = sheet.number(score, written)
             rows.append(row)
         title = sheet.header[at].strip()
+        notes.append(_UPLOAD_AGAIN)
         return GradeSheet(data=sheet.write(rows), column=title, left_out=left_out, notes=notes)
 
     def feedback_name(self, key: str, prefixes: Mapping[str, str], page: str, of: int) -> str:
@@ -210,8 +205,25 @@ class MoodleRoster(Roster):
         return prefix + ("feedback.html" if of == 1 else f"feedback-{page}.html")
 
 
-def _members(alike: Mapping[str, list[str]], label: str) -> list[str]:
-    """Of groups such as "Team 1.1" and "Team 11", only the exact name will do."""
+def _group(groups: _Groups, label: str) -> tuple[str, list[str]]:
+    """Its name and members. Of groups such as "Team 1.1" and "Team 11", the name must be exact."""
+    alike = groups.get(fold(label), {})
     if len(alike) > 1:
         alike = {name: keys for name, keys in alike.items() if name.replace("_", " ") == label}
-    return next(iter(alike.values())) if len(alike) == 1 else []
+    return next(iter(alike.items())) if len(alike) == 1 else ("", [])
+
+
+def _overridden(dates: Counter[str]) -> set[str]:
+    """Which of the values in the column of due dates may mean more time.
+
+    The worksheet does not say which date is the assignment's own, and most students may have an
+    override, so any date after the earliest counts. A blank among dates may be a due date that an
+    override took away. Among blanks, any date is an override.
+    """
+    read = {text: read_date(text) for text in dates if text}
+    if 2 * dates[""] >= dates.total():
+        return set(read)
+    if not all(read.values()):
+        return set(dates) if len(read) > 1 else {""}
+    earliest = min(read.values())
+    return {"", *(text for text, date in read.items() if date > earliest)}

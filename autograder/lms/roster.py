@@ -3,16 +3,20 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from msgspec import Struct
 
 from autograder.lms.sheet import Sheet, read_number
 from autograder.model import UserError
 
+Role = Literal["student", "marker", "instructor"]
+
 
 class Person(Struct, frozen=True, kw_only=True):
-    key: str  # Canvas's user id, or Moodle's participant id for this one assignment
+    # Canvas's user id, or Moodle's participant id for this one assignment. In a class list that has
+    # neither, the login or the email.
+    key: str
     name: str = ""
     first_name: str = ""
     last_name: str = ""
@@ -20,8 +24,10 @@ class Person(Struct, frozen=True, kw_only=True):
     user_id: str = ""  # the LMS's own, if it is the same in every assignment
     logins: tuple[str, ...] = ()  # names that an institution gave, the best student id first
     group: str = ""
+    role: Role = "student"
     late: bool = False
-    extended: bool = False  # the LMS has given them more time
+    extended: bool = False  # the LMS has given them more time, or may have
+    due: str = ""  # their own due date as `YYYY-MM-DD HH:MM:SS`, with no time zone, if it is shown
     submitted: str = ""  # as the LMS shows it, with no time zone
 
 
@@ -30,6 +36,7 @@ class Upload(Struct, kw_only=True):
 
     entries: dict[str, str] = {}  # the archive's path, by the file's path in the submission
     late: bool = False
+    group: str = ""  # its name, if the work is a group's
     serial: int = 0  # grows with each resubmission, where the LMS tells
     # How the name of a feedback file must start: by submitted file, or under "" for all.
     prefixes: dict[str, str] = {}
@@ -38,6 +45,7 @@ class Upload(Struct, kw_only=True):
 class Sorted(Struct, kw_only=True):
     uploads: dict[str, Upload] = {}  # by `Person.key`
     unmatched: dict[str, str] = {}  # why, by the archive's path
+    skipped: dict[str, str] = {}  # why their files are no hand-in, by `Person.key`
     notes: list[str] = []
 
 
@@ -79,7 +87,10 @@ class Roster(ABC):
         for person, row in people:
             if row != self.rows[person.key]:
                 count = Counter(each.key for each, _ in people)[person.key]
-                raise UserError(f"{sheet.name} has {count} different rows for the id {person.key}.")
+                raise UserError(
+                    f"{sheet.place(row)}: there are {count} different rows for the id "
+                    f"{person.key}. Keep one of them."
+                )
         self.notes: list[str] = []
 
     @abstractmethod

@@ -54,8 +54,8 @@ def test_a_roster_as_people_save_it(read, text, saving):
     [
         ("name,score\nAna,1\n", "not a Canvas gradebook"),
         (CANVAS.encode("cp1252"), "not UTF-8"),
-        (CANVAS.replace("1043", "1042"), "2 different rows for the id 1042"),
-        (CANVAS.replace("1043", "1.04E+3"), "'Roe, Bo' is not a whole number"),
+        (CANVAS.replace("1043", "1042"), "line 4: there are 2 different rows for the id 1042"),
+        (CANVAS.replace("1043", "1.04E+3"), "line 5: the ID of 'Roe, Bo' is not a whole number"),
         (CANVAS.replace('"Roe, Bo"', "Roe, Bo"), "line 5: 9 cells under 8"),
         (MOODLE.replace("- Well", '"Well'), "line 2: a quote is not closed"),
         (MOODLE.split("\n")[0], "lists no students"),
@@ -155,13 +155,25 @@ def test_groups_with_like_names_keep_their_own_work(read, tmp_path):
     roster, groups = tmp_path / "roster.csv", tmp_path / "groups.csv"
     roster.write_text(CANVAS)
     groups.write_text("canvas_user_id,group_name\n1042,Team 1.1\n1043,Team 1.1\n1044,Team 11\n")
-    assert list(read_roster(roster, groups).sort(["team11_1042_5_a"]).uploads) == ["1042", "1043"]
+    uploads = read_roster(roster, groups).sort(["team11_1042_5_a", "kimjo_1044_6_a"]).uploads
+    named = {key: upload.group for key, upload in uploads.items()}
+    assert named == {"1042": "Team 1.1", "1043": "Team 1.1", "1044": ""}
 
 
 @pytest.mark.parametrize(("maximum", "half"), [("1,000.00", "500.00"), ("1.000,00", "500,00")])
 def test_canvas_maxima_in_translation(read, maximum, half):
     text = CANVAS.replace("Points Possible", "Puntos posibles").replace("9.00", f'"{maximum}"')
     assert rows_of(graded(read(text), {"1042": 4.5}).data)[1][-1] == half
+
+
+def test_canvas_leaves_alone_whoever_the_assignment_is_not_for(read):
+    sheet = graded(read(CANVAS.replace("7.50", "N/A")), {"1042": 1, "1044": 3})
+    assert [row[1] for row in rows_of(sheet.data)[1:]] == ["1042"]
+    assert "N/A" in sheet.left_out["1044"]
+
+
+def test_moodle_is_told_how_to_take_a_second_upload(read):
+    assert 'tick "Allow updating records' in graded(read(MOODLE), {"7311": 1}).notes[-1]
 
 
 def test_a_due_date_of_ones_own_in_moodle_is_an_extension(read):
@@ -208,10 +220,31 @@ def test_a_translated_worksheet(read):
         "terça, 3 mar 2026, 00:05",
         "2026年 03月 3日(火曜日) 00:05",
         "вторник, 3 марта 2026, 00:05",
+        "Τρίτη, 3 Μαρτίου 2026, 12:05 π.μ.",
+        "화요일, 3 3월 2026, 오전 12:05",
+        "2026年03月3日 星期二 上午12:05",
+        "2026-03-03 00:05",
     ],
 )
 def test_dates_in_any_language(text):
     assert iso_time(text) == "2026-03-03 00:05:00"
+
+
+@pytest.mark.parametrize(
+    ("text", "time"),
+    [
+        ("wtorek, 3 listopada 2026, 21:05", "2026-11-03 21:05:00"),
+        ("subota, 3. listopada 2026., 21:05", "2026-10-03 21:05:00"),
+        ("Τρίτη, 3 Μαρτίου 2026, 9:05 μμ", "2026-03-03 21:05:00"),
+        ("Salı, 3 Mart 2026, 9:05 ÖS", "2026-03-03 21:05:00"),
+        ("Dienstag, am 3. März 2026, 12:05", "2026-03-03 12:05:00"),
+        ("3 listopada 2026, 21:05", None),
+        ("03/04/2026 21:05", None),
+        ("31 February 2026, 21:05", None),
+    ],
+)
+def test_a_date_is_read_only_if_it_is_certain(text, time):
+    assert iso_time(text) == (time or text)
 
 
 @quick
