@@ -85,7 +85,7 @@ def _points(cell: LessonCell, checked: Mapping[str, float]) -> float:
         return checked[cell.name]
     if cell.kind == "test" and cell.points is None:
         raise UserError(
-            f'{cell.where}: checks.py has no `@check("{cell.name}", ...)`. Add one, or give this '
+            f'{cell.where}: checks.py has no check of "{cell.name}". Add one, or give this '
             "cell `points` to grade by its asserts."
         )
     return cell.points or 0

@@ -12,9 +12,10 @@ from msgspec import Struct, structs
 
 from autograder.authoring.draft import drafted
 from autograder.checks import Answer, load_checks
+from autograder.checks.outcomes import FULL_MARKS
 from autograder.course import Course
 from autograder.course.fingerprint import digest
-from autograder.model import Assignment, CellResult, CheckResult, Result, UserError
+from autograder.model import Assignment, Bars, CellResult, CheckResult, Result, UserError
 from autograder.notebooks import answer_with, solutions
 from autograder.workers import Workers
 
@@ -28,6 +29,7 @@ class Verdict(Struct, frozen=True, kw_only=True):
     answers: int  # beside the reference and the blank
     problems: tuple[str, ...]
     seconds: float
+    notes: tuple[str, ...] = ()  # what the instructor should know, such as where full marks start
 
 
 def verify(
@@ -55,13 +57,14 @@ def verify(
         reference, blank = trial.submit(trial.solved), trial.submit({})
         problems = [*_reference_problems(reference.result()), *_blank_problems(blank.result())]
         if not problems:  # otherwise every answer would only repeat them
-            problems += trial.problems(answers)
+            problems += [*_too_easy(reference.result()), *trial.problems(answers)]
     return Verdict(
         assignment=name,
         checks=sum(len(cell.checks) for _, cell in reference.result().graded_cells()),
         answers=len(answers),
         problems=tuple(dict.fromkeys(problems)),
         seconds=time.monotonic() - started,
+        notes=tuple(_full_marks(reference.result())),
     )
 
 
@@ -127,6 +130,25 @@ def _reference_problems(result: Result) -> Iterator[str]:
             where = cell.cell.grade_id or f"cell {cell.cell.number}"
             if problem := _not_right(cell):
                 yield f"{where}: the reference {problem}"
+
+
+def _too_easy(result: Result) -> Iterator[str]:
+    for _, cell in result.graded_cells():
+        for check in (each for each in cell.checks if each.too_easy):
+            yield (
+                f"{cell.cell.grade_id}: `{check.name}` gives full marks to {check.too_easy}. "
+                "Score on more rows, set a smaller `margin`, or improve the solution."
+            )
+
+
+def _full_marks(result: Result) -> Iterator[str]:
+    for _, cell in result.graded_cells():
+        for chart in (each for check in cell.checks for each in check.evidence):
+            if isinstance(chart, Bars) and FULL_MARKS in (bars := dict(chart.bars)):
+                yield (
+                    f"{cell.cell.grade_id}: full marks start at about {bars[FULL_MARKS]:,g}. The "
+                    f"baseline gets {bars['Baseline']:,g} and the solution {bars['Reference']:,g}."
+                )
 
 
 def _blank_problems(result: Result) -> Iterator[str]:

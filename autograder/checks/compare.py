@@ -1,20 +1,23 @@
 """Comparing a student's function with the reference, and with the known mistakes."""
 
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
-from autograder.checks.expect import expect, paired_numbers
+from autograder.checks.expect import expect, paired_numbers, show
 from autograder.checks.function import Function, Question
+from autograder.checks.mismatches import Mismatch
 from autograder.checks.outcomes import ReferenceFailed, Wrong
 
 Case = tuple[object, ...]  # the arguments of one call
 
 _MAX_QUESTIONS = 40
+_MAX_CALL = 240  # characters
 
 
 def compare(
@@ -44,18 +47,22 @@ def compare(
             # The view works on the reference's result, so it is this one that has the wrong form.
             raise Wrong(
                 "The result does not have the form that the task asks for.",
-                advice=advice,
-                detail=f"Reading it gave {type(error).__name__}: {error}",
+                advice=Mismatch.TYPE.advice,
+                detail=f"We got {show(result)}. Reading it gave {type(error).__name__}: {error}",
             ) from None
 
     questions = _telling((partial(ask, case) for case in cases), reference, at_least, tolerance)
     student.questions += questions
+    results = []
     with student.unrecorded():
-        results = [question(student) for question in questions]
+        for question in questions:
+            with _showing_the_call(student.name, question.args[0]):
+                results.append(question(student))
 
     def agrees_with(accepted: Function) -> None:
         for question, result in zip(questions, results, strict=True):
-            expect(result, what).close_to(question(accepted), tolerance, advice)
+            with _showing_the_call(student.name, question.args[0]):
+                expect(result, what).close_to(question(accepted), tolerance, advice)
 
     def agreement(accepted: Function) -> int:
         numbers = paired_numbers(results, [question(accepted) for question in questions])
@@ -71,14 +78,27 @@ def compare(
     raise failures[max(failures, key=agreement)]
 
 
+@contextmanager
+def _showing_the_call(name: str, case: Case) -> Iterator[None]:
+    """Add the call to a failure's detail, if it is short enough to try in the notebook."""
+    try:
+        yield
+    except Wrong as wrong:
+        call = f"{name}({', '.join(map(show, case))})"
+        if len(call) <= _MAX_CALL and not any(cut in call for cut in ("...", " of shape ")):
+            detail = f"We called {call}.\n{wrong.finding.detail or ''}".strip()
+            wrong.finding = structs.replace(wrong.finding, detail=detail)
+        raise
+
+
 def _telling(
-    questions: Iterable[Question], reference: Function, at_least: int, tolerance: float
-) -> list[Question]:
+    questions: Iterable[partial[Any]], reference: Function, at_least: int, tolerance: float
+) -> list[partial[Any]]:
     """The first few questions, and each later one that splits answers which have agreed so far."""
     accepted = [reference, *reference.variants]
     mistakes = list(reference.mistakes.values())
     alike = [(a, b) for n, a in enumerate(mistakes) for b in (*accepted, *mistakes[:n])]
-    chosen: list[Question] = []
+    chosen: list[partial[Any]] = []
     for question in questions:
         if len(chosen) >= at_least and not alike:
             break

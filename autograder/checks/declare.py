@@ -65,7 +65,9 @@ def check(
         if unknown := [name for name in parameters if name not in PARAMETERS]:
             raise TypeError(f"a check can ask for {', '.join(PARAMETERS)}, but not {unknown[0]}")
         if inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(function):
-            raise TypeError("a check is a plain function, with no yield or async")
+            raise TypeError(
+                "a check is a plain function: for one that yields, see @matches_reference"
+            )
         title = " ".join(title.split("\n\n")[0].split())
         return Check(
             exercise,

@@ -14,11 +14,20 @@ import pandas as pd
 from msgspec import structs
 
 from autograder.checks.function import Handle
+from autograder.checks.mismatches import Mismatch, item_name, pattern
 from autograder.checks.outcomes import Wrong
 
 _SEQUENCES = (list, tuple, np.ndarray, pd.Series, pd.Index)
-_ROUNDED = "Your numbers look rounded. Return them in full, and round only what you print."
-_short = reprlib.Repr()
+_MAX_CLASSES = 20
+
+
+class _Short(reprlib.Repr):
+    def repr1(self, x: Any, level: int) -> str:
+        numeric = float | np.generic | np.ndarray | pd.Series | pd.DataFrame
+        return show(x) if isinstance(x, numeric) else super().repr1(x, level)
+
+
+_short = _Short()
 _short.maxlist = _short.maxtuple = _short.maxdict = _short.maxset = 12
 _short.maxstring = _short.maxother = 120
 
@@ -31,10 +40,16 @@ def show(value: Any) -> str:
     if isinstance(value, pd.DataFrame):
         return f"a DataFrame of shape {value.shape}"
     if isinstance(value, np.ndarray | pd.Series):
-        return show(np.asarray(value).tolist()) if value.size < 500 else f"shape {value.shape}"
+        return (
+            show(np.asarray(value).tolist())
+            if value.size < 500
+            else f"an array of shape {value.shape}"
+        )
     if isinstance(value, float | np.floating):
         return f"{value:.6g}"
-    return _short.repr(value.item() if isinstance(value, np.generic) else value)
+    if isinstance(value, np.generic):
+        return repr(value.item())
+    return _short.repr(value)
 
 
 class Expectation:
@@ -49,7 +64,7 @@ class Expectation:
         if not isinstance(value, numbers.Real | np.bool_):
             self._wrong_type("a number")
         if np.isnan(float(value)):
-            self._fail("is missing (NaN)")
+            self._fail(Mismatch.NAN)
         return float(value)
 
     def array(self, shape: Sequence[int | None] | None = None, missing: bool = False) -> np.ndarray:
@@ -60,18 +75,18 @@ class Expectation:
         if shape is not None:
             self._has_shape(array.shape, tuple(shape))
         if not missing and np.isnan(array).any():
-            self._fail("has missing values (NaN)", f"{np.isnan(array).sum()} are missing")
+            self._fail(Mismatch.NAN, f"We counted {np.isnan(array).sum()} among {array.size}.")
         return array
 
     def frame(self, rows: int | None = None, columns: Iterable[Any] = ()) -> pd.DataFrame:
         if not isinstance(self.value, pd.DataFrame):
             self._wrong_type("a DataFrame")
         if absent := [name for name in columns if name not in self.value.columns]:
-            self._fail("lacks a column", f"there is no {show(absent[0])}")
+            self._fail(Mismatch.COLUMN_ABSENT, f"There is no column {show(absent[0])}.")
         if self.value.columns.has_duplicates:
-            self._fail("has two columns of the same name", show(list(self.value.columns)))
+            self._fail(Mismatch.COLUMN_TWICE, f"The columns are {show(list(self.value.columns))}.")
         if rows is not None and len(self.value) != rows:
-            self._fail("has the wrong number of rows", f"got {len(self.value)}, wanted {rows}")
+            self._fail(Mismatch.ROWS, _both(len(self.value), rows))
         return self.value
 
     def items(self, count: int | None = None) -> list[Any]:
@@ -80,7 +95,7 @@ class Expectation:
         if not isinstance(value, _SEQUENCES) or getattr(value, "ndim", 1) == 0:
             self._wrong_type("a list, tuple or array")
         if count is not None and len(value) != count:
-            self._fail("has the wrong length", f"got {len(value)} items, wanted {count}")
+            self._fail(Mismatch.LENGTH, _both(len(value), count))
         return list(value)
 
     def mapping(self, keys: Iterable[Any] | None = None) -> dict[Any, Any]:
@@ -92,7 +107,7 @@ class Expectation:
         if not all(map(pd.api.types.is_hashable, found)):
             self._wrong_type("a dict")
         if wanted is not None and (len(found) != len(wanted) or set(found) != set(wanted)):
-            self._fail("has the wrong keys", f"got {show(found)}, wanted {show(wanted)}")
+            self._fail(Mismatch.KEYS, _both(found, wanted))
         return dict(self.value.items())
 
     def model(self, *methods: str) -> Handle:
@@ -107,8 +122,8 @@ class Expectation:
         try:
             Expectation(self.value, self.what, advice, self.at)._compare(wanted, tolerance)
         except Wrong as wrong:
-            if _is_rounded(*paired_numbers(self.value, wanted)):
-                wrong.finding = structs.replace(wrong.finding, advice=_ROUNDED)
+            if slip := pattern(*paired_numbers(self.value, wanted)):
+                wrong.finding = structs.replace(wrong.finding, advice=slip)
             raise
 
     def _compare(self, wanted: Any, tolerance: float) -> None:
@@ -116,10 +131,10 @@ class Expectation:
             wanted = wanted[()]
         if isinstance(wanted, pd.DataFrame):
             self._compare_frames(wanted, tolerance)
-        elif isinstance(wanted, dict) or (isinstance(wanted, pd.Series) and _keyed(wanted.index)):
+        elif isinstance(wanted, dict) or _by_label(self.value, wanted):
             found = self.mapping(wanted.keys())
             for key, item in wanted.items():
-                self._part(found[key], key)._compare(item, tolerance)
+                self._part(found[key], f"the entry for {show(key)}")._compare(item, tolerance)
         elif isinstance(wanted, set):
             found_items = list(self.value) if isinstance(self.value, set) else self.items()
             if not all(map(pd.api.types.is_hashable, found_items)) or set(found_items) != wanted:
@@ -135,27 +150,30 @@ class Expectation:
     def _compare_frames(self, wanted: pd.DataFrame, tolerance: float) -> None:
         found = self.frame(len(wanted), wanted.columns)
         if extra := [name for name in found.columns if name not in wanted.columns]:
-            self._fail("has a column too many", show(extra[0]))
-        if _keyed(wanted.index):
-            self._part(pd.Series(0, found.index), "index").mapping(wanted.index)
+            self._fail(Mismatch.COLUMN_EXTRA, f"It is the column {show(extra[0])}.")
+        grouped = wanted.index.name is not None and _same_classes(found.index, wanted.index)
+        if grouped or _keyed(wanted.index):
+            if set(found.index) != set(wanted.index):
+                self._fail(Mismatch.LABELS, _both(list(found.index), list(wanted.index)))
             found = found.loc[wanted.index]
         for name, column in wanted.items():
-            self._part(found[name].to_numpy(), name)._compare(column.to_numpy(), tolerance)
+            part = self._part(found[name].to_numpy(), f"the column {show(name)}")
+            part._compare(column.to_numpy(), tolerance)
 
     def _compare_sequences(self, wanted: Any, tolerance: float) -> None:
         expected = _as_floats(wanted)
         if expected is None or expected.size == 0:
             pairs = zip(self.items(len(wanted)), wanted, strict=True)
             for position, (found_item, item) in enumerate(pairs):
-                self._part(found_item, position)._compare(item, tolerance)
+                self._part(found_item, item_name(position))._compare(item, tolerance)
             return
         found = self.array(expected.shape, missing=True)
-        if (gaps := np.isnan(found) != np.isnan(expected)).any():
-            self._fail(
-                "has missing values (NaN) in the wrong places", _first(gaps, found, expected)
-            )
+        if (gaps := np.isnan(found) & ~np.isnan(expected)).any():
+            self._fail(Mismatch.NAN, _first(gaps, found, expected))
+        if (filled := np.isnan(expected) & ~np.isnan(found)).any():
+            self._fail(Mismatch.NOT_NAN, _first(filled, found, expected))
         if (off := ~np.isclose(found, expected, tolerance, tolerance, equal_nan=True)).any():
-            self._fail("has the wrong values", _first(off, found, expected))
+            self._fail(Mismatch.VALUES, _first(off, found, expected))
 
     def _compare_scalars(self, wanted: Any, tolerance: float) -> None:
         found = self.value
@@ -179,25 +197,31 @@ class Expectation:
     def _has_shape(self, found: tuple[int, ...], wanted: tuple[int | None, ...]) -> None:
         lengths = zip(found, wanted, strict=False)
         if len(found) != len(wanted) or any(n is not None and n != m for m, n in lengths):
-            self._fail("has the wrong shape", f"got {found}, wanted {wanted}")
+            self._fail(Mismatch.SHAPE, _both(found, wanted).replace("None", "any"))
 
-    def _part(self, value: Any, key: Any) -> "Expectation":
-        return Expectation(value, self.what, self.advice, f"{self.at}[{show(key)}]")
+    def _part(self, value: Any, name: str) -> "Expectation":
+        at = f"{name} of {self.at}" if self.at else name
+        return Expectation(value, self.what, self.advice, at)
 
     def _differs(self, found: Any, wanted: Any) -> NoReturn:
-        self._fail("is not what it should be", f"got {show(found)}, wanted {show(wanted)}")
+        several = self.at or isinstance(wanted, set)
+        self._fail(Mismatch.VALUES if several else Mismatch.VALUE, _both(found, wanted))
 
-    def _wrong_type(self, wanted: str) -> NoReturn:
+    def _wrong_type(self, form: str) -> NoReturn:
         if self.value is None and not self.at:
-            self.advice = "A function that ends without `return` gives `None`. Return the result."
-        self._fail(f"should be {wanted}", f"got {show(self.value)}")
+            raise Wrong(Mismatch.NONE.message.format(form=form), advice=Mismatch.NONE.advice)
+        mismatch = Mismatch.TYPE_INSIDE if self.at else Mismatch.TYPE
+        self._fail(mismatch, f"We got {show(self.value)}.", form)
 
-    def _fail(self, problem: str, detail: str | None = None) -> NoReturn:
-        subject = f"part of {self.what}" if self.at else self.what
-        if detail is not None:
-            detail = f"At {self.at}: {detail}." if self.at else f"{detail[0].upper()}{detail[1:]}."
-        message = f"{subject[:1].upper()}{subject[1:]} {problem}."
-        raise Wrong(message, advice=self.advice, detail=detail)
+    def _fail(self, mismatch: Mismatch, detail: str = "", form: str = "") -> NoReturn:
+        # A check's own advice is about the method, which does not help with a misspelt key.
+        about_values = mismatch in (Mismatch.VALUE, Mismatch.VALUES) and self.advice
+        advice = self.advice if about_values else f"{mismatch.advice} {self.advice or ''}".strip()
+        raise Wrong(
+            mismatch.message.format(what=self.what, form=form),
+            advice=advice,
+            detail=(f"Look at {self.at}. {detail}".strip() if self.at else detail) or None,
+        )
 
 
 def paired_numbers(found: Any, wanted: Any) -> np.ndarray:
@@ -206,7 +230,7 @@ def paired_numbers(found: Any, wanted: Any) -> np.ndarray:
     if isinstance(found, float | np.floating) and isinstance(wanted, numbers.Real):
         return np.array([[found], [wanted]], float)
     keyed = isinstance(found, dict | pd.Series | pd.DataFrame)
-    if keyed and isinstance(wanted, dict | pd.DataFrame):
+    if keyed and (isinstance(wanted, dict | pd.DataFrame) or _by_label(found, wanted)):
         parts = ((found[key], item) for key, item in wanted.items() if key in found)
     elif (theirs := _as_floats(found)) is not None and (ours := _as_floats(wanted)) is not None:
         if theirs.shape == ours.shape:
@@ -216,11 +240,22 @@ def paired_numbers(found: Any, wanted: Any) -> np.ndarray:
     return np.hstack([np.empty((2, 0)), *(paired_numbers(*each) for each in parts)])
 
 
-def _is_rounded(found: np.ndarray, wanted: np.ndarray) -> bool:
-    off = ~np.isclose(found, wanted, 0, 1e-12, equal_nan=True)
-    return bool(found[off].any()) and any(
-        np.allclose(found[off], wanted[off].round(digits), 0, 1e-12) for digits in range(2, 6)
-    )
+def _by_label(found: Any, wanted: Any) -> bool:
+    """Whether a wanted Series is matched by its labels, and not by position."""
+    if not isinstance(wanted, pd.Series):
+        return False
+    if _keyed(wanted.index) or (isinstance(found, dict) and wanted.index.is_unique):
+        return True
+    return isinstance(found, pd.Series) and _same_classes(found.index, wanted.index)
+
+
+def _same_classes(found: pd.Index, wanted: pd.Index) -> bool:
+    """Whether both hold the same labels, and these name things such as classes or customers."""
+    if not (wanted.is_unique and len(found) == len(wanted) and set(found) == set(wanted)):
+        return False
+    # A long run of 0, 1, 2, ... only numbers the rows, perhaps afresh after they were sorted.
+    numbering = list(range(len(wanted)))
+    return len(wanted) <= _MAX_CLASSES or numbering not in (list(found), list(wanted))
 
 
 def _keyed(index: pd.Index) -> bool:
@@ -242,9 +277,13 @@ def _as_floats(value: Any) -> np.ndarray | None:
     return None
 
 
+def _both(found: Any, wanted: Any) -> str:
+    return f"We got {show(found)} where we expected {show(wanted)}."
+
+
 def _first(where: np.ndarray, found: np.ndarray, wanted: np.ndarray) -> str:
     place = tuple(int(n) for n in np.argwhere(where)[0])
     return (
-        f"{where.sum()} of {where.size} differ. At position {', '.join(map(str, place))} "
-        f"we got {show(found[place])}, and wanted {show(wanted[place])}"
+        f"The difference is in {where.sum()} of {where.size} values, first at position "
+        f"{', '.join(map(str, place))} (counting from 0). {_both(found[place], wanted[place])}"
     )

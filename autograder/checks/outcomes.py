@@ -9,6 +9,8 @@ from autograder.sandbox import Error
 from autograder.sandbox.explain import builtin_name, explain_error
 
 WRONG_RESULT = "wrong-result"
+LOW_SCORE = "low-score"
+FULL_MARKS = "Full marks"  # the bar that shows where they start
 
 
 class Wrong(Exception):
@@ -72,3 +74,5 @@ class Credit:
     share: float
     note: str | None = None
     evidence: Iterable[Evidence] = ()
+    finding: Finding | None = None  # why the share is below 1, and what to try
+    too_easy: str | None = None  # as `CheckResult.too_easy`

@@ -112,7 +112,7 @@ def run_property(
         except (Wrong, AssertionError) as failure:
             wrong = as_wrong(failure)
             inputs = ", ".join(f"{name} = {show(value)}" for name, value in case.items())
-            detail = f"With {inputs}:\n{wrong.finding.detail or ''}".removesuffix(":\n")
+            detail = f"We tried {inputs}.\n{wrong.finding.detail or ''}".strip()
             wrong.finding = structs.replace(wrong.finding, detail=detail)
             raise wrong from None
 

@@ -12,13 +12,13 @@ from autograder.checks.declare import Check, Work
 from autograder.checks.draw import Draw
 from autograder.checks.function import Function
 from autograder.checks.loading import Checks, describe_fault
-from autograder.checks.outcomes import WRONG_RESULT, Credit, Wrong
+from autograder.checks.outcomes import LOW_SCORE, WRONG_RESULT, Credit, Wrong
 from autograder.checks.properties import SHRINKS, as_wrong, run_property
 from autograder.model import CheckResult, Finding, UserError
 from autograder.sandbox.explain import CRASH, placed
 
 _FAILED = "This check failed on hidden data."
-_PUBLIC_PASSES = "It passes on the public data, so look for what your code assumes about its input."
+_PUBLIC_PASSES = "Your code passes on the public data, so look for what it assumes about its input."
 
 
 @dataclass
@@ -57,7 +57,9 @@ class Exercise:
             [hidden] = result.findings
             try:
                 self._call(check, student, Draw().within(self.name))
-                finding = structs.replace(hidden, advice=hidden.advice or _PUBLIC_PASSES)
+                finding = structs.replace(
+                    hidden, advice=f"{_PUBLIC_PASSES} {hidden.advice or ''}".strip()
+                )
             except Wrong as wrong:
                 # Another kind of failure is another story than the one that cost the marks.
                 if wrong.finding.kind != hidden.kind:
@@ -83,8 +85,15 @@ class Exercise:
         except (Exception, SystemExit) as error:
             return _result(check, "fault", 0, fault=describe_fault(error, self.checks.folder))
         status = "passed" if credit.share == 1 else "partial" if credit.share else "failed"
+        why = (credit.finding,) if credit.finding and credit.share < 1 else ()
         return _result(
-            check, status, credit.share, note=credit.note, evidence=tuple(credit.evidence)
+            check,
+            status,
+            credit.share,
+            findings=tuple(structs.replace(each, cell=student.cell) for each in why),
+            note=credit.note,
+            evidence=tuple(credit.evidence),
+            too_easy=credit.too_easy,
         )
 
     def _call(self, check: Check, student: Function, draw: Draw) -> Credit:
@@ -139,7 +148,7 @@ class Exercise:
                 self._replace_vague(lost, known)
 
     def _replace_vague(self, lost: list[Check], known: Finding) -> None:
-        kinds = (WRONG_RESULT, CRASH)
+        kinds = (WRONG_RESULT, LOW_SCORE, CRASH)
         vague = [c for c in lost if all(f.kind in kinds for f in self.results[c].findings)]
         for check in vague or lost[:1]:
             result = self.results[check]

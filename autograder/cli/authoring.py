@@ -112,6 +112,8 @@ def verify(
                 f"{'FAILED' if verdict.problems else 'ok    '} {name}{label}: {verdict.checks} "
                 f"checks, {verdict.answers} other answers, {verdict.seconds:.1f} s"
             )
+            for note in verdict.notes:
+                typer.echo(f"    {note}")
             for problem in verdict.problems:
                 typer.echo("  - " + problem.replace("\n", "\n    "))
                 failed = True

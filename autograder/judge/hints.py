@@ -9,20 +9,62 @@ from autograder.model import Cell, CheckResult, Finding
 from autograder.notebooks.code import defines, parse, statements, uses
 from autograder.sandbox.explain import CRASH, UNANSWERED
 
+# By a part of the error's text, the most telling first.
+_CRASHES = {
+    "contains NaN": "The data has gaps that this step cannot take. Fill them first, with an "
+    "imputer inside the pipeline if there is a model.",
+    "could not convert string": "A text column reached a step that takes only numbers. Encode "
+    "the column, or leave it out.",
+    "is not fitted": "Call `fit` before you use the model. Cross-validation fits only copies.",
+    "unknown categories": "New rows can hold a category that the training rows lack. Give the "
+    'encoder `handle_unknown="ignore"`.',
+    "truth value of": "`if`, `and` and `or` take one value, not a whole array. Combine arrays with "
+    "`&` and `|`, with brackets around each comparison.",
+    "positional argument": "Keep the arguments of your function exactly as they were given, and "
+    "check those of each function that you call.",
+    "'NoneType'": "Something here is `None`. Look for a function without `return`, or the result "
+    "of a method that works in place.",
+    "`KeyError`": "That label is not in the table or dict. Check its spelling, and use `.iloc` to "
+    "pick rows by position, since an index need not run 0, 1, 2.",
+    "`IndexError`": "A position is past the end. Take sizes from the arguments, which can be "
+    "smaller than the data in your notebook.",
+    "`ZeroDivisionError`": "A denominator can be 0. See what the task wants in that case, and "
+    "test for it before you divide.",
+    "`AttributeError`": "This value is not of the type that the line assumes. Check the types in "
+    "the task: an array has no `.iloc`, and a list has no `.mean()`.",
+}
+_ANY_CRASH = (
+    "Call your function in the notebook with other arguments that the task allows, and print the "
+    "type and shape of each value on the line that fails."
+)
+_ANY_FAILURE = (
+    "Read the task again, and try your function on a small case that you can check by hand."
+)
+
 
 def with_hint(
     results: Iterable[CheckResult], name: str, answer: str, solution: str, cells: Iterable[Cell]
 ) -> tuple[CheckResult, ...]:
-    """Reword the first finding, and its repeats, if the function `name` shows such a slip."""
+    """Reword the first finding if the function `name` shows such a slip, and give all advice."""
     checks = tuple(results)
     first = next((finding for check in checks for finding in check.findings), None)
-    if not (first and (theirs := _function(answer, name))):
-        return checks
-    better = _reworded(first, theirs, _function(solution, name), cells)
+    better = {}
+    if first and (theirs := _function(answer, name)):
+        better[first] = _reworded(first, theirs, _function(solution, name), cells)
     return tuple(
-        structs.replace(check, findings=tuple(better if f == first else f for f in check.findings))
+        structs.replace(check, findings=tuple(_advised(better.get(f, f)) for f in check.findings))
         for check in checks
     )
+
+
+def _advised(finding: Finding) -> Finding:
+    if finding.advice:
+        return finding
+    advice = _ANY_CRASH if finding.kind == CRASH else _ANY_FAILURE
+    if finding.kind == CRASH:
+        said = f"{finding.message} {finding.detail or ''}"
+        advice = next((text for sign, text in _CRASHES.items() if sign in said), advice)
+    return structs.replace(finding, advice=advice)
 
 
 def _reworded(

@@ -1,24 +1,38 @@
 """Score models and forecasts on hidden data, with credit that allows for sampling noise."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from autograder.checks import Credit, Function, Wrong, expect
+from autograder.checks.outcomes import FULL_MARKS, LOW_SCORE
 from autograder.leaks.metrics import Metric, Target, standard_error
 from autograder.leaks.models import Build
-from autograder.model import Bars
+from autograder.leaks.weak_model import one_column_tree
+from autograder.model import Bars, Finding
 from autograder.tracing import calls
 from autograder.tracing.records import Floats
 
 Data: TypeAlias = pd.DataFrame | tuple[Any, Any]
 
 _ERRORS = 3  # standard errors by which a model may trail the reference for full marks
-# As shares of the reference's lead over the baseline. The least allows for the luck of the
-# training draw. The most keeps a small test set from giving the baseline full marks.
-_LEAST_MARGIN, _MOST_MARGIN = 0.15, 0.75
+# For the luck of the training rows, a model may also lack this share of the reference's lead over
+# the baseline, or add this share to the reference's own error, whichever is less.
+_OF_LEAD, _OF_ERROR = 0.15, 0.1
+_MOST_MARGIN = 0.5  # of the lead, so that a small test set does not give the baseline full marks
+_ALIKE = 0.75  # how unlike the reference a model may be for that, if the baseline is 1
+_ADVICE = (
+    "Score the baseline and your model on the same folds. Then try one change at a time: use "
+    "more of the columns, scale or encode them, or tune how flexible the model is."
+)
+_FORECAST_ADVICE = (
+    "Backtest your forecast beside the last season repeated, and plot its errors. A pattern in "
+    "them shows what it lacks, such as a trend, a season or a column that is known in advance."
+)
 
 
 def sliding_credit(
@@ -29,6 +43,7 @@ def sliding_credit(
     baseline: Any,
     metric: str | Metric | None = None,
     margin: float | None = None,
+    advice: str = _ADVICE,
 ) -> Credit:
     """Credit for predictions: none at the baseline's score, and full near the reference's.
 
@@ -45,7 +60,10 @@ def sliding_credit(
     if not np.isfinite([floor, goal]).all():
         raise ValueError(f"the {metric.name} of the reference or the baseline is not defined")
     if not np.isfinite(score):
-        raise Wrong(f"The {metric.name} of your predictions cannot be worked out.")
+        raise Wrong(
+            f"The {metric.name} of your predictions cannot be worked out.",
+            advice="Print a few predictions, and check that they are in the range of the target.",
+        )
 
     def noise(other: Floats) -> float:
         """By how much these predictions may trail the reference's through luck."""
@@ -61,56 +79,89 @@ def sliding_credit(
     else:
         slack = luck = noise(theirs) if behind > 0 else 0.0
         if lead > 0:
-            slack = min(luck + _LEAST_MARGIN * lead, _MOST_MARGIN * lead)
+            error = abs(metric(labels, _perfect(labels, target)) - goal)
+            least = float(np.fmin(_OF_LEAD * lead, _OF_ERROR * error))
+            slack = min(luck + least, _MOST_MARGIN * lead)
         # The lead may be small by luck. That must not cost a model that acts like the reference.
-        if slack < luck <= _MOST_MARGIN * noise(trivial):
+        if slack < luck <= _ALIKE * noise(trivial):
             slack = luck
     share = 1.0 if behind <= slack else (lead - behind) / (lead - slack) if lead > behind else 0.0
+    needed = _shown(goal - sign * slack)
     note = (
-        f"Your {metric.name} is {_shown(score):g}, against {_shown(floor):g} for the baseline and "
-        f"{_shown(goal):g} for the reference."
+        f"Your {metric.name} is {_shown(score):,g}, against {_shown(floor):,g} for the baseline "
+        f"and {_shown(goal):,g} for the reference. Full marks start at about {needed:,g}."
     )
-    if 0 < behind <= slack:
-        note += " The gap to the reference is within the allowance for luck."
-    elif share < 1:
-        note += f" Full marks start at about {_shown(goal - sign * slack):g}."
-    bars = (("Baseline", _shown(floor)), ("Yours", _shown(score)), ("Reference", _shown(goal)))
+    message = (
+        "Your predictions beat the baseline, but not yet by enough for full marks."
+        if share
+        else "Your predictions are no better than the baseline."
+    )
+    bars = (
+        ("Baseline", _shown(floor)),
+        ("Yours", _shown(score)),
+        (FULL_MARKS, needed),
+        ("Reference", _shown(goal)),
+    )
     better = "higher" if metric.higher_is_better else "lower"
-    return Credit(share, note, (Bars(f"Hidden {metric.name} ({better} is better)", bars, 1),))
+    chart = Bars(f"The {metric.name} on unseen rows ({better} is better)", bars, 1)
+    return Credit(share, note, (chart,), Finding(kind=LOW_SCORE, message=message, advice=advice))
 
 
 def score_model(
     student: Function,
     reference: Function,
-    train: Data,
+    train: Data | list[Data],
     test: Data,
     *,
     target: Hashable | None = None,
     metric: str | Metric | None = None,
+    margin: float | None = None,
+    advice: str = _ADVICE,
     build: Build = calls.build_model,
 ) -> Credit:
-    """Fit both models in their sandboxes and score them here, where the labels stay."""
-    (X, y), (X_test, y_test) = _pair(train, target), _pair(test, target)
+    """Fit both models in their sandboxes and score them here, where the labels stay.
+
+    Several training sets share out the test rows, which evens out the luck of any one of them.
+    """
+    sets = [_pair(each, target) for each in (train if isinstance(train, list) else [train])]
+    X_test, y_test = _pair(test, target)
     task = Target(y_test, metric)
     methods = calls.SOFT_FIRST[:2] if task.metric.probabilities else ("predict",)
+    shares = np.array_split(np.arange(len(y_test)), len(sets))
+    rounds = [(*pair, _take(X_test, rows)) for pair, rows in zip(sets, shares, strict=True)]
 
-    def predict(function: Function) -> Any:
-        outputs = function.through(calls.fit_and_predict, build, X, y, methods, [X_test])
+    def predict(function: Function, X: Any, y: Any, X_new: Any) -> Floats:
+        outputs = function.through(calls.fit_and_predict, build, X, y, methods, [X_new])
         [output] = expect(outputs, "the predictions").items(1)
         if output is None:
             raise Wrong(
                 f"The result is not a model with a `{methods[0]}` method.",
                 advice="Return the model itself, such as a `Pipeline`.",
             )
-        return output
+        read = _numbers if function is reference else _predictions
+        return read(output, task, np.shape(X_new)[0])
 
-    return sliding_credit(
-        y_test,
-        student=predict(student),
-        reference=predict(reference),
-        baseline=_best_constant(task, np.asarray(y)),
-        metric=task.metric,
+    theirs, ours = (
+        np.concatenate([predict(function, *each) for each in rounds])
+        for function in (student, reference)
     )
+    baseline = _best_constant(task, np.concatenate([y for _, y in sets]))
+    credit = partial(
+        sliding_credit, y_test, reference=ours, baseline=baseline, metric=task.metric, margin=margin
+    )
+    earned = credit(student=theirs, advice=advice)
+    # Only `verify` reads this, and it hands in the solution, so nobody else pays for the tree.
+    if np.array_equal(theirs, ours):
+        weak = [one_column_tree(task, *each) for each in rounds]
+        if all(map(len, weak)) and credit(student=np.concatenate(weak)).share == 1:
+            return replace(earned, too_easy="a small tree on one column")
+    return earned
+
+
+def _take(table: Any, rows: Any) -> Any:
+    if len(rows) == np.shape(table)[0]:
+        return table
+    return table.iloc[rows] if hasattr(table, "iloc") else np.asarray(table)[rows]
 
 
 def score_forecast(
@@ -124,6 +175,7 @@ def score_forecast(
     windows: int = 6,
     metric: str | Metric = "mae",
     margin: float | None = None,
+    advice: str = _FORECAST_ADVICE,
 ) -> Credit:
     """Score `f(history, future)` on the last `windows` stretches of `horizon` rows of each series.
 
@@ -151,6 +203,7 @@ def score_forecast(
         baseline=np.concatenate(naive),
         metric=metric,
         margin=margin,
+        advice=advice,
     )
 
 
@@ -171,6 +224,10 @@ def _best_constant(task: Target, y: Any) -> Any:
     return max(constants, key=lambda c: sign * task.metric(labels, np.full(len(labels), c)))
 
 
+def _perfect(labels: Floats, task: Target) -> Floats:
+    return (labels == task.classes[-1]).astype(float) if task.metric.probabilities else labels
+
+
 def _numbers(predictions: Any, target: Target, rows: int) -> Floats:
     array = np.asarray(predictions)
     if target.metric.probabilities and array.shape == (rows, 2):
@@ -186,9 +243,15 @@ def _predictions(given: Any, target: Target, rows: int) -> Floats:
     try:
         values = _numbers(given, target, rows)
     except (TypeError, ValueError):
-        raise Wrong("There should be one prediction for each row.") from None
+        raise Wrong(
+            "The model does not give one prediction for each row.",
+            advice="Keep every row that you are asked about. Fill gaps, and do not drop them.",
+        ) from None
     if not np.isfinite(values).all():
-        raise Wrong("Some of the predictions are missing or infinite.")
+        raise Wrong(
+            "Some of the predictions are missing or infinite.",
+            advice="Look for gaps in the input, a division by 0, or the logarithm of 0.",
+        )
     labels = target.discrete and not target.metric.probabilities
     if labels and not np.isin(values, target.classes).all():
         raise Wrong(

@@ -1,6 +1,7 @@
 """Checks for the capstone: an audit of the whole notebook, and a score on later orders."""
 
 from collections.abc import Iterator
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,31 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autograder.audit import assert_clean
-from autograder.checks import Case, Credit, Draw, Function, Work, Wrong, check, compare, expect
+from autograder.checks import (
+    Case,
+    Credit,
+    Draw,
+    Function,
+    Work,
+    Wrong,
+    assert_unchanged,
+    check,
+    expect,
+    matches_reference,
+)
 from autograder.leaks import sliding_credit
 
 from ..challenges import predictions
 from ..mercafresh import PUBLIC_SEED
 from .orders import AFTER_OUTCOME, orders
+from .study import best, fold_scores, scores_by_chance
 
 PAST, LATER = 3600, 12000  # orders: 90 days and 300
+# The share of the reference's lead that a model may lack. Untuned boosting lacks about 0.12 of it,
+# and a model of the three warning signs alone 0.55.
+MARGIN = 0.25
+# Guessing has an average precision near 0.04, and a ROC AUC near 0.5.
+LEAST_GAIN, MOST_BY_CHANCE = 0.04, 0.3
 
 
 def public_files() -> dict[str, pd.DataFrame]:
@@ -29,15 +47,18 @@ def queue(draw: Draw, label: object) -> tuple[np.ndarray, np.ndarray, np.ndarray
     return fraud, rng.beta(1 + 2 * fraud, 4), rng.lognormal(4, 0.7, 80).round(2)
 
 
-def queues(draw: Draw) -> Iterator[Case]:
+@matches_reference(
+    "queue_report",
+    points=1.5,
+    at_least=2,
+    what="the report",
+    advice="Check the orders with the highest scores. Precision divides by the checked "
+    "orders, and the other two shares by all of the fraud.",
+)
+def top_of_the_queue(draw: Draw) -> Iterator[Case]:
+    """The three shares are right on unseen orders."""
     for n, capacity in enumerate((10, 25, 30, 8)):
         yield *queue(draw, n), capacity
-
-
-@check("queue_report", points=1.5)
-def top_of_the_queue(student: Function, reference: Function, draw: Draw) -> None:
-    """The three shares are right on unseen orders."""
-    compare(student, reference, queues(draw), at_least=2, what="the report")
 
 
 @check("queue_report", points=0.5, needs=top_of_the_queue, examples=4)
@@ -45,14 +66,51 @@ def top_of_the_queue(student: Function, reference: Function, draw: Draw) -> None
 def only_the_order_counts(student: Function, draw: Draw, capacity: int, shift: int) -> None:
     """Scores on another scale, but in the same order, give the same report."""
     fraud, scores, amounts = queue(draw, "property")
-    plain = expect(student(fraud, scores, amounts, capacity)).mapping()
-    expect(student(fraud, 3 * scores + shift, amounts, capacity), "the report").close_to(plain)
+    assert_unchanged(
+        student,
+        (fraud, scores, amounts, capacity),
+        (fraud, 3 * scores + shift, amounts, capacity),
+        "The report changes when the scores are rescaled, though their order is the same.",
+        advice="Take the `capacity` highest scores, whatever their size. Do not use a threshold.",
+    )
 
 
-@check("study", points=6)
-def honest_study(notebook: Work) -> None:
-    """Your notebook evaluates a model, and no held-out data reaches it."""
+@check("study", points=4)
+def honest_study(student: Function, notebook: Work) -> None:
+    """Your study evaluates a model that learns from the orders, and no held-out data reaches it."""
     assert_clean(notebook, ordered=True, after_outcome=[AFTER_OUTCOME])
+    study, by_chance = fold_scores(student), scores_by_chance(student, notebook)
+    if by_chance and abs(best(study) - best(by_chance)) < LEAST_GAIN:
+        raise Wrong(
+            "Your best score in `study` is about the same when we shuffle the `fraud` labels, so "
+            "it does not show that any model has learned to find fraud.",
+            kind="nothing-learned",
+            advice="Fit a model on the columns known at the checkout, and let your code put its "
+            "average precision in `study`. A dummy model, an accuracy or a number that you type "
+            "in stays the same whatever the labels are.",
+        )
+
+
+@check("study", points=2, needs=honest_study)
+def compares_candidates(student: Function, notebook: Work) -> None:
+    """Two or more candidates are compared by average precision, on the same folds."""
+    study = [scores for scores in fold_scores(student) if len(scores) > 1]
+    if not any(len(a) == len(b) and (a != b).any() for a, b in combinations(study, 2)):
+        raise Wrong(
+            "`study` does not hold two different candidates with a score for each of the same "
+            "folds.",
+            kind="nothing-compared",
+            advice="Make one splitter with two or more folds, score every candidate with it, and "
+            "keep all the fold scores, not only their mean.",
+        )
+    by_chance = scores_by_chance(student, notebook)
+    if by_chance and not 0 <= min(each.mean() for each in by_chance) <= MOST_BY_CHANCE:
+        raise Wrong(
+            "The scores in `study` are not average precisions.",
+            kind="wrong-metric",
+            advice='Pass `scoring="average_precision"`. With so little fraud, other metrics can '
+            "look good while the top of the queue is full of honest orders.",
+        )
 
 
 def past_and_later(draw: Draw) -> tuple[tuple[pd.DataFrame, pd.Series], pd.DataFrame, pd.Series]:
@@ -100,5 +158,12 @@ def ranks_later_orders(student: Function, reference: Function, draw: Draw) -> Cr
             )
     [ours] = predictions(reference, train, X, method="predict_proba")
     return sliding_credit(
-        y, student=chances, reference=ours, baseline=X["amount_eur"], metric="average_precision"
+        y,
+        student=chances,
+        reference=ours,
+        baseline=X["amount_eur"],
+        metric="average_precision",
+        margin=MARGIN,
+        advice="Use every column that is known at the checkout. Take logarithms of the skewed "
+        "ones, and add the hour of the day. With so little fraud, a simple model is hard to beat.",
     )

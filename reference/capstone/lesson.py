@@ -121,12 +121,16 @@ assert np.allclose([few["precision"], few["recall"], few["money"]], [1 / 2, 1 / 
 # Leave the fold scores in a dict called `study`, from each candidate's name to its scores.
 #
 # **How it is graded.** We run your **whole notebook**, your own cells included, and audit every
-# evaluation in it. You get the 6 points if it scores at least one model on held-out rows **with a
-# scikit-learn metric or scorer** (`queue_report` alone does not count), and no evaluation leaks:
-# nothing is learned from held-out or later rows, and the rows that choose the winner do not give
-# its final score. A high score earns nothing here. Delete experiments that you know to be leaky,
-# and keep the notebook under ten seconds or so, as we run it many times. The quality of the study
-# is marked with your report.
+# evaluation in it. Score **with a scikit-learn metric or scorer**, as `queue_report` alone does not
+# count, and let your code fill `study`: do not type scores in.
+#
+# - 4 points: a model clearly beats guessing, and no evaluation leaks. Nothing is learned from
+#   held-out or later rows, and the rows that choose the winner do not give its final score.
+# - 2 more: `study` holds the average precision of two or more candidates on the same folds, of
+#   which there are at least two.
+#
+# Delete experiments that you know to be leaky, and keep the notebook under ten seconds or so, as we
+# run it many times. Your use of the test set is marked with your report.
 
 # %% answer="study"
 ### BEGIN SOLUTION
@@ -171,7 +175,7 @@ for name, fold_scores in study.items():
 #
 # We fit it on another 90 days of orders, and score it by average precision on the 300 days that
 # follow. The 8 points slide from nothing at the baseline, which ranks orders by their amount (about
-# 0.1), to all 8 at our reference model (about 0.75), less an allowance for luck. The model earns
+# 0.1), to all 8 at about 0.57, three quarters of the way to our reference model. The model earns
 # nothing if an order's chance depends on anything that is unknown at its checkout, **later orders
 # in the same table included**.
 

@@ -9,15 +9,29 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autograder.checks import Case, Credit, Draw, Function, Handle, Wrong, check, compare, expect
+from autograder.checks import (
+    Case,
+    Credit,
+    Draw,
+    Function,
+    Handle,
+    Wrong,
+    check,
+    compare,
+    expect,
+    matches_reference,
+)
 from autograder.leaks import Evaluation, cross_validation, returned_model, score_model
 
 from ..leak_names import naming_leaks
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn_xy, numeric_xy
 from .export import AFTER_OUTCOME, export, records
 
-# More would shrink the margin below what a tree's luck with its training rows can cost it.
-HIDDEN_CUSTOMERS = 2000
+# With one training set, a good tree's luck would overlap that of a tree on a single column.
+TRAINING_SETS, HIDDEN_CUSTOMERS = 5, 10_000
+# The share of the reference's lead that a model may lack. A tree of depth 5 lacks about 0.03 of
+# it, and the best tree on one column 0.3.
+MARGIN = 0.2
 
 
 def public_files() -> dict[str, pd.DataFrame]:
@@ -29,27 +43,23 @@ def with_emails(seed: int, rows: int) -> tuple[pd.DataFrame, pd.Series]:
     return customers.drop(columns=["customer_id", "churn"]), customers["churn"]
 
 
-def exports(draw: Draw) -> Iterator[Case]:
+@matches_reference(
+    "clean_export",
+    points=2,
+    at_least=1,
+    what="the cleaned table",
+    advice="Keep each customer's first row as it is, gaps included, and in its place: "
+    "`groupby(...).first()` sorts the rows and skips gaps. A basket of exactly 500 "
+    "is in euros.",
+)
+def faults_mended(draw: Draw) -> Iterator[Case]:
+    """All four faults are mended in an unseen export, and nothing else changes."""
     for n in range(4):
         raw = export(draw.seed(n), rows=200)
         # A basket exactly on the limit, and a gap that only the customer's later copy fills.
         first = raw.index[raw["customer_id"].duplicated(keep="last")]
         raw.loc[first[:2], "avg_basket_eur"] = 500, np.nan
         yield (raw,)
-
-
-@check("clean_export", points=2)
-def faults_mended(student: Function, reference: Function, draw: Draw) -> None:
-    """All four faults are mended in an unseen export, and nothing else changes."""
-    compare(
-        student,
-        reference,
-        exports(draw),
-        what="the cleaned table",
-        advice="Keep each customer's first row as it is, gaps included, and in its place: "
-        "`groupby(...).first()` sorts the rows and skips gaps. A basket of exactly 500 "
-        "is in euros.",
-    )
 
 
 def gap_cases(draw: Draw) -> Iterator[Case]:
@@ -91,7 +101,16 @@ def alone_or_in_a_batch(student: Function, draw: Draw, row: int) -> None:
     expect(student(train, new[row : row + 1]), "the single row").close_to(batch[row : row + 1])
 
 
-def feature_cases(draw: Draw) -> Iterator[Case]:
+@matches_reference(
+    "add_features",
+    points=2,
+    at_least=1,
+    what="the table",
+    advice="Follow the table to the letter: a tenure of exactly 12, or a share of exactly "
+    "0.4, does not count.",
+)
+def new_columns(draw: Draw) -> Iterator[Case]:
+    """The three new columns are right, for customers with no orders too."""
     for n in range(4):
         X, _ = with_emails(draw.seed(n), rows=120)
         # No orders, and each limit of the rule met exactly.
@@ -101,51 +120,43 @@ def feature_cases(draw: Draw) -> Iterator[Case]:
         yield (X,)
 
 
-@check("add_features", points=2)
-def new_columns(student: Function, reference: Function, draw: Draw) -> None:
-    """The three new columns are right, for customers with no orders too."""
-    compare(
-        student,
-        reference,
-        feature_cases(draw),
-        what="the table",
-        advice="Follow the table to the letter: a tenure of exactly 12, or a share of exactly "
-        "0.4, does not count.",
-    )
-
-
-@check("make_preprocessor", points=2)
-def prepares_new_customers(student: Function, reference: Function, draw: Draw) -> None:
-    """Once fitted, it prepares new customers, one of whom pays in an unseen way."""
+def prepared(preprocessor: Any, draw: Draw) -> np.ndarray:
     X, _ = churn_xy(draw.seed(), rows=200)
     X = X.assign(satisfaction=X["satisfaction"].mask(X.index % 9 == 0))
     X.loc[199, "payment_method"] = "voucher"
-
-    def prepared(preprocessor: Any) -> np.ndarray:
-        matrix = expect(preprocessor).model("fit", "transform").fit(X[:150]).transform(X[150:])
-        if isinstance(matrix, Handle) and matrix.has("toarray"):
-            matrix = matrix.toarray()
-        dense = expect(matrix, "the prepared matrix").array((50, None))
-        return dense[:, np.lexsort(dense.round(4))]  # columns may come in any order
-
-    cases = [(NUMERIC[2:], ["plan", "payment_method"]), (NUMERIC[-2:], ["postcode"])]
-    compare(
-        student,
-        reference,
-        cases,
-        at_least=2,
-        view=prepared,
-        what="the prepared matrix",
-        advice="Fill with medians, then standardise. Keep a column for every category (no "
-        "`drop`), and leave out the columns that neither list names.",
-    )
+    matrix = expect(preprocessor).model("fit", "transform").fit(X[:150]).transform(X[150:])
+    if isinstance(matrix, Handle) and matrix.has("toarray"):
+        matrix = matrix.toarray()
+    dense = expect(matrix, "the prepared matrix").array((50, None))
+    return dense[:, np.lexsort(dense.round(4))]  # columns may come in any order
 
 
-@check("column_strengths", points=2)
-def strengths(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "make_preprocessor",
+    points=2,
+    view=prepared,
+    what="the prepared matrix",
+    advice="Fill with medians, then standardise. Keep a column for every category (no "
+    "`drop`), and leave out the columns that neither list names.",
+)
+def prepares_new_customers() -> Iterator[Case]:
+    """Once fitted, it prepares new customers, one of whom pays in an unseen way."""
+    yield NUMERIC[2:], ["plan", "payment_method"]
+    yield NUMERIC[-2:], ["postcode"]
+
+
+@matches_reference(
+    "column_strengths",
+    points=2,
+    at_least=1,
+    what="the dict of strengths",
+    advice="Score each column that the task names on the rows where it is known. A column "
+    "that points the wrong way is just as strong.",
+)
+def strengths(draw: Draw) -> Iterator[Case]:
     """Each column's strength is right on unseen customers."""
-    cases = (with_emails(draw.seed(n), rows=200) for n in range(4))
-    compare(student, reference, cases, what="the dict of strengths")
+    for n in range(4):
+        yield with_emails(draw.seed(n), rows=200)
 
 
 def evaluation(student: Function, draw: Draw) -> Evaluation:
@@ -171,5 +182,14 @@ def finds_the_leavers(student: Function, reference: Function, draw: Draw) -> Cre
     returned_model(student, draw, X, y, after_outcome=(AFTER_OUTCOME,)).assert_no_leak()
     X_new, y_new = with_emails(draw.seed("test"), rows=HIDDEN_CUSTOMERS)
     still_open = X_new.assign(**{AFTER_OUTCOME: 0})
-    train = with_emails(draw.seed("train"), rows=1000)
-    return score_model(student, reference, train, (still_open, y_new), metric="f1")
+    train: list[Any] = [with_emails(draw.seed("train", n), rows=1000) for n in range(TRAINING_SETS)]
+    return score_model(
+        student,
+        reference,
+        train,
+        (still_open, y_new),
+        metric="f1",
+        margin=MARGIN,
+        advice="Use all eight numeric features, filled and scaled, and try leaving `postcode` out. "
+        'If the model flags too few customers, try `class_weight="balanced"`.',
+    )

@@ -327,8 +327,9 @@ print(f"F1 {fold_f1.mean():.3f} ± {fold_f1.std():.3f}; by fold:", fold_f1.round
 #
 # The model must use nothing that is known only after the outcome, and its prediction for one
 # customer must not depend on who else is in the batch. It is scored by F1 on thousands of hidden
-# customers. Always saying "leaves" earns nothing; matching a well-prepared logistic regression,
-# give or take chance, earns full marks.
+# customers. Always saying "leaves" scores about 0.35 and earns nothing. A well-prepared logistic
+# regression scores about 0.62, and full marks start four fifths of the way there, at about 0.57.
+# We fit your model five times, on different customers, so that luck evens out.
 
 
 # %% answer="churn_model"

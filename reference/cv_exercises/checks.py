@@ -8,7 +8,15 @@ from numpy.typing import NDArray
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.tree import DecisionTreeClassifier
 
-from autograder.checks import Case, Credit, Draw, Function, check, compare, preview
+from autograder.checks import (
+    Case,
+    Credit,
+    Draw,
+    Function,
+    check,
+    matches_reference,
+    preview,
+)
 from autograder.leaks import cross_validation, own_folds
 
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, complete_xy, numeric_xy
@@ -25,15 +33,6 @@ def public_files() -> dict[str, pd.DataFrame]:
     }
 
 
-def fold_cases(draw: Draw) -> Iterator[Case]:
-    """Customers with more gaps than usual, so that the way of filling them shows in the scores."""
-    for n in range(12):
-        X, y = numeric_xy(draw.seed(n), rows=400)
-        X = X.mask(draw.rng("gaps", n).random(X.shape) < 0.15)
-        splitter = StratifiedKFold if n % 2 else KFold
-        yield X, y, splitter(3 + n % 2, shuffle=True, random_state=draw.seed("folds", n))
-
-
 @check("leak_free_scores", points=2)
 def folds_stay_apart(student: Function, draw: Draw) -> Credit | None:
     """Held-out rows never influence the model."""
@@ -41,17 +40,24 @@ def folds_stay_apart(student: Function, draw: Draw) -> Credit | None:
 
 
 # A leak may or may not move these scores, and the mark should not depend on which.
-@check("leak_free_scores", points=2, needs=folds_stay_apart)
-def fold_scores(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "leak_free_scores",
+    points=2,
+    needs=folds_stay_apart,
+    at_least=2,
+    what="the F1 per fold",
+    tolerance=TOLERANCE,
+    advice="Put mean imputation, standard scaling and `LogisticRegression(max_iter=1000)` in "
+    "one pipeline, and score it by F1 on the folds of `cv`.",
+)
+def fold_scores(draw: Draw) -> Iterator[Case]:
     """The fold scores are right on unseen customers."""
-    compare(
-        student,
-        reference,
-        fold_cases(draw),
-        at_least=2,
-        what="the F1 per fold",
-        tolerance=TOLERANCE,
-    )
+    # Customers with more gaps than usual, so that the way of filling them shows in the scores.
+    for n in range(12):
+        X, y = numeric_xy(draw.seed(n), rows=400)
+        X = X.mask(draw.rng("gaps", n).random(X.shape) < 0.15)
+        splitter = StratifiedKFold if n % 2 else KFold
+        yield X, y, splitter(3 + n % 2, shuffle=True, random_state=draw.seed("folds", n))
 
 
 @preview("leak_free_scores", caption="F1 per fold on the public customers", item="Fold")
@@ -85,31 +91,33 @@ def score_pairs(draw: Draw) -> Iterator[Case]:
     yield scores(shape, 0.64, 0.05), scores(shape, 0.66, 0.06)
 
 
-@check("better_model", points=2)
-def overlap_rule(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "better_model",
+    points=2,
+    what="the verdict",
+    advice="Work out both ends of each range from the mean and NumPy's `std`. A model wins "
+    "only if its lower end is strictly above the other's upper end.",
+)
+def overlap_rule(draw: Draw) -> Iterator[Case]:
     """The verdict follows the overlap rule, in close cases too."""
-    compare(student, reference, score_pairs(draw), at_least=12, what="the verdict")
+    yield from score_pairs(draw)
 
 
-def model_pairs(draw: Draw) -> Iterator[Case]:
-    """Evenly matched models, so that each wins some folds."""
+@matches_reference(
+    "paired_differences",
+    points=2,
+    at_least=1,
+    what="the list of differences",
+    tolerance=TOLERANCE,
+    advice="In each fold, fit both models afresh on its training rows alone, and take "
+    "their recall on its held-out rows.",
+)
+def shared_folds(draw: Draw) -> Iterator[Case]:
+    """Each difference is B's recall minus A's on one and the same fold."""
+    # Evenly matched models, so that each wins some folds.
     for n in range(6):
         trees = (DecisionTreeClassifier(max_features=3, random_state=s) for s in (0, 1))
         yield *trees, *complete_xy(draw.seed(n), rows=200), 2
-
-
-@check("paired_differences", points=2)
-def shared_folds(student: Function, reference: Function, draw: Draw) -> None:
-    """Each difference is B's recall minus A's on one and the same fold."""
-    compare(
-        student,
-        reference,
-        model_pairs(draw),
-        what="the list of differences",
-        tolerance=TOLERANCE,
-        advice="In each fold, fit both models afresh on its training rows alone, and take "
-        "their recall on its held-out rows.",
-    )
 
 
 @check("compare_depths", points=1)
@@ -118,8 +126,17 @@ def trees_scored_on_held_out_rows(student: Function, draw: Draw) -> Credit | Non
     return own_folds(student, draw, *complete_xy(draw.seed()), examples=0).assert_no_leak()
 
 
-@check("compare_depths", points=2, needs=trees_scored_on_held_out_rows)
-def depth_summary(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "compare_depths",
+    points=2,
+    needs=trees_scored_on_held_out_rows,
+    at_least=1,
+    what="the summary",
+    tolerance=TOLERANCE,
+    advice="Use the tree, the seeds and the shuffled stratified folds that the task names, "
+    "and score by F1.",
+)
+def depth_summary(draw: Draw) -> Iterator[Case]:
     """The means and spreads are right on unseen customers."""
-    cases = (complete_xy(draw.seed(n), rows=400) for n in range(6))
-    compare(student, reference, cases, what="the summary", tolerance=TOLERANCE)
+    for n in range(6):
+        yield complete_xy(draw.seed(n), rows=400)

@@ -10,7 +10,17 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeRegressor
 
-from autograder.checks import Case, Credit, Draw, Function, Wrong, check, compare, expect
+from autograder.checks import (
+    Case,
+    Credit,
+    Draw,
+    Function,
+    Wrong,
+    assert_unchanged,
+    check,
+    expect,
+    matches_reference,
+)
 from autograder.leaks import own_folds, score_forecast, time_features
 
 from ..mercafresh import PUBLIC_SEED, demand
@@ -24,12 +34,18 @@ def public_files() -> dict[str, pd.DataFrame]:
     return {"demand.csv": demand(PUBLIC_SEED)}
 
 
-@check("seasonal_naive", points=1.5)
-def repeats_last_week(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "seasonal_naive",
+    points=1.5,
+    what="the forecast",
+    advice="Repeat the last seven days in order, and cut the result to `horizon`, which need "
+    "not be whole weeks.",
+)
+def repeats_last_week(draw: Draw) -> Iterator[Case]:
     """Each day ahead gets the last sales of its own weekday."""
     sizes = ((40, 17), (61, 28), (7, 3))
-    cases = ((demand(draw.seed(days), days)["units"], horizon) for days, horizon in sizes)
-    compare(student, reference, cases, at_least=3, what="the forecast")
+    for days, horizon in sizes:
+        yield demand(draw.seed(days), days)["units"], horizon
 
 
 @check("seasonal_naive", points=0.5, needs=repeats_last_week, examples=5)
@@ -45,21 +61,30 @@ def forecasts(draw: Draw, label: object) -> tuple[np.ndarray, ...]:
     return units[7:], units[7:] + draw.rng(label).normal(2, 12, 28), units[:-7] + 0.5
 
 
-@check("relative_mae", points=1)
-def error_ratio(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "relative_mae",
+    points=1,
+    at_least=2,
+    advice="Take the mean absolute error of each forecast first, and then divide the model's "
+    "by the baseline's.",
+)
+def error_ratio(draw: Draw) -> Iterator[Case]:
     """The ratio is right on unseen forecasts."""
-    compare(student, reference, (forecasts(draw, n) for n in range(4)), at_least=2)
+    for n in range(4):
+        yield forecasts(draw, n)
 
 
-def window_cases(draw: Draw) -> Iterator[Case]:
+@matches_reference(
+    "past_mean",
+    points=1.5,
+    what="the means",
+    advice="The window ends on the day before. Until there are `window` earlier days, the "
+    "mean is missing.",
+)
+def earlier_days(draw: Draw) -> Iterator[Case]:
+    """Each value is the mean of the days before it."""
     for window in (7, 3, 1):
         yield demand(draw.seed(window), 40)["units"], window
-
-
-@check("past_mean", points=1.5)
-def earlier_days(student: Function, reference: Function, draw: Draw) -> None:
-    """Each value is the mean of the days before it."""
-    compare(student, reference, window_cases(draw), at_least=3, what="the means")
 
 
 @check("past_mean", points=0.5, needs=earlier_days, examples=4)
@@ -67,11 +92,14 @@ def earlier_days(student: Function, reference: Function, draw: Draw) -> None:
 def later_days_do_not_matter(student: Function, draw: Draw, day: int, window: int) -> None:
     """Changing sales from a day onwards changes no mean up to that day."""
     units = demand(draw.seed(), 30)["units"]
-    before, after = (
-        expect(student(series, window), "the means").array((30,), missing=True)[: day + 1]
-        for series in (units, units + 500 * (units.index >= day))
+    assert_unchanged(
+        student,
+        (units, window),
+        (units + 500 * (units.index >= day), window),
+        "A day's mean changes with the sales of that day or of later ones.",
+        advice="Shift the series by one day before you take the rolling mean.",
+        view=lambda means: expect(means, "the means").array((30,), missing=True)[: day + 1],
     )
-    expect(after, "the means up to that day").close_to(before)
 
 
 @check("make_features", points=3)
@@ -115,12 +143,19 @@ def walks_forwards(student: Function, draw: Draw) -> Credit | None:
     ).assert_no_leak()
 
 
-@check("backtest", points=2, needs=walks_forwards)
-def block_errors(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "backtest",
+    points=2,
+    needs=walks_forwards,
+    what="the MAE per fold",
+    advice="Use the splitter and settings that the task names, fit afresh on each fold's "
+    "past, and return positive errors.",
+)
+def block_errors(draw: Draw) -> Iterator[Case]:
     """Each block's MAE is right on unseen sales."""
     models = LinearRegression(), DecisionTreeRegressor(max_depth=3, random_state=0)
-    cases = ((model, *lagged(draw.seed(n), 200 + 31 * n)) for n, model in enumerate(models))
-    compare(student, reference, cases, at_least=2, what="the MAE per fold")
+    for n, model in enumerate(models):
+        yield model, *lagged(draw.seed(n), 200 + 31 * n)
 
 
 def products(draw: Draw) -> list[pd.DataFrame]:
@@ -132,4 +167,13 @@ def products(draw: Draw) -> list[pd.DataFrame]:
 def beats_the_naive_forecast(student: Function, reference: Function, draw: Draw) -> Credit:
     """The forecast is close to the sales of hidden days."""
     series = products(draw)
-    return score_forecast(student, reference, series, target="units", windows=1, margin=MARGIN)
+    return score_forecast(
+        student,
+        reference,
+        series,
+        target="units",
+        windows=1,
+        margin=MARGIN,
+        advice="Plot your errors on the last weeks of `sales`, and go through the hints: the "
+        "weekday, the trend, the yearly wave, the three planned columns, and the logarithm.",
+    )

@@ -9,7 +9,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ks_2samp
 
-from autograder.checks import Case, Crashed, Draw, Function, Wrong, check, compare, expect
+from autograder.checks import (
+    Case,
+    Crashed,
+    Draw,
+    Function,
+    Wrong,
+    check,
+    compare,
+    expect,
+    matches_reference,
+    unordered,
+)
 
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, numeric_xy
 from .live import later_month, offers
@@ -23,13 +34,17 @@ def public_files() -> dict[str, pd.DataFrame]:
     }
 
 
-def names(found: Any) -> list[str]:
-    return sorted(found if isinstance(found, set) else expect(found, "the names").items())
-
-
-def requests(draw: Draw) -> Iterator[Case]:
-    """A sound request with every kind of edge, one with every kind of fault, and an empty one."""
-    rng = draw.rng()
+@matches_reference(
+    "faulty_fields",
+    points=2,
+    view=unordered,
+    what="the list of fields",
+    advice="Go through the fields of the limits, not of the record. Try a value on a limit, "
+    "a gap, an absent field, text and infinity.",
+)
+def finds_every_fault(rng: np.random.Generator) -> Iterator[Case]:
+    """Every faulty field is named, and no sound one."""
+    # A sound request with every kind of edge, one with every kind of fault, and an empty one.
     top = int(rng.integers(5, 90))
     sound = [0, top, float(top), top / 3, None, float("nan")]
     faulty = [-0.5, top + 1, "3", "", float("inf"), 1, None]
@@ -38,12 +53,6 @@ def requests(draw: Draw) -> Iterator[Case]:
         record = {"plan": "plus", "visits": -1, **dict(zip(fields, values, strict=False))}
         yield record, dict.fromkeys(sorted(fields), (0, top))
     yield {"satisfaction": 0, "balance": -top}, {"satisfaction": (1, 10), "balance": (-99, 99)}
-
-
-@check("faulty_fields", points=2)
-def finds_every_fault(student: Function, reference: Function, draw: Draw) -> None:
-    """Every faulty field is named, and no sound one."""
-    compare(student, reference, requests(draw), at_least=4, view=names, what="the list of fields")
 
 
 def service(draw: Draw, label: object) -> tuple[pd.DataFrame, float, pd.DataFrame]:
@@ -56,11 +65,18 @@ def service(draw: Draw, label: object) -> tuple[pd.DataFrame, float, pd.DataFram
     return saved, rng.normal(-1, 0.3), batch[rng.permutation(batch.columns)]
 
 
-@check("predict_churn", points=2)
-def saved_numbers_only(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "predict_churn",
+    points=2,
+    at_least=1,
+    what="the array of probabilities",
+    advice="Pick the columns by the saved names, and fill and scale with the saved numbers, "
+    "never with those of the batch.",
+)
+def saved_numbers_only(draw: Draw) -> Iterator[Case]:
     """The probabilities are right, with gaps, extra columns and columns in any order."""
-    cases = (service(draw, n) for n in range(3))
-    compare(student, reference, cases, what="the array of probabilities")
+    for n in range(3):
+        yield service(draw, n)
 
 
 @check("predict_churn", points=1, needs=saved_numbers_only, examples=5)
@@ -110,19 +126,21 @@ def refuses_bad_input(student: Function, draw: Draw) -> None:
             )
 
 
-def samples(draw: Draw) -> Iterator[Case]:
-    """No quantile of 200 values is one of them, so it cannot matter which side of a bin is shut."""
+@matches_reference(
+    "stability_index",
+    points=2,
+    what="the PSI",
+    advice="Take the bin edges from the training values alone, leave the outer bins open, "
+    "and treat an empty bin as the task says.",
+)
+def index_values(draw: Draw) -> Iterator[Case]:
+    """The PSI is right, with values beyond the training range and with an empty bin."""
+    # No quantile of 200 values is one of them, so it cannot matter which side of a bin is shut.
     for n, bins in enumerate((10, 5, 7)):
         rng = draw.rng(n)
         training, live = rng.lognormal(3.5, 0.4, 200), rng.lognormal(3.7, 0.7, 150)
         # The second leaves the lowest bin empty.
         yield training, live + (np.median(training) if n == 1 else 0), bins
-
-
-@check("stability_index", points=2)
-def index_values(student: Function, reference: Function, draw: Draw) -> None:
-    """The PSI is right, with values beyond the training range and with an empty bin."""
-    compare(student, reference, samples(draw), at_least=3, what="the PSI")
 
 
 @check("stability_index", points=0.5, needs=index_values, examples=3)
@@ -151,14 +169,29 @@ def months(draw: Draw, n: int) -> Case:
             return *(table.sort_index(axis=1) for table in tables), alpha
 
 
-@check("drifted_columns", points=2)
-def corrected_alarms(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "drifted_columns",
+    points=2,
+    at_least=2,
+    view=unordered,
+    what="the list of columns",
+    advice="Drop each column's gaps separately, and divide `alpha` by the number of columns.",
+)
+def corrected_alarms(draw: Draw) -> Iterator[Case]:
     """The columns named are those that moved by more than chance."""
-    cases = (months(draw, n) for n in range(5))
-    compare(student, reference, cases, at_least=2, view=names, what="the list of columns")
+    for n in range(5):
+        yield months(draw, n)
 
 
-def trials(draw: Draw) -> Iterator[Case]:
+@matches_reference(
+    "group_report",
+    points=2.5,
+    what="the report",
+    advice="Each rate has its own denominator within the group. Where that is 0, the rate is "
+    "NaN and not 0.",
+)
+def rates_by_group(draw: Draw) -> Iterator[Case]:
+    """Each group's rates are right, and unknown ones are NaN."""
     for n, by in enumerate(("age_group", "plan")):
         trial = offers(draw.seed(n), rows=300).sample(frac=0.9, random_state=draw.seed("order", n))
         groups = trial[by].copy()
@@ -166,12 +199,6 @@ def trials(draw: Draw) -> Iterator[Case]:
             groups.loc[trial.index[trial["churn"] == 0][:4]] = "student"
             groups.loc[trial.index[trial["churn"] == 1][:3]] = "trial"
         yield trial["churn"], trial["flagged"], groups
-
-
-@check("group_report", points=2.5)
-def rates_by_group(student: Function, reference: Function, draw: Draw) -> None:
-    """Each group's rates are right, and unknown ones are NaN."""
-    compare(student, reference, trials(draw), at_least=2, what="the report")
 
 
 def mailing_lists(draw: Draw) -> Iterator[Case]:
@@ -185,7 +212,15 @@ def mailing_lists(draw: Draw) -> Iterator[Case]:
 def keyed_and_minimal(student: Function, reference: Function, draw: Draw) -> None:
     """One person gets one keyed pseudonym, and only the columns asked for are kept."""
     cases = list(mailing_lists(draw))
-    compare(student, reference, cases, at_least=2, what="the table")
+    compare(
+        student,
+        reference,
+        cases,
+        at_least=2,
+        what="the table",
+        advice="Trim and lower-case each address before you hash it with the key, and keep only "
+        "the columns that the task names.",
+    )
     if any("@" in str(label) for label in student(*cases[0]).index):
         raise Wrong(
             "The addresses are still in the table's index.",
@@ -200,12 +235,19 @@ def crowd(draw: Draw, label: object) -> pd.DataFrame:
     return table.assign(decade=decade)
 
 
-@check("exposed_share", points=1.5)
-def small_crowds(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "exposed_share",
+    points=1.5,
+    at_least=2,
+    what="the share",
+    advice="Count rows, not crowds, in crowds of fewer than `k`. `groupby` drops rows with "
+    "gaps unless you pass `dropna=False`.",
+)
+def small_crowds(draw: Draw) -> Iterator[Case]:
     """The share of rows in small crowds is right, gaps included."""
     known = ["decade", "plan", "churn"]
-    cases = ((crowd(draw, n), known[: 3 - n % 2], 3 + n % 3) for n in range(8))
-    compare(student, reference, cases, at_least=2, what="the share")
+    for n in range(8):
+        yield crowd(draw, n), known[: 3 - n % 2], 3 + n % 3
 
 
 @check("exposed_share", points=0.5, needs=small_crowds, examples=3)
@@ -215,4 +257,7 @@ def knowing_more_exposes_more(student: Function, draw: Draw, columns: list[str],
     table = crowd(draw, "property")
     fewer, more = (expect(student(table, columns[:n], k)).number() for n in (1, 2))
     if fewer > more + 1e-9:
-        raise Wrong("The share fell when a column was added.", advice="Try a list of one column.")
+        raise Wrong(
+            "The share fell when a column was added.",
+            advice="Try a list of one column, and keep the rows with gaps as a crowd of their own.",
+        )

@@ -9,7 +9,15 @@ from hypothesis import strategies as st
 from numpy.typing import NDArray
 from scipy import stats
 
-from autograder.checks import Case, Draw, Function, Wrong, check, compare, expect
+from autograder.checks import (
+    Case,
+    Draw,
+    Function,
+    Wrong,
+    check,
+    expect,
+    matches_reference,
+)
 
 from ..mercafresh import PUBLIC_SEED, churn
 
@@ -32,33 +40,47 @@ def with_gaps(values: Values, every: int) -> Values:
     return np.where(np.arange(len(values)) % every == 1, np.nan, values)
 
 
-@check("summarise", points=2)
-def centre_and_spread(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "summarise",
+    points=2,
+    at_least=2,
+    what="the summary",
+    advice="Leave the gaps out of every summary, and check which `ddof` the task asks for.",
+)
+def centre_and_spread(draw: Draw) -> Iterator[Case]:
     """The four summaries are right on unseen baskets, some of them missing."""
-    cases = ((with_gaps(baskets(draw, n, 60 + n), 9),) for n in range(3))
-    compare(student, reference, cases, at_least=2, what="the summary")
+    for n in range(3):
+        yield (with_gaps(baskets(draw, n, 60 + n), 9),)
 
 
-@check("chance_of_at_least", points=2)
-def upper_tails(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "chance_of_at_least",
+    points=2,
+    what="(exact, approximate)",
+    advice="`sf(k)` is the chance of more than k, which leaves k itself out. Check the half "
+    "step in the approximation too.",
+)
+def upper_tails(draw: Draw) -> Iterator[Case]:
     """Both chances are right, above and below the mean."""
     n, p = int(draw.rng("n").integers(30, 90)), draw.rng("p").uniform(0.2, 0.4)
-    cases = [(round(n * p) + lead, n, p) for lead in (4, -2)]
-    compare(student, reference, cases, at_least=2, what="(exact, approximate)")
+    yield from [(round(n * p) + lead, n, p) for lead in (4, -2)]
 
 
-def column_pairs(draw: Draw) -> Iterator[Case]:
-    """Columns with ties, and with gaps in different rows."""
+@matches_reference(
+    "correlations",
+    points=2,
+    at_least=1,
+    what="(pearson, spearman)",
+    advice="Keep only the rows in which both values are known, and give tied values their "
+    "mean rank.",
+)
+def two_correlations(draw: Draw) -> Iterator[Case]:
+    """Both correlations are right on columns with gaps and ties."""
+    # Columns with ties, and with gaps in different rows.
     for n in range(4):
         customers = churn(draw.seed(n), rows=120, missing=False)
         x, y = customers[["support_tickets", "satisfaction"]].to_numpy(float).T
         yield with_gaps(x, 7), with_gaps(y, 11)
-
-
-@check("correlations", points=2)
-def two_correlations(student: Function, reference: Function, draw: Draw) -> None:
-    """Both correlations are right on columns with gaps and ties."""
-    compare(student, reference, column_pairs(draw), what="(pearson, spearman)")
 
 
 @check("correlations", points=1, needs=two_correlations, examples=4)
@@ -70,11 +92,16 @@ def falling_curve(student: Function, values: list[int]) -> None:
     expect(spearman, "Spearman's correlation").close_to(-1)
 
 
-@check("mean_interval", points=2)
-def t_interval(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "mean_interval",
+    points=2,
+    what="(low, high)",
+    advice="Use the t distribution with n − 1 degrees of freedom, a standard error with "
+    "`ddof=1`, and half of 1 − `confidence` in each tail.",
+)
+def t_interval(draw: Draw) -> Iterator[Case]:
     """The interval is right for small samples, at any confidence."""
-    cases = [(baskets(draw, 0, 12), 0.95), (baskets(draw, 1, 40), 0.8)]
-    compare(student, reference, cases, at_least=2, what="(low, high)")
+    yield from [(baskets(draw, 0, 12), 0.95), (baskets(draw, 1, 40), 0.8)]
 
 
 def allowed_ends(values: Values, share: float) -> Values:
@@ -122,24 +149,34 @@ def percentile_interval(student: Function, draw: Draw) -> None:
         )
 
 
-def trials(draw: Draw) -> Iterator[Case]:
+@matches_reference(
+    "paired_test",
+    points=2,
+    at_least=2,
+    what="(t, p)",
+    advice="Work on each customer's own difference, in the order that the task gives. The "
+    "p-value counts both tails.",
+)
+def t_and_p(draw: Draw) -> Iterator[Case]:
+    """The statistic and its two-sided p-value are right, for a rise and for a fall."""
     for n, effect in enumerate((2, -2, 1, -1)):
         before = baskets(draw, n, 10 + 5 * n)
         noise = draw.rng(n).normal(0, 4, len(before))
         yield before, before + effect + noise - noise.mean()
 
 
-@check("paired_test", points=2)
-def t_and_p(student: Function, reference: Function, draw: Draw) -> None:
-    """The statistic and its two-sided p-value are right, for a rise and for a fall."""
-    compare(student, reference, trials(draw), at_least=2, what="(t, p)")
-
-
-@check("posterior", points=2)
-def both_posteriors(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "posterior",
+    points=2,
+    at_least=2,
+    what="(if_alarm, if_silent)",
+    advice="For each outcome, divide the chance of fraud with that outcome by the whole "
+    "chance of that outcome, honest orders included.",
+)
+def both_posteriors(draw: Draw) -> Iterator[Case]:
     """Both chances are right for other alarms."""
-    cases = (tuple(draw.rng(n).uniform([0.02, 0.6, 0.02], [0.3, 0.9, 0.2])) for n in range(3))
-    compare(student, reference, cases, at_least=2, what="(if_alarm, if_silent)")
+    for n in range(3):
+        yield tuple(draw.rng(n).uniform([0.02, 0.6, 0.02], [0.3, 0.9, 0.2]))
 
 
 @check("posterior", points=1, needs=both_posteriors, examples=4)

@@ -8,7 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.typing import NDArray
 
-from autograder.checks import Case, Credit, Draw, Function, check, compare, expect
+from autograder.checks import (
+    Case,
+    Credit,
+    Draw,
+    Function,
+    check,
+    expect,
+    matches_reference,
+)
 from autograder.leaks import tune_then_test
 
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, complete_xy, demand
@@ -45,10 +53,16 @@ def predictions(draw: Draw) -> Iterator[Case]:
     yield 0 * labels, 0 * labels
 
 
-@check("confusion_counts", points=1)
-def four_counts(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "confusion_counts",
+    points=1,
+    what="the matrix",
+    advice="Rows are the truth and columns the prediction, with 0 before 1. The matrix is 2 "
+    "× 2 even if a class is absent.",
+)
+def four_counts(draw: Draw) -> Iterator[Case]:
     """The counts are right and in their places, even if a class is absent."""
-    compare(student, reference, predictions(draw), at_least=3, what="the matrix")
+    yield from predictions(draw)
 
 
 @check("confusion_counts", points=1, needs=four_counts, examples=4)
@@ -58,19 +72,16 @@ def counts_come_back(student: Function, counts: list[int]) -> None:
     expect(student(*with_counts(counts)), "the matrix").close_to([counts[:2], counts[2:]])
 
 
-@check("precision_recall_f1", points=2)
-def three_ratios(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "precision_recall_f1",
+    points=2,
+    what="(precision, recall, f1)",
+    advice="Each of the three has its own denominator, which can be 0: nobody flagged, "
+    "nobody leaving, or no true positives.",
+)
+def three_ratios(draw: Draw) -> Iterator[Case]:
     """The three values are right, also when there is nothing to divide by."""
-    cases = [with_counts([3, 2, 1, 0]), *predictions(draw)]
-    compare(
-        student,
-        reference,
-        cases,
-        at_least=4,
-        what="(precision, recall, f1)",
-        advice="Each of the three has its own denominator, which can be 0: nobody flagged, "
-        "nobody leaving, or no true positives.",
-    )
+    yield from [with_counts([3, 2, 1, 0]), *predictions(draw)]
 
 
 @check("precision_recall_f1", points=1, needs=three_ratios, examples=3)
@@ -83,32 +94,32 @@ def mirror_image(student: Function, counts: list[int]) -> None:
     expect(mirrored, "the result after the swap").close_to([recall, precision, f1])
 
 
-@check("roc_points", points=2)
-def rates_by_threshold(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "roc_points",
+    points=2,
+    at_least=1,
+    what="(fpr, tpr)",
+    advice="Keep the thresholds in the order given. Divide false positives by all who "
+    "stay, and true positives by all who leave.",
+)
+def rates_by_threshold(draw: Draw) -> Iterator[Case]:
     """Both rates are right at each threshold, in the order given."""
-    cases = ((*scored(draw, n), draw.rng(n).permutation(21)[:15] / 20) for n in range(4))
-    compare(
-        student,
-        reference,
-        cases,
-        what="(fpr, tpr)",
-        advice="Keep the thresholds in the order given. Divide false positives by all who "
-        "stay, and true positives by all who leave.",
-    )
+    for n in range(4):
+        yield *scored(draw, n), draw.rng(n).permutation(21)[:15] / 20
 
 
-@check("auc_by_pairs", points=2)
-def share_of_pairs(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "auc_by_pairs",
+    points=2,
+    at_least=2,
+    what="the AUC",
+    advice="Count each tied pair as half. If you work with ranks, equal scores must share "
+    "their mean rank, which `argsort` does not give.",
+)
+def share_of_pairs(draw: Draw) -> Iterator[Case]:
     """The AUC is right on unseen scores, ties included."""
-    compare(
-        student,
-        reference,
-        (scored(draw, n) for n in range(4)),
-        at_least=2,
-        what="the AUC",
-        advice="Count each tied pair as half. If you work with ranks, equal scores must share "
-        "their mean rank, which `argsort` does not give.",
-    )
+    for n in range(4):
+        yield scored(draw, n)
 
 
 @check("auc_by_pairs", points=1, needs=share_of_pairs, examples=3)
@@ -121,24 +132,18 @@ def only_order_counts(student: Function, negatives: list[int], positives: list[i
     expect(student(labels, 7 - scores**3), "the AUC of the reversed scores").close_to(1 - auc)
 
 
-def forecasts(draw: Draw) -> Iterator[Case]:
-    """Last week's sales as the forecast, and then a forecast so biased that R² is negative."""
+@matches_reference(
+    "regression_errors",
+    points=2,
+    advice="R² compares the sum of the squared errors with that of the true values about "
+    "their own mean. Do not centre the errors.",
+)
+def three_errors(draw: Draw) -> Iterator[Case]:
+    """MAE, RMSE and R² are right for a fair forecast and for a bad one."""
+    # Last week's sales as the forecast, and then a forecast so biased that R² is negative.
     units = demand(draw.seed(), days=70)["units"].to_numpy(float)
     yield units[7:], units[:-7]
     yield units[7:], 1.6 * units[:-7]
-
-
-@check("regression_errors", points=2)
-def three_errors(student: Function, reference: Function, draw: Draw) -> None:
-    """MAE, RMSE and R² are right for a fair forecast and for a bad one."""
-    compare(
-        student,
-        reference,
-        forecasts(draw),
-        at_least=2,
-        advice="R² compares the sum of the squared errors with that of the true values about "
-        "their own mean. Do not centre the errors.",
-    )
 
 
 @check("regression_errors", points=1, needs=three_errors, examples=4)
@@ -151,18 +156,21 @@ def mean_scores_zero(student: Function, values: list[int]) -> None:
     expect([errors["r2"], errors["rmse"]], "[r2, rmse]").close_to([0, truth.std()])
 
 
-def cost_cases(draw: Draw) -> Iterator[Case]:
+@matches_reference(
+    "cheapest_threshold",
+    points=2,
+    at_least=3,
+    what="(threshold, total_cost)",
+    advice="Flag scores at or above the threshold, price each kind of mistake by its own "
+    "cost, and break a tie as the task says.",
+)
+def lowest_cost(draw: Draw) -> Iterator[Case]:
+    """The threshold is the cheapest one, whichever mistake is dearer."""
     # Every threshold from 0.3 to 0.6 makes the same single mistake.
     yield np.array([0, 0, 1, 0, 1]), np.array([0.1, 0.2, 0.6, 0.7, 0.9]), np.arange(10) / 10, 3, 8
     for n in range(8):
         costs = draw.rng("costs", n).integers([5, 30], [15, 70]).tolist()
         yield *scored(draw, n), THRESHOLDS, *costs[:: -1 if n % 2 else 1]
-
-
-@check("cheapest_threshold", points=2)
-def lowest_cost(student: Function, reference: Function, draw: Draw) -> None:
-    """The threshold is the cheapest one, whichever mistake is dearer."""
-    compare(student, reference, cost_cases(draw), at_least=3, what="(threshold, total_cost)")
 
 
 @check("threshold_and_test", points=2)
@@ -171,25 +179,20 @@ def chosen_without_test_set(student: Function, draw: Draw) -> Credit | None:
     return tune_then_test(student, draw, *complete_xy(draw.seed())).assert_no_leak()
 
 
-def training_and_test_sets(draw: Draw) -> Iterator[Case]:
+@matches_reference(
+    "threshold_and_test",
+    points=2,
+    needs=chosen_without_test_set,
+    at_least=2,
+    what="(threshold, test_cost)",
+    advice="Choose the threshold from the pooled out-of-fold probabilities of the whole "
+    "pipeline, then refit it on the whole training set.",
+)
+def threshold_and_cost(draw: Draw) -> Iterator[Case]:
+    """The threshold and its test cost are right on unseen customers."""
     for n in range(40):
         X, y = complete_xy(draw.seed("train", n), 150)
         if n > 1 and n % 2:
             # A wild row, so that it matters which rows the scaler learns from.
             X.iloc[0] = 1000 * X.max()
         yield X, y, *complete_xy(draw.seed("test", n), 400)
-
-
-@check("threshold_and_test", points=2, needs=chosen_without_test_set)
-def threshold_and_cost(student: Function, reference: Function, draw: Draw) -> None:
-    """The threshold and its test cost are right on unseen customers."""
-    cases = training_and_test_sets(draw)
-    compare(
-        student,
-        reference,
-        cases,
-        at_least=2,
-        what="(threshold, test_cost)",
-        advice="Choose the threshold from the pooled out-of-fold probabilities of the whole "
-        "pipeline, then refit it on the whole training set.",
-    )

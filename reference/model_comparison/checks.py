@@ -8,7 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.typing import NDArray
 
-from autograder.checks import Case, Draw, Function, check, compare, expect
+from autograder.checks import (
+    Case,
+    Draw,
+    Function,
+    Wrong,
+    check,
+    expect,
+    matches_reference,
+)
 
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn
 
@@ -17,8 +25,16 @@ def public_files() -> dict[str, pd.DataFrame]:
     return {"churn_complete.csv": churn(PUBLIC_SEED, missing=False)[[*NUMERIC, "churn"]]}
 
 
-def predictions(draw: Draw) -> Iterator[Case]:
-    rng = draw.rng()
+@matches_reference(
+    "mcnemar_table",
+    points=2,
+    at_least=2,
+    what="the table",
+    advice="Compare each model's labels with `y_true`. The table is 2 × 2 even if a model "
+    "is never wrong.",
+)
+def right_and_wrong(rng: np.random.Generator) -> Iterator[Case]:
+    """The four counts are right, with more than two classes too."""
     for classes in (3, 4, 2):
         truth = rng.integers(classes, size=200)
         guess = rng.integers(classes, size=(2, 200))
@@ -27,21 +43,15 @@ def predictions(draw: Draw) -> Iterator[Case]:
         yield truth, truth.copy(), two  # half of the table is empty
 
 
-@check("mcnemar_table", points=2)
-def right_and_wrong(student: Function, reference: Function, draw: Draw) -> None:
-    """The four counts are right, with more than two classes too."""
-    compare(
-        student,
-        reference,
-        predictions(draw),
-        at_least=2,
-        what="the table",
-        advice="Compare each model's labels with `y_true`. The table is 2 × 2 even if a model "
-        "is never wrong.",
-    )
-
-
-def tables(draw: Draw) -> Iterator[Case]:
+@matches_reference(
+    "mcnemar_p",
+    points=3,
+    what="the p-value",
+    advice="The p-value must not depend on which model leads: take the absolute value of b "
+    "− c before you subtract 1.",
+)
+def three_methods(draw: Draw) -> Iterator[Case]:
+    """Each method's p-value is right, whichever model leads and when neither does."""
     rng = draw.rng()
     for method in ("plain", "corrected", "exact"):
         few, lead = rng.integers(3, 12, 2)
@@ -49,20 +59,6 @@ def tables(draw: Draw) -> Iterator[Case]:
         for b, c in ((few + lead, few), (few, few + lead + 1), (few, few), (0, 0)):
             if (method, b, c) != ("plain", few, few):
                 yield np.array([[rng.integers(100, 200), b], [c, rng.integers(25, 40)]]), method
-
-
-@check("mcnemar_p", points=3)
-def three_methods(student: Function, reference: Function, draw: Draw) -> None:
-    """Each method's p-value is right, whichever model leads and when neither does."""
-    compare(
-        student,
-        reference,
-        tables(draw),
-        at_least=11,
-        what="the p-value",
-        advice="The p-value must not depend on which model leads: take the absolute value of b "
-        "− c before you subtract 1.",
-    )
 
 
 def marks(draw: Draw, n: int, models: int) -> NDArray[np.int64]:
@@ -73,18 +69,17 @@ def marks(draw: Draw, n: int, models: int) -> NDArray[np.int64]:
     return np.asarray(ease + skill + rng.normal(size=(len(ease), models)) > 0, dtype=np.int64)
 
 
-@check("cochran_q", points=2)
-def q_and_p(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "cochran_q",
+    points=2,
+    at_least=2,
+    what="(Q, p)",
+    advice="Take k from the number of columns, for the degrees of freedom too.",
+)
+def q_and_p(draw: Draw) -> Iterator[Case]:
     """Q and its p-value are right for three or more models."""
-    cases = ((marks(draw, n, 3 + n % 3),) for n in range(8))
-    compare(
-        student,
-        reference,
-        cases,
-        at_least=2,
-        what="(Q, p)",
-        advice="Take k from the number of columns, for the degrees of freedom too.",
-    )
+    for n in range(8):
+        yield (marks(draw, n, 3 + n % 3),)
 
 
 @check("cochran_q", points=1, needs=q_and_p, examples=3)
@@ -96,26 +91,20 @@ def two_models_give_mcnemar(student: Function, b: int, c: int, agreed: int) -> N
     expect(q, "Q").close_to((b - c) ** 2 / (b + c))
 
 
-def families(draw: Draw) -> Iterator[Case]:
-    """Close neighbours need the running maximum or minimum, and large values need the cap."""
-    rng = draw.rng()
+@matches_reference(
+    "adjust_p",
+    points=2,
+    at_least=3,
+    what="the list of adjusted p-values",
+    advice="Adjust the sorted values, then put them back: if `order` sorts them, "
+    "`np.argsort(order)` undoes it.",
+)
+def three_adjustments(rng: np.random.Generator) -> Iterator[Case]:
+    """Each method's values are right, and in the order given."""
+    # Close neighbours need the running maximum or minimum, and large values need the cap.
     for method in ("holm", "bh", "bonferroni") * 2:
         rising = np.array([0.002, 0.02, 0.021, 0.022, 0.09, 0.6, 0.7]) * rng.uniform(0.9, 1.3)
         yield rng.permutation(rising), method
-
-
-@check("adjust_p", points=2)
-def three_adjustments(student: Function, reference: Function, draw: Draw) -> None:
-    """Each method's values are right, and in the order given."""
-    compare(
-        student,
-        reference,
-        families(draw),
-        at_least=3,
-        what="the list of adjusted p-values",
-        advice="Adjust the sorted values, then put them back: if `order` sorts them, "
-        "`np.argsort(order)` undoes it.",
-    )
 
 
 @check("adjust_p", points=1, needs=three_adjustments, examples=3)
@@ -125,34 +114,44 @@ def strictness_in_order(student: Function, thousandths: list[int]) -> None:
     raw = np.array(thousandths) / 1000
     bh, holm = (expect(student(raw, how)).array(raw.shape) for how in ("bh", "holm"))
     steps = np.diff([raw, bh, holm, np.ones_like(raw)], axis=0)
-    assert (steps > -1e-9).all(), "The adjusted values are not in that order."
+    if not (steps > -1e-9).all():
+        raise Wrong(
+            "For some p-values, the adjusted values are not in that order.",
+            advice="Try equal p-values and large ones. Cap each adjusted value at 1.",
+        )
 
 
-def contests(draw: Draw) -> Iterator[Case]:
+@matches_reference(
+    "pairwise_p",
+    points=2,
+    at_least=3,
+    what="the dict of p-values",
+    advice="Test each pair once, with the test that the task names, and adjust for the "
+    "number of pairs and not of models.",
+)
+def every_pair(draw: Draw) -> Iterator[Case]:
+    """Each pair's p-value is adjusted for the number of pairs."""
     for n in range(8):
         correct = marks(draw, n, 4)
         # A twin never disagrees with its model.
         yield (np.c_[correct, correct[:, 0]] if n == 1 else correct,)
 
 
-@check("pairwise_p", points=2)
-def every_pair(student: Function, reference: Function, draw: Draw) -> None:
-    """Each pair's p-value is adjusted for the number of pairs."""
-    compare(student, reference, contests(draw), at_least=3, what="the dict of p-values")
-
-
-def label_tables(draw: Draw) -> Iterator[Case]:
+@matches_reference(
+    "stuart_maxwell",
+    points=2,
+    at_least=2,
+    what="(statistic, p)",
+    advice="Leave one label out of both the differences and their covariance, and use one "
+    "degree of freedom fewer than there are labels.",
+)
+def label_frequencies(draw: Draw) -> Iterator[Case]:
+    """The statistic and its p-value are right for three and for four labels."""
     for n in range(6):
         k = 3 + n % 2
         table = draw.rng(n).integers(2, 15, (k, k)) + 40 * np.eye(k, dtype=int)
         table[-1, 0] = 0
         yield (table,)
-
-
-@check("stuart_maxwell", points=2)
-def label_frequencies(student: Function, reference: Function, draw: Draw) -> None:
-    """The statistic and its p-value are right for three and for four labels."""
-    compare(student, reference, label_tables(draw), at_least=2, what="(statistic, p)")
 
 
 def gaps(draw: Draw, n: int, shape: tuple[int, ...]) -> NDArray[np.float64]:
@@ -163,22 +162,28 @@ def gaps(draw: Draw, n: int, shape: tuple[int, ...]) -> NDArray[np.float64]:
     return -shifted if n % 2 else shifted
 
 
-@check("five_by_two", points=2)
-def t_and_f(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "five_by_two",
+    points=2,
+    at_least=2,
+    advice="t uses only the very first difference, and F uses all ten. Each repeat's "
+    "variance is a sum of squares about its own mean, not divided by 2.",
+)
+def t_and_f(draw: Draw) -> Iterator[Case]:
     """Both statistics and both p-values are right, whichever method leads."""
-    compare(student, reference, ((gaps(draw, n, (5, 2)),) for n in range(4)), at_least=2)
+    for n in range(4):
+        yield (gaps(draw, n, (5, 2)),)
 
 
-@check("corrected_t", points=2)
-def widened_variance(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "corrected_t",
+    points=2,
+    at_least=2,
+    what="(t, p)",
+    advice="Use `ddof=1`, one degree of freedom fewer than there are differences, and "
+    "twice the tail above the absolute value of t.",
+)
+def widened_variance(draw: Draw) -> Iterator[Case]:
     """The statistic and its two-sided p-value are right, whichever method leads."""
-    cases = ((gaps(draw, n, (15 + 5 * n,)), 800 + 100 * (n % 2), 200 // (1 + n)) for n in range(4))
-    compare(
-        student,
-        reference,
-        cases,
-        at_least=2,
-        what="(t, p)",
-        advice="Use `ddof=1`, one degree of freedom fewer than there are differences, and "
-        "twice the tail above the absolute value of t.",
-    )
+    for n in range(4):
+        yield gaps(draw, n, (15 + 5 * n,)), 800 + 100 * (n % 2), 200 // (1 + n)

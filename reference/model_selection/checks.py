@@ -11,32 +11,50 @@ from hypothesis import strategies as st
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.tree import DecisionTreeClassifier
 
-from autograder.checks import Case, Credit, Draw, Function, Wrong, check, compare, expect
+from autograder.checks import (
+    Case,
+    Credit,
+    Draw,
+    Function,
+    Wrong,
+    assert_seeded,
+    check,
+    compare,
+    expect,
+    matches_reference,
+)
 from autograder.leaks import Evaluation, cross_validation, tune_then_test
 
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, complete_xy
 
 Rows = tuple[pd.DataFrame, pd.Series]
 ROUNDING = 6e-4  # forgives a score given to three decimals
+SEARCH = (
+    "Try all five depths with the seeded tree and the seeded, shuffled folds in the task. Choose "
+    "by mean F1, the smallest depth on a tie, and refit on all the training rows."
+)
 
 
 def public_files() -> dict[str, pd.DataFrame]:
     return {"churn_complete.csv": churn(PUBLIC_SEED, missing=False)[[*NUMERIC, "churn"]]}
 
 
-def grid_cases(draw: Draw) -> Iterator[Case]:
+@matches_reference(
+    "score_grid",
+    points=2,
+    at_least=1,
+    what="the table",
+    advice="Keep the grid's own order for rows and columns, as `cv_results_` sorts the "
+    "names. Pass on `cv` and the scoring, and keep the model's other settings.",
+)
+def grid_means(draw: Draw) -> Iterator[Case]:
+    """Each cell holds the mean score of its own pair of values."""
     for n in range(4):
         # Not in alphabetical order, which is the order of `cv_results_`.
         grid = {"min_samples_leaf": [12, 1], "max_depth": [2, 6, 3]}
         folds = KFold(2, shuffle=True, random_state=draw.seed("folds", n))
         tree = DecisionTreeClassifier(random_state=n, class_weight="balanced")
         yield tree, grid, *complete_xy(draw.seed(n), rows=200), folds, "f1"
-
-
-@check("score_grid", points=2)
-def grid_means(student: Function, reference: Function, draw: Draw) -> None:
-    """Each cell holds the mean score of its own pair of values."""
-    compare(student, reference, grid_cases(draw), what="the table")
 
 
 @check("random_settings", points=2)
@@ -46,14 +64,7 @@ def log_uniform(student: Function, draw: Draw) -> None:
     low = 10 ** draw.rng().uniform(-5, 0, 3)
     high = low * [1e4, 1e2, 1e3]
     bounds = list(zip(low.tolist(), high.tolist(), strict=True))
-
-    def twice(function: Any) -> list[Any]:
-        return [function(bounds, n, each) for each in (seed, seed, seed + 1)]
-
-    trials, again, other = (
-        expect(each, "the array of trials").array((n, 3))
-        for each in expect(student.through(twice)).items(3)
-    )
+    trials = expect(student(bounds, n, seed), "the array of trials").array((n, 3))
     if (trials < low * 0.999).any() or (trials > high * 1.001).any():
         raise Wrong(
             "Some trials lie outside their bounds.",
@@ -76,25 +87,23 @@ def log_uniform(student: Function, draw: Draw) -> None:
             "Seeding anew for each column repeats the same numbers.",
             kind="dependent-columns",
         )
-    if not np.array_equal(trials, again) or np.array_equal(trials, other):
-        raise Wrong(
-            "`seed` does not decide the trials.",
-            advice="Give `seed` to the generator, so that others can repeat your search.",
-            kind="seed-ignored",
-        )
+    assert_seeded(student, lambda each: (bounds, 20, each), seed)
 
 
-def beliefs(draw: Draw) -> Iterator[Case]:
+@matches_reference(
+    "expected_improvement",
+    points=1.5,
+    at_least=1,
+    what="the expected improvement",
+    advice="Higher scores are better here. The gain goes with the normal cdf, and the spread "
+    "with the normal pdf.",
+)
+def formula(draw: Draw) -> Iterator[Case]:
+    """The expected improvement follows the formula."""
     for n in range(3):
         rng = draw.rng(n)
         mean, std = rng.uniform(0.45, 0.75, 12), rng.uniform(0.02, 0.15, 12)
         yield mean, std, rng.uniform(0.55, 0.65)
-
-
-@check("expected_improvement", points=1.5)
-def formula(student: Function, reference: Function, draw: Draw) -> None:
-    """The expected improvement follows the formula."""
-    compare(student, reference, beliefs(draw), what="the expected improvement")
 
 
 @check("expected_improvement", points=0.5, needs=formula, examples=3)
@@ -111,33 +120,27 @@ def no_doubt_left(student: Function, best: int) -> None:
         )
 
 
-def generations(draw: Draw) -> Iterator[Case]:
-    for n in range(4):
-        rng, size, limit = draw.rng(n), 8 + 2 * n, 2 + n
-        population = rng.uniform(-limit, limit, (size, 2 + n % 2))
-        mutations = rng.normal(0, limit, population[::2].shape)
-        yield population, rng.permutation(size) / size - 0.3, mutations, -limit, limit
-
-
 def in_order(rows: Any) -> np.ndarray:
     array = expect(rows, "the new population").array((None, None))
     return array[np.lexsort(array.round(6).T)]
 
 
-@check("next_generation", points=2)
-def selects_and_mutates(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "next_generation",
+    points=2,
+    at_least=2,
+    view=in_order,
+    what="the new population",
+    advice="Order the survivors from best to worst before you add the mutations, and clip "
+    "the children.",
+)
+def selects_and_mutates(draw: Draw) -> Iterator[Case]:
     """The better half survive, each with a child inside the bounds."""
-    cases = generations(draw)
-    compare(
-        student,
-        reference,
-        cases,
-        at_least=2,
-        view=in_order,
-        what="the new population",
-        advice="Order the survivors from best to worst before you add the mutations, and clip "
-        "the children.",
-    )
+    for n in range(4):
+        rng, size, limit = draw.rng(n), 8 + 2 * n, 2 + n
+        population = rng.uniform(-limit, limit, (size, 2 + n % 2))
+        mutations = rng.normal(0, limit, population[::2].shape)
+        yield population, rng.permutation(size) / size - 0.3, mutations, -limit, limit
 
 
 def close_races(draw: Draw) -> Iterator[Case]:
@@ -154,18 +157,16 @@ def close_races(draw: Draw) -> Iterator[Case]:
         yield ((rng.uniform(0.6, 0.8) - error * below)[:, None] + spreads[:, None] * noise,)
 
 
-@check("one_se_choice", points=2)
-def simplest_within_reach(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "one_se_choice",
+    points=2,
+    what="the choice",
+    advice="The standard error is the best candidate's, and divides by the root of the "
+    "number of folds. Take the first row whose mean is within it.",
+)
+def simplest_within_reach(draw: Draw) -> Iterator[Case]:
     """The choice is the simplest candidate within one standard error of the best."""
-    compare(
-        student,
-        reference,
-        close_races(draw),
-        at_least=4,
-        what="the choice",
-        advice="The standard error is the best candidate's, and divides by the root of the "
-        "number of folds. Take the first row whose mean is within it.",
-    )
+    yield from close_races(draw)
 
 
 def coin_flips(draw: Draw, label: object, rows: int) -> Rows:
@@ -219,7 +220,7 @@ def tuned_then_tested(student: Function, reference: Function, draw: Draw) -> Non
     """The depth and the refitted tree's test F1 are right on unseen data."""
     cases, what = tuning_cases(draw), "the depth and test F1"
     with naming_the_metric(tune_then_test(student, draw, *complete_xy(draw.seed()))):
-        compare(student, reference, cases, at_least=6, what=what, tolerance=ROUNDING)
+        compare(student, reference, cases, at_least=6, what=what, tolerance=ROUNDING, advice=SEARCH)
 
 
 def nested_cases(draw: Draw) -> Iterator[Case]:
@@ -242,4 +243,4 @@ def searched_inside_each_fold(student: Function, reference: Function, draw: Draw
     """Each outer fold's F1 is right on unseen data."""
     cases, what = nested_cases(draw), "the F1 per outer fold"
     with naming_the_metric(cross_validation(student, draw, *complete_xy(draw.seed()))):
-        compare(student, reference, cases, at_least=3, what=what, tolerance=ROUNDING)
+        compare(student, reference, cases, at_least=3, what=what, tolerance=ROUNDING, advice=SEARCH)

@@ -13,7 +13,17 @@ from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import scale
 
-from autograder.checks import Case, Credit, Draw, Function, check, compare, expect
+from autograder.checks import (
+    Case,
+    Credit,
+    Draw,
+    Function,
+    check,
+    compare,
+    expect,
+    matches_reference,
+    unordered,
+)
 from autograder.leaks import cross_validation
 
 from ..leak_names import naming_leaks
@@ -43,40 +53,44 @@ def folds(draw: Draw, n: int) -> KFold:
     return KFold(3, shuffle=True, random_state=draw.seed("folds", n))
 
 
-@check("depth_curve", points=2)
-def scores_by_depth(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "depth_curve",
+    points=2,
+    at_least=1,
+    what="(train, validation)",
+    advice="Both curves are means over the folds of `cv`. The training score is each "
+    "fold's tree on that fold's own training rows.",
+)
+def scores_by_depth(draw: Draw) -> Iterator[Case]:
     """Both curves are right on unseen customers."""
-    cases = ((*complete_xy(draw.seed(n), 300), [2, 4 + n], folds(draw, n)) for n in range(4))
-    compare(
-        student,
-        reference,
-        cases,
-        what="(train, validation)",
-        advice="Both curves are means over the folds of `cv`. The training score is each "
-        "fold's tree on that fold's own training rows.",
-    )
+    for n in range(4):
+        yield *complete_xy(draw.seed(n), 300), [2, 4 + n], folds(draw, n)
 
 
-@check("size_curve", points=2)
-def scores_by_size(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "size_curve",
+    points=2,
+    at_least=1,
+    what="(train, validation)",
+    advice="Take the first `size` of each fold's training rows, not of `X`. Score on those "
+    "same rows, and on the whole held-out fold.",
+)
+def scores_by_size(draw: Draw) -> Iterator[Case]:
     """Both curves are right on unseen customers."""
-    cases = (
-        (GaussianNB(), *complete_xy(draw.seed(n), 360), [110 + n, 200], folds(draw, n))
-        for n in range(4)
-    )
-    compare(
-        student,
-        reference,
-        cases,
-        what="(train, validation)",
-        advice="Take the first `size` of each fold's training rows, not of `X`. Score on those "
-        "same rows, and on the whole held-out fold.",
-    )
+    for n in range(4):
+        yield GaussianNB(), *complete_xy(draw.seed(n), 360), [110 + n, 200], folds(draw, n)
 
 
-def symptoms(draw: Draw) -> Iterator[Case]:
-    """Each score is 0.02 or more from a limit, or exactly on it, so rounding decides nothing."""
-    rng = draw.rng()
+@matches_reference(
+    "diagnose",
+    points=1,
+    what="the verdict",
+    advice="Test the two rules separately, as the task words them. A score that is exactly "
+    "on a limit is no fault.",
+)
+def four_verdicts(rng: np.random.Generator) -> Iterator[Case]:
+    """The verdict follows both rules."""
+    # Each score is 0.02 or more from a limit, or exactly on it, so rounding decides nothing.
     for lead, excess in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
         goal, max_gap = rng.uniform(0.5, 0.8), rng.uniform(0.09, 0.15)
         train = goal + lead * rng.uniform(0.02, 0.04)
@@ -87,34 +101,19 @@ def symptoms(draw: Draw) -> Iterator[Case]:
     yield 0.75, 0.625, 0.75, 0.125
 
 
-@check("diagnose", points=1)
-def four_verdicts(student: Function, reference: Function, draw: Draw) -> None:
-    """The verdict follows both rules."""
-    compare(
-        student,
-        reference,
-        symptoms(draw),
-        at_least=6,
-        what="the verdict",
-        advice="Test the two rules separately, as the task words them. A score that is exactly "
-        "on a limit is no fault.",
-    )
-
-
-@check("ridge_weights", points=2)
-def ridge_solution(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "ridge_weights",
+    points=2,
+    at_least=2,
+    what="(w, b)",
+    tolerance=1e-5,
+    advice="Centre each column by its own mean: on an array, `.mean()` with no `axis` "
+    "gives one number for the whole table.",
+)
+def ridge_solution(draw: Draw) -> Iterator[Case]:
     """The weights and the intercept are right on unseen customers."""
-    cases = ((*spending(draw.seed(n), noise=n), draw.rng(n).uniform(2, 40)) for n in range(3))
-    compare(
-        student,
-        reference,
-        cases,
-        at_least=2,
-        what="(w, b)",
-        tolerance=1e-5,
-        advice="Centre each column by its own mean: on an array, `.mean()` with no `axis` "
-        "gives one number for the whole table.",
-    )
+    for n in range(3):
+        yield *spending(draw.seed(n), noise=n), draw.rng(n).uniform(2, 40)
 
 
 @check("ridge_weights", points=1, needs=ridge_solution, examples=3)
@@ -127,24 +126,24 @@ def intercept_is_free(student: Function, draw: Draw, shift: int, alpha: int) -> 
     expect(student(X, y + shift, alpha), "the shifted (w, b)").close_to(wanted, 1e-5)
 
 
-def clear_cuts(draw: Draw) -> Iterator[Case]:
-    """Penalties at which no weight is about to appear or vanish."""
+@matches_reference(
+    "lasso_survivors",
+    points=2,
+    at_least=2,
+    view=unordered,
+    what="the list of names",
+    advice="Standardise the columns, fit `Lasso` with the given `alpha`, and keep every "
+    "weight that is not 0, negative ones too.",
+)
+def kept_columns(draw: Draw) -> Iterator[Case]:
+    """The right columns survive on unseen customers."""
+    # Penalties at which no weight is about to appear or vanish.
     for n in range(40):
         X, y = spending(draw.seed(n), noise=4)
         alpha = draw.rng(n).uniform(8, 20)
         kept = [Lasso(alpha * by).fit(scale(X), y).coef_ != 0 for by in (0.96, 1, 1.04)]
         if (kept[0] == kept[1]).all() and (kept[1] == kept[2]).all():
             yield X, y, alpha
-
-
-def names(result: Any) -> list[str]:
-    return sorted(map(str, result))
-
-
-@check("lasso_survivors", points=2)
-def kept_columns(student: Function, reference: Function, draw: Draw) -> None:
-    """The right columns survive on unseen customers."""
-    compare(student, reference, clear_cuts(draw), at_least=2, view=names, what="the list of names")
 
 
 @check("elastic_net_errors", points=1)
@@ -156,14 +155,20 @@ def scaled_inside_folds(student: Function, draw: Draw) -> Credit | None:
     ).assert_no_leak()
 
 
-@check("elastic_net_errors", points=2, needs=scaled_inside_folds)
-def fold_errors(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "elastic_net_errors",
+    points=2,
+    needs=scaled_inside_folds,
+    at_least=1,
+    what="the RMSE per fold",
+    tolerance=1e-4,
+    advice="Scale inside the pipeline, pass on both settings, and return the positive root "
+    "of each fold's mean squared error.",
+)
+def fold_errors(draw: Draw) -> Iterator[Case]:
     """The RMSE of each fold is right on unseen customers."""
-    cases = (
-        (*spending(draw.seed(n)), folds(draw, n), *draw.rng(n).uniform([1.5, 0.7], [3, 0.9]))
-        for n in range(3)
-    )
-    compare(student, reference, cases, what="the RMSE per fold", tolerance=1e-4)
+    for n in range(3):
+        yield *spending(draw.seed(n)), folds(draw, n), *draw.rng(n).uniform([1.5, 0.7], [3, 0.9])
 
 
 def in_use(new: pd.DataFrame, result: Any) -> dict[str, Any]:

@@ -38,6 +38,8 @@ class Challenge:
     twist: Data
     metric: str
     rule: Callable[[Any, pd.Series, Any], Any]  # the baseline, from X, y and the new X
+    margin: float  # the share of the reference's lead that a model may lack
+    advice: str
 
     @cached_property
     def baseline(self) -> Any:
@@ -54,6 +56,8 @@ class Challenge:
             reference=predictions(reference, self.train, self.test[0])[0],
             baseline=self.baseline,
             metric=self.metric,
+            margin=self.margin,
+            advice=self.advice,
         )
 
     def twist_accuracy(self, student: Function) -> float:
@@ -71,19 +75,30 @@ def nearest_average(X: pd.DataFrame, y: pd.Series, X_new: pd.DataFrame) -> Any:
 
 def house_challenge(draw: Draw) -> Challenge:
     X, y = houses(draw.seed("twist"), rows=40)
-    test = houses(draw.seed("test"), rows=3000)
+    test = houses(draw.seed("test"), rows=8000)
     twist = X.assign(district="Riverside"), y
-    return Challenge(houses(draw.seed("train")), test, twist, "mae", by_area)
+    advice = (
+        "Use every column, with the text one-hot encoded. Effects on a price multiply, so try the "
+        "logarithm of the price and of the area."
+    )
+    # Boosted trees lack 0.11 to 0.15 of the lead, and a line through the raw prices 0.23.
+    return Challenge(houses(draw.seed("train")), test, twist, "mae", by_area, 0.19, advice)
 
 
 def digit_challenge(draw: Draw) -> Challenge:
-    test, twist = digits(draw.seed("test"), 2000), digits(draw.seed("twist"), 400, moved=True)
-    return Challenge(digits(draw.seed("train")), test, twist, "accuracy", nearest_average)
+    test, twist = digits(draw.seed("test"), 3000), digits(draw.seed("twist"), 400, moved=True)
+    advice = "Try `SVC` on unscaled pixels, tune its `C`, and centre the ink of each image first."
+    # An untuned `SVC` lacks about 0.15 of the lead, and nearest neighbours 0.43.
+    train = digits(draw.seed("train"))
+    return Challenge(train, test, twist, "accuracy", nearest_average, 0.25, advice)
 
 
 def review_challenge(draw: Draw) -> Challenge:
-    test, twist = reviews(draw.seed("test"), rows=2000), denials(draw.seed("twist"))
-    return Challenge(reviews(draw.seed("train")), test, twist, "accuracy", lambda *_: 1)
+    test, twist = reviews(draw.seed("test"), rows=3000), denials(draw.seed("twist"))
+    advice = 'Count pairs of words as well as single ones, keep the word "not", and tune `C`.'
+    # Untuned models of word pairs lack under 0.1 of the lead, and those of single words 0.78.
+    train = reviews(draw.seed("train"))
+    return Challenge(train, test, twist, "accuracy", lambda *_: 1, 0.15, advice)
 
 
 @check("house_model", points=5)

@@ -19,7 +19,7 @@
 #   and type the winners in.
 #
 # Each challenge has 5 points for its hidden score. They slide from nothing at a simple baseline to
-# all 5 at the score of our reference model, less an allowance for luck. One more point is for a
+# all 5 most of the way to our reference model, and each task says where. One more point is for a
 # stated twist.
 #
 # ## A way to work
@@ -85,7 +85,8 @@ homes.head()
 # prices. The model predicts prices **in euros**.
 #
 # - **Score:** mean absolute error (MAE). The baseline multiplies the area by the median price per
-#   square metre, and is off by about 75,000. The reference is off by about 25,000.
+#   square metre, and is off by about 75,000. The reference is off by about 25,000, and full marks
+#   start at about 34,000.
 # - **Twist:** the city is building a new district. For this point, your model must beat the
 #   baseline, and also give a price for homes in a district that it has never seen.
 
@@ -127,7 +128,7 @@ print("Top row:", shown[:16].tolist())
 
 # %% [markdown]
 # The pixels already share a scale, and standardising them would only magnify the dust in the
-# corners. Models that compare whole images, such as nearest neighbours and `SVC`, do well here. But
+# corners. Models that compare whole images, such as `SVC`, do well here. But
 # none of them knows that two pixels are neighbours, so the same digit moved a little looks like a
 # stranger. There are two classic remedies:
 #
@@ -140,7 +141,7 @@ print("Top row:", shown[:16].tolist())
 # digits, 0 to 9, which the model predicts.
 #
 # - **Score:** accuracy. The baseline picks the digit whose average image is nearest, and gets about
-#   0.78. The reference gets about 0.92.
+#   0.78. The reference gets about 0.92, and full marks start at about 0.885.
 # - **Twist:** a new scanner puts each image one pixel up, down, left or right. For this point, your
 #   model must still read at least 70% of them.
 
@@ -193,7 +194,7 @@ for label, text in zip(pleased[:6], texts[:6], strict=True):
 # which the model predicts.
 #
 # - **Score:** accuracy. The baseline always says "pleased", and gets about 0.55. The reference gets
-#   about 0.94.
+#   about 0.94, and full marks start at about 0.88.
 # - **Twist:** we also send reviews of one short remark, half of them like "The driver was not
 #   rude." For this point, your model must get at least 80% of those reviews right.
 

@@ -1,6 +1,6 @@
 """Checks for the lab on splitting data."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from operator import itemgetter
 from typing import Any
@@ -16,7 +16,18 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from autograder.checks import Case, Credit, Draw, Function, Wrong, check, compare, expect
+from autograder.checks import (
+    Case,
+    Credit,
+    Draw,
+    Function,
+    Wrong,
+    assert_seeded,
+    check,
+    compare,
+    expect,
+    matches_reference,
+)
 from autograder.leaks import cross_validation, own_folds, tune_then_test
 
 from ..leak_names import naming_leaks
@@ -86,20 +97,17 @@ def stratified_parts(student: Function, draw: Draw) -> None:
             )
 
 
-def split_thrice(split: Callable[..., Any], y: pd.Series, seed: int) -> list[Any]:
-    # In one process, since separate calls all start from the same random state.
-    return [split(y.copy(), each) for each in (seed, seed, seed + 1)]
-
-
 @check("three_way_split", points=1, needs=stratified_parts)
 def seed_decides(student: Function, draw: Draw) -> None:
     """The same seed gives the same split, and another seed another."""
     _, y = complete_xy(draw.seed(), rows=300)
-    first, again, other = map(three_parts, student.through(split_thrice, y, draw.seed() % 1000))
-    if first != again or any(a == b for a, b in zip(first, other, strict=True)):
+    assert_seeded(student, lambda seed: (y, seed), draw.seed() % 1000, view=three_parts)
+    # Each step of the split needs the seed, so every part has to move with it.
+    one, other = (three_parts(student(y, seed)) for seed in (1, 2))
+    if any(a == b for a, b in zip(one, other, strict=True)):
         raise Wrong(
-            "The split does not follow `seed`.",
-            advice="Give `seed` to every step that shuffles, in place of a fixed number or none.",
+            "One of the parts is the same whatever `seed` is.",
+            advice="Give `seed` to every step that shuffles, in place of a fixed number.",
             kind="seed-ignored",
         )
 
@@ -133,20 +141,17 @@ def rounds(result: Any) -> list[list[list[float]]]:
     return [[positions(side) for side in expect(pair, "each round").items(2)] for pair in pairs]
 
 
-@check("kfold_indices", points=2)
-def blocks_in_order(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "kfold_indices",
+    points=2,
+    view=rounds,
+    what="the list of rounds",
+    advice="Every fold has `n_rows // k` rows, and the first `n_rows % k` folds have one more.",
+)
+def blocks_in_order(draw: Draw) -> Iterator[Case]:
     """The folds are blocks in order, and the first ones take the spare rows."""
     k, size = draw.rng().integers(4, 9, 2).tolist()
-    cases = [(k * size + 2, k), (2 * size, 2), (k, k)]
-    compare(
-        student,
-        reference,
-        cases,
-        at_least=3,
-        view=rounds,
-        what="the list of rounds",
-        advice="Every fold has `n_rows // k` rows, and the first `n_rows % k` folds have one more.",
-    )
+    yield from [(k * size + 2, k), (2 * size, 2), (k, k)]
 
 
 @check("kfold_indices", points=1, needs=blocks_in_order, examples=5)
@@ -155,30 +160,28 @@ def held_out_once(student: Function, k: int, extra: int) -> None:
     """For any size, each row is held out once and trains in all the other rounds."""
     rows = list(range(k + extra))
     found = rounds(student(len(rows), k))
-    assert len(found) == k, "There should be k rounds."
-    assert [row for _, fold in found for row in fold] == rows, "Hold each row out once, in order."
-    for train, fold in found:
-        assert sorted(train + fold) == rows, "Train on exactly the rows outside the fold."
+    held_out = [row for _, fold in found for row in fold]
+    if len(found) != k or held_out != rows or any(sorted(a + b) != rows for a, b in found):
+        raise Wrong(
+            "For some sizes, the `k` rounds do not hold each row out once and train on the rest.",
+            advice="Try `n_rows` equal to `k`, and sizes that `k` divides and does not divide.",
+        )
 
 
-def reports(draw: Draw) -> Iterator[Case]:
+@matches_reference(
+    "score_report",
+    points=2,
+    at_least=1,
+    what="the report",
+    advice="Log loss needs probabilities, not labels. It is positive, and so is every "
+    "standard deviation. Do not round.",
+)
+def three_metrics(draw: Draw) -> Iterator[Case]:
+    """Each metric has the right mean, spread and sign."""
     for n in range(4):
         model = make_pipeline(StandardScaler(), LogisticRegression(C=draw.rng(n).uniform(0.3, 3)))
         folds = StratifiedKFold(3, shuffle=True, random_state=draw.seed("folds", n))
         yield model, *complete_xy(draw.seed(n), rows=250), folds
-
-
-@check("score_report", points=2)
-def three_metrics(student: Function, reference: Function, draw: Draw) -> None:
-    """Each metric has the right mean, spread and sign."""
-    compare(
-        student,
-        reference,
-        reports(draw),
-        what="the report",
-        advice="Log loss needs probabilities, not labels. It is positive, and so is every "
-        "standard deviation. Do not round.",
-    )
 
 
 @check("grouped_scores", points=1)
@@ -188,39 +191,49 @@ def customers_stay_whole(student: Function, draw: Draw) -> Credit | None:
     return own_folds(student, draw, X, y, groups=ids).assert_no_leak()
 
 
-@check("grouped_scores", points=2, needs=customers_stay_whole)
-def grouped_fold_scores(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "grouped_scores",
+    points=2,
+    needs=customers_stay_whole,
+    at_least=1,
+    what="the F1 per fold",
+    advice="Use the model and the grouped splitter that the task names, pass the customers "
+    "as `groups`, and score by F1.",
+)
+def grouped_fold_scores(draw: Draw) -> Iterator[Case]:
     """The fold scores are right on unseen customers."""
-    cases = (monthly(draw.seed(n), customers=150) for n in range(4))
-    compare(student, reference, cases, what="the F1 per fold")
+    for n in range(4):
+        yield monthly(draw.seed(n), customers=150)
 
 
-@check("compare_fold_counts", points=2)
-def scores_and_cost(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "compare_fold_counts",
+    points=2,
+    at_least=1,
+    what="the summary",
+    advice="Take the mean and spread over every fold of every repeat at once, and do not round.",
+)
+def scores_and_cost(draw: Draw) -> Iterator[Case]:
     """The scores and the number of fits are right for each k."""
-    cases = ((GaussianNB(), *complete_xy(draw.seed(n), 150), [2, 3 + n], 3) for n in range(3))
-    compare(
-        student,
-        reference,
-        cases,
-        what="the summary",
-        advice="Take the mean and spread over every fold of every repeat at once, and do not "
-        "round.",
-    )
+    for n in range(3):
+        yield GaussianNB(), *complete_xy(draw.seed(n), 150), [2, 3 + n], 3
 
 
-def small_samples(draw: Draw) -> Iterator[Case]:
-    """Few rows, since each is a fit, with enough churners for F1 to take many values."""
+@matches_reference(
+    "leave_one_out_f1",
+    points=2,
+    at_least=2,
+    what="the F1",
+    advice="One row has no F1 of its own. Collect every row's held-out prediction, and "
+    "compute a single F1 from them all.",
+)
+def pooled_f1(draw: Draw) -> Iterator[Case]:
+    """The F1 is that of the pooled held-out predictions."""
+    # Few rows, since each is a fit, with enough churners for F1 to take many values.
     for n in range(8):
         X, y = complete_xy(draw.seed(n), rows=200)
         rows = np.sort(np.r_[np.flatnonzero(y)[: 8 + n % 3], np.flatnonzero(y == 0)[:13]])
         yield GaussianNB(), X.iloc[rows].reset_index(drop=True), y[rows].reset_index(drop=True)
-
-
-@check("leave_one_out_f1", points=2)
-def pooled_f1(student: Function, reference: Function, draw: Draw) -> None:
-    """The F1 is that of the pooled held-out predictions."""
-    compare(student, reference, small_samples(draw), at_least=2, what="the F1")
 
 
 def protocols(draw: Draw) -> Iterator[Case]:

@@ -10,7 +10,17 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
-from autograder.checks import Case, Credit, Draw, Function, check, compare, expect
+from autograder.checks import (
+    Case,
+    Credit,
+    Draw,
+    Function,
+    check,
+    expect,
+    matches_reference,
+    predictions_on,
+    unordered,
+)
 from autograder.leaks import own_folds
 
 from ..mercafresh import PUBLIC_SEED, churn, complete_xy, numeric_xy
@@ -22,32 +32,26 @@ def public_files() -> dict[str, pd.DataFrame]:
     return {"churn.csv": churn(PUBLIC_SEED)}
 
 
-def line_cases(draw: Draw) -> Iterator[Case]:
+def parts(result: Any) -> tuple[float, np.ndarray]:
+    intercept, weights = expect(result).items(2)
+    return expect(intercept, "the intercept").number(), expect(weights, "the weights").array()
+
+
+@matches_reference(
+    "fit_line",
+    points=1.5,
+    at_least=1,
+    view=parts,
+    what="the line",
+    tolerance=1e-5,
+    advice="Return the intercept first. With `lstsq`, it is the weight of your column of "
+    "ones, wherever you put that column.",
+)
+def least_squares(draw: Draw) -> Iterator[Case]:
+    """The intercept and weights are right on unseen customers."""
     for n in range(3):
         X, _ = complete_xy(draw.seed(n), rows=120)
         yield X[["late_delivery_rate", "support_tickets", "tenure_months"]], X["satisfaction"]
-
-
-@check("fit_line", points=1.5)
-def least_squares(student: Function, reference: Function, draw: Draw) -> None:
-    """The intercept and weights are right on unseen customers."""
-
-    def parts(result: Any) -> tuple[float, np.ndarray]:
-        intercept, weights = expect(result).items(2)
-        return expect(intercept, "the intercept").number(), expect(
-            weights, "the list of weights"
-        ).array()
-
-    compare(
-        student,
-        reference,
-        line_cases(draw),
-        view=parts,
-        what="the line",
-        tolerance=1e-5,
-        advice="Return the intercept first. With `lstsq`, it is the weight of your column of "
-        "ones, wherever you put that column.",
-    )
 
 
 @check("fit_line", points=0.5, needs=least_squares, examples=3)
@@ -59,26 +63,21 @@ def finds_an_exact_line(student: Function, draw: Draw, intercept: int, weights: 
     expect(found, "the list of weights").close_to(weights, tolerance=1e-5)
 
 
-def vote_cases(draw: Draw) -> Iterator[Case]:
+@matches_reference(
+    "neighbour_vote",
+    points=2,
+    at_least=2,
+    what="the list of labels",
+    advice="Square each difference, sum over the columns, and let the `k` training rows "
+    "with the smallest sums vote.",
+)
+def majority_of_nearest(draw: Draw) -> Iterator[Case]:
+    """Each new row gets the majority label of its nearest neighbours."""
     for n, k in enumerate((5, 1, 3, 7)):
         rng = draw.rng(n)
         points = rng.normal(size=(120, 3))
         labels = (points[:60, 0] + rng.normal(0, 1.5, 60) > 0).astype(int)
         yield points[:60], labels, points[60 + n :], k
-
-
-@check("neighbour_vote", points=2)
-def majority_of_nearest(student: Function, reference: Function, draw: Draw) -> None:
-    """Each new row gets the majority label of its nearest neighbours."""
-    compare(
-        student,
-        reference,
-        vote_cases(draw),
-        at_least=2,
-        what="the list of labels",
-        advice="Square each difference, sum over the columns, and let the `k` training rows "
-        "with the smallest sums vote.",
-    )
 
 
 def gappy(draw: Draw, label: object, rows: int) -> tuple[pd.DataFrame, pd.Series]:
@@ -95,15 +94,37 @@ def leak_free(student: Function, draw: Draw) -> Credit | None:
     return own_folds(student, draw, X, y, call=lambda X, y: (one, X, y)).assert_no_leak()
 
 
-@check("run_tournament", points=3, needs=leak_free)
-def same_folds_for_all(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "run_tournament",
+    points=3,
+    needs=leak_free,
+    at_least=1,
+    what="the dict of scores",
+    advice="Give every contender the same imputer, scaler and folds that the task names, and "
+    "keep the score of each fold.",
+)
+def same_folds_for_all(draw: Draw) -> Iterator[Case]:
     """Each contender's F1 and recall are right, on the same folds."""
     two = {"three neighbours": KNeighborsClassifier(3), "logistic": LogisticRegression()}
-    cases = ((two, *gappy(draw, n, rows=250)) for n in range(4))
-    compare(student, reference, cases, what="the dict of scores")
+    for n in range(4):
+        yield two, *gappy(draw, n, rows=250)
 
 
-def fold_scores(draw: Draw) -> Iterator[Case]:
+def ranked(table: Any) -> dict[str, Any]:
+    frame = expect(table, "the table").frame(columns=["mean", "std"])
+    return {"order": list(frame.index), "mean": frame["mean"], "std": frame["std"]}
+
+
+@matches_reference(
+    "league_table",
+    points=2,
+    at_least=2,
+    view=ranked,
+    what="the table",
+    advice="Put the highest mean first, and do not round.",
+)
+def ranked_with_spread(draw: Draw) -> Iterator[Case]:
+    """The table has each contender's mean and spread, best first."""
     for n in range(3):
         rng = draw.rng(n)
         noise = rng.normal(0, 0.04, (6, 5))
@@ -112,27 +133,17 @@ def fold_scores(draw: Draw) -> Iterator[Case]:
         yield (dict(zip(NAMES, scores, strict=True)),)
 
 
-@check("league_table", points=2)
-def ranked_with_spread(student: Function, reference: Function, draw: Draw) -> None:
-    """The table has each contender's mean and spread, best first."""
-
-    def ranked(table: Any) -> dict[str, Any]:
-        frame = expect(table, "the table").frame(columns=["mean", "std"])
-        return {"order": list(frame.index), "mean": frame["mean"], "std": frame["std"]}
-
-    compare(
-        student,
-        reference,
-        fold_scores(draw),
-        at_least=2,
-        view=ranked,
-        what="the table",
-        advice="Put the highest mean first, and do not round.",
-    )
-
-
-def tables(draw: Draw) -> Iterator[Case]:
-    """Ranges that clearly meet or clearly miss, and then two that touch exactly."""
+@matches_reference(
+    "tied_with_leader",
+    points=2,
+    view=unordered,
+    what="the list of names",
+    advice="The leader has the highest mean, wherever its row is. Ranges that only touch "
+    "count as tied, and the leader is on the list.",
+)
+def overlapping_ranges(draw: Draw) -> Iterator[Case]:
+    """The names are those whose range reaches the leader's."""
+    # Ranges that clearly meet or clearly miss, and then two that touch exactly.
     for n in range(2):
         rng = draw.rng(n)
         std = rng.uniform(0.025, 0.035, 6)
@@ -143,33 +154,16 @@ def tables(draw: Draw) -> Iterator[Case]:
     yield (pd.DataFrame({"mean": [0.5, 0.75, 0.25], "std": 0.125}, index=NAMES[:3]),)
 
 
-@check("tied_with_leader", points=2)
-def overlapping_ranges(student: Function, reference: Function, draw: Draw) -> None:
-    """The names are those whose range reaches the leader's."""
-
-    def names(found: Any) -> list[str]:
-        return sorted(found if isinstance(found, set) else expect(found, "the names").items())
-
-    compare(student, reference, tables(draw), at_least=3, view=names, what="the list of names")
-
-
-@check("final_model", points=2)
-def refitted_on_all_rows(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "final_model",
+    points=2,
+    view=predictions_on(lambda draw: gappy(draw, "new", rows=400)[0]),
+    what="the model's predictions",
+    advice="Fit the median imputer, the scaler and `classifier` on `X` and `y` as given, "
+    "and on no other rows.",
+)
+def refitted_on_all_rows(draw: Draw) -> Iterator[Case]:
     """The model is the whole pipeline, fitted on every training row."""
-    X_new, _ = gappy(draw, "new", rows=400)
     classifiers = KNeighborsClassifier(3), LogisticRegression(C=0.5)
-    cases = ((each, *gappy(draw, n, rows=200)) for n, each in enumerate(classifiers))
-
-    def predictions(model: Any) -> Any:
-        return expect(model).model("predict").predict(X_new)
-
-    compare(
-        student,
-        reference,
-        cases,
-        at_least=2,
-        view=predictions,
-        what="the prediction",
-        advice="Fit the median imputer, the scaler and `classifier` on `X` and `y` as given, "
-        "and on no other rows.",
-    )
+    for n, each in enumerate(classifiers):
+        yield each, *gappy(draw, n, rows=200)

@@ -7,7 +7,16 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autograder.checks import Case, Credit, Draw, Function, Wrong, check, compare, expect
+from autograder.checks import (
+    Case,
+    Credit,
+    Draw,
+    Function,
+    Wrong,
+    check,
+    expect,
+    matches_reference,
+)
 from autograder.leaks import tune_then_test
 
 from ..mercafresh import PUBLIC_SEED, churn, complete_xy
@@ -23,8 +32,15 @@ def public_files() -> dict[str, pd.DataFrame]:
     return {"customers.csv": customers(PUBLIC_SEED)}
 
 
-def task_cases(draw: Draw) -> Iterator[Case]:
-    """Columns under meaningless names, so that only their values can decide."""
+@matches_reference(
+    "kind_of_task",
+    points=2,
+    what="the kind of task",
+    advice="Try text with many values, numbers with four, and two numbers other than 0 and 1.",
+)
+def names_the_task(draw: Draw) -> Iterator[Case]:
+    """The kind of task follows from the target's values."""
+    # Columns under meaningless names, so that only their values can decide.
     table = customers(draw.seed(), rows=80)[["churn", "postcode", "satisfaction"]]
     table = table.assign(tickets=np.arange(80) % 4, floor=1.0 + np.arange(80) % 2)
     names = [f"column_{n}" for n in draw.rng().permutation(5)]
@@ -32,21 +48,17 @@ def task_cases(draw: Draw) -> Iterator[Case]:
         yield table.set_axis(names, axis=1), target
 
 
-@check("kind_of_task", points=2)
-def names_the_task(student: Function, reference: Function, draw: Draw) -> None:
-    """The kind of task follows from the target's values."""
-    advice = "Try text with many values, numbers with four, and two numbers other than 0 and 1."
-    cases = task_cases(draw)
-    compare(student, reference, cases, at_least=6, what="the kind of task", advice=advice)
-
-
-@check("frame", points=2)
-def features_and_target(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "frame",
+    points=2,
+    what="the pair `(X, y)`",
+    advice="Try another target, such as `plan`. Then `churn` is a feature like any other.",
+)
+def features_and_target(draw: Draw) -> Iterator[Case]:
     """`X` has the numeric features and nothing else, whichever column is the target."""
     targets = ("churn", "avg_basket_eur", "plan")
-    cases = ((customers(draw.seed(target), rows=30), target) for target in targets)
-    advice = "Try another target, such as `plan`. Then `churn` is a feature like any other."
-    compare(student, reference, cases, at_least=3, what="the pair `(X, y)`", advice=advice)
+    for target in targets:
+        yield customers(draw.seed(target), rows=30), target
 
 
 @check("hold_out", points=2, examples=4)
@@ -92,8 +104,16 @@ def fair_split(student: Function, draw: Draw, rows: int, percent: int) -> None:
         )
 
 
-def label_cases(draw: Draw) -> Iterator[Case]:
-    """The commonest training label is not always 0, nor the commonest in the test set."""
+@matches_reference(
+    "baseline_accuracy",
+    points=2,
+    what="the accuracy",
+    advice="Find the commonest label of the training set, which may be text or 1. Then take "
+    "the share of the test labels that equal it.",
+)
+def commonest_label(draw: Draw) -> Iterator[Case]:
+    """The baseline learns its label from the training set, and is scored on the test set."""
+    # The commonest training label is not always 0, nor the commonest in the test set.
     plans = np.array(["plus", "basic", "premium"])
     mixes = (np.array([0, 1]), [31, 9]), (np.array([1, 0]), [12, 25]), (plans, [8, 21, 14])
     for n, (labels, in_test) in enumerate(mixes):
@@ -101,18 +121,6 @@ def label_cases(draw: Draw) -> Iterator[Case]:
         counts = np.array([[60, 20, 10][: len(labels)], in_test]) + rng.integers(0, 6, len(labels))
         train, test = (rng.permutation(np.repeat(labels, each)) for each in counts)
         yield pd.Series(train), pd.Series(test)
-
-
-@check("baseline_accuracy", points=2)
-def commonest_label(student: Function, reference: Function, draw: Draw) -> None:
-    """The baseline learns its label from the training set, and is scored on the test set."""
-    compare(student, reference, label_cases(draw), at_least=3, what="the accuracy")
-
-
-def split_cases(draw: Draw) -> Iterator[Case]:
-    for n in range(6):
-        X, y = complete_xy(draw.seed(n), rows=400)
-        yield X[:250], y[:250], X[250:], y[250:], (3, 7)[n % 2]
 
 
 @check("fit_and_score", points=1)
@@ -136,7 +144,17 @@ def learns_from_training_rows(student: Function, draw: Draw) -> Credit | None:
     ).assert_no_leak()
 
 
-@check("fit_and_score", points=2, needs=learns_from_training_rows)
-def both_accuracies(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "fit_and_score",
+    points=2,
+    needs=learns_from_training_rows,
+    at_least=2,
+    what="the pair of accuracies",
+    advice="Fit one tree with the depth and seed in the task on the training set. Return its "
+    "training accuracy first, and its test accuracy second.",
+)
+def both_accuracies(draw: Draw) -> Iterator[Case]:
     """Both accuracies are right on unseen customers."""
-    compare(student, reference, split_cases(draw), at_least=2, what="the pair of accuracies")
+    for n in range(6):
+        X, y = complete_xy(draw.seed(n), rows=400)
+        yield X[:250], y[:250], X[250:], y[250:], (3, 7)[n % 2]

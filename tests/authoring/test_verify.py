@@ -8,6 +8,14 @@ from tests.support.awkward import source_notebook
 
 COMPARE = "compare(student, reference, ((orders(draw.seed(n)),) for n in range(10)), at_least=2)"
 WRONG = "from autograder.checks import Wrong\n    if student(orders(1)) != reference(orders(1)):\n"
+LONG_FORM = f'''
+from autograder.checks import Function, check, compare
+
+@check("typical_basket", points=2)
+def matches_ref(student: Function, reference: Function, draw: Draw) -> None:
+    """The typical basket is right on unseen orders."""
+    {COMPARE}
+'''
 
 
 def problems(course, pool, name="baskets"):
@@ -39,6 +47,8 @@ def test_a_new_assignment_verifies_and_nothing_is_written(course, pool):
     ],
 )  # fmt: skip
 def test_a_misjudgement_is_named(course, pool, file, old, new, words):
+    checks = course.folder / "checks.py"
+    checks.write_text(checks.read_text().partition("@matches_reference")[0] + LONG_FORM)
     course.edit(file, old, new)
     assert words in problems(course, pool)[0]
 
@@ -51,13 +61,43 @@ def test_an_answer_that_fails_only_beside_another_is_tried_alone(course, pool):
     )
     course.append(
         "checks.py",
-        '@check("twice", points=1)\ndef doubled(student, reference):\n'
-        '    """Doubled."""\n    compare(student, reference, [(orders(2),)])\n',
+        '@matches_reference("twice", points=1)\ndef doubled():\n'
+        '    """Doubled."""\n    yield orders(2)\n',
     )
     for name, text in (("times-two", "2.0 *"), ("beside-the-mean", "(1 + 1) *")):
         entry = f'[[twice]]\nname = "{name}"\nlabel = "correct"\nreplace = ["2 *", "{text}"]\n'
         course.append("answers.toml", entry)
     assert problems(course, pool) == ()
+
+
+MODEL = """
+# %% answer="model"
+def model():
+    from sklearn.linear_model import LinearRegression
+    return LinearRegression()
+# %% test="model"
+model()
+"""
+SCORED = """
+from autograder.checks import check
+from autograder.leaks import score_model
+
+@check("model", points=1)
+def predicts(student, reference, draw):
+    "It predicts."
+    X = pd.DataFrame(draw.rng().normal(size=(2000, 2)), columns=["a", "b"])
+    table = X.assign(y=X["a"] + WEIGHT * X["b"] + draw.rng("noise").normal(size=2000))
+    return score_model(student, reference, table[:1000], table[1000:], target="y")
+"""
+
+
+@pytest.mark.parametrize(("weight", "fair"), [("1", True), ("0.01", False)])
+def test_full_marks_are_stated_and_out_of_a_weak_models_reach(course, pool, weight, fair):
+    course.append("lesson.py", MODEL)
+    course.append("checks.py", SCORED.replace("WEIGHT", weight))
+    verdict = verify(course.open(), "baskets", pool, b"a secret", answers=())
+    assert verdict.notes[0].startswith("test_model: full marks start at about 0.")
+    assert ["tree on one column" in each for each in verdict.problems] == ([] if fair else [True])
 
 
 def test_a_plain_nbgrader_assignment(course, pool):

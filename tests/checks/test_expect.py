@@ -25,6 +25,10 @@ FRAME = pd.DataFrame({"a": [1.0, 2.0], "b": ["x", "y"]})
         ([np.array([1]), np.array([2, 3])], [[1], [2, 3]]),
         (np.array(["a"], object), ["a"]),
         (np.inf, np.inf),
+        (pd.Series({1: 0.2, 0: 0.8}), pd.Series([0.8, 0.2])),
+        ({1: 0.2, 0: 0.8}, pd.Series([0.8, 0.2])),
+        (FRAME.rename_axis("churn")[::-1], FRAME.rename_axis("churn")),
+        (pd.Series(range(30), range(29, -1, -1)), pd.Series(range(30))),
         (np.array([1j + 1e-9]), np.array([1j])),
     ],
 )
@@ -35,26 +39,46 @@ def test_the_same_in_another_form(found, wanted):
 @pytest.mark.parametrize(
     ("found", "wanted", "said"),
     [
-        (None, [1.0], "should be an array"),
-        (["1"], [1.0], "should be an array"),
-        ("1", 1, "should be a number"),
-        ([[1], [2]], [1, 2], "wrong shape"),
-        ([1, np.nan], [1, 2], "missing values"),
+        (None, [1.0], "expected an array"),
+        (["1"], [1.0], "expected an array"),
+        ("1", 1, "expected a number"),
+        ([[1], [2]], [1, 2], "shape of"),
+        ([1, np.nan], [1, 2], "missing value"),
         (np.nan, 1, "missing"),
         ([1, 2.001], [1, 2], "wrong values"),
-        ({"3": 1}, {3: 1}, "wrong keys"),
-        (FRAME[["a"]], FRAME, "lacks a column"),
-        (FRAME.assign(c=1), FRAME, "too many"),
+        ({"3": 1}, {3: 1}, "The keys"),
+        (pd.Series([0.8, 0.2], [1, 0]), pd.Series({0: 0.8, 1: 0.2}), "wrong values"),
+        (pd.Series([0.2, 0.8]), pd.Series({1: 0.2, 0: 0.8}), "wrong values"),
+        (pd.Series(range(30), range(39, 9, -1)), pd.Series(range(30), range(10, 40)), "wrong val"),
+        (FRAME[["a"]], FRAME, "column is missing"),
+        (FRAME.assign(c=1), FRAME, "does not ask for"),
         (FRAME[::-1], FRAME, "wrong values"),
-        (1j, 2j, "not what it should be"),
-        (pd.Period("2024-02"), pd.Period("2024-01"), "not what it should be"),
-        ("A", "a", "not what it should be"),
-        ([], None, "not what it should be"),
+        (1j, 2j, "wrong value"),
+        (pd.Period("2024-02"), pd.Period("2024-01"), "wrong value"),
+        ("A", "a", "wrong value"),
+        ([], None, "wrong value"),
     ],
 )
 def test_each_stage_says_what_differs(found, wanted, said):
-    with pytest.raises(Wrong, match=said):
+    with pytest.raises(Wrong, match=said) as failure:
         expect(found).close_to(wanted)
+    assert failure.value.finding.advice
+
+
+def test_a_part_is_named_in_words():
+    with pytest.raises(Wrong, match="A column is missing from the pair") as failure:
+        expect((FRAME[["a"]], 1), "the pair").close_to((FRAME, 1))
+    assert failure.value.finding.detail == "Look at the first item. There is no column 'b'."
+
+
+@pytest.mark.parametrize(
+    ("found", "said"),
+    [([-0.31, -0.72], "opposite sign"), ([31, 72], "percentages"), ([0.72, 0.31], "wrong places")],
+)
+def test_a_simple_slip_is_named(found, said):
+    with pytest.raises(Wrong) as failure:
+        expect(found).close_to([0.31, 0.72], advice="Ours.")
+    assert said in failure.value.finding.advice
 
 
 leaves = st.none() | st.floats() | st.sampled_from(["a", FRAME, FRAME["b"], np.ones((2, 1)), {1}])

@@ -80,7 +80,10 @@ def test_a_known_mistake_is_recognised_by_what_it_does(lab):
 
 def test_an_unknown_mistake_is_shown_on_public_data(lab):
     [finding] = cell_of(lab.grade(mean="def mean(v): return 7"), "mean").findings
-    assert (finding.kind, finding.detail) == ("wrong-result", "Got 7, wanted 2.")
+    assert (finding.kind, finding.detail) == (
+        "wrong-result",
+        "We called mean([2, 2]).\nWe got 7 where we expected 2.",
+    )
 
 
 def test_a_property_shows_its_smallest_public_case(lab):
@@ -112,6 +115,7 @@ def test_a_broken_answer_costs_its_own_question_only(lab, answer, kind, line):
     result = lab.grade(mean=answer)
     [finding] = cell_of(result, "mean").findings
     assert (result.score, finding.kind, finding.cell, finding.line) == (4, kind, 1, line)
+    assert finding.advice
 
 
 def test_each_call_starts_afresh(lab):
@@ -229,4 +233,4 @@ def test_a_convention_that_is_allowed_is_not_blamed(tmp_path, sandbox):
     lab = Checked(tmp_path, sandbox, solution, checks, variant)
     answer = "import numpy as np\ndef summary(v): return np.std(v, ddof=1), np.median(v)"
     [finding] = cell_of(lab.grade(summary=answer), "summary").findings
-    assert finding.detail == "1 of 2 differ. At position 1 we got 2, and wanted 3."
+    assert finding.detail.endswith("position 1 (counting from 0). We got 2 where we expected 3.")

@@ -69,7 +69,7 @@ def test_credit_slides_from_the_baseline_to_the_reference(sandbox, metric, model
     with answer(sandbox, GOOD) as reference, answer(sandbox, code) as student:
         credit = score_model(student, reference, (X, Y), complete_xy(2, 4000), metric=metric)
     assert least <= credit.share <= most
-    assert [name for name, _ in credit.evidence[0].bars] == ["Baseline", "Yours", "Reference"]
+    assert list(dict(credit.evidence[0].bars)) == ["Baseline", "Yours", "Full marks", "Reference"]
 
 
 def test_a_model_as_good_as_the_reference_gets_full_marks():

@@ -7,7 +7,7 @@ from sklearn.cluster import KMeans
 from sklearn.ensemble import GradientBoostingRegressor, StackingClassifier
 from sklearn.metrics import average_precision_score, silhouette_samples
 
-from autograder.checks import Draw
+from autograder.checks import Draw, as_partition
 from autograder.leaks import score_forecast, sliding_credit
 from tests.support.lessons import ROOT, checks_of, solved
 
@@ -32,7 +32,7 @@ def test_the_seed_of_kmeans_decides_no_hidden_grouping():
             KMeans(k, init=init, n_init=10, random_state=seed).fit_predict(points)
             for seed, init in enumerate(["k-means++", "random", "random"])
         ]
-        assert len({tuple(checks.grouping(labels)) for labels in runs}) == 1
+        assert len({tuple(as_partition(labels)) for labels in runs}) == 1
 
 
 def test_boosting_and_stacking_match_scikit_learn():

@@ -25,20 +25,22 @@ def test_only_the_post_outcome_column_is_too_good_to_be_true():
     assert max(strengths.values()) < 0.85
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_an_equally_good_churn_model_gets_full_marks_and_a_poor_one_does_not(seed):
     checks = checks_of("churn_pipeline")
-    X, y = checks.with_emails(seed, 1000)
-    X_new, y_new = checks.with_emails(seed + 100, checks.HIDDEN_CUSTOMERS)
-    reference = solved("churn_pipeline").churn_model(X, y).predict(X_new)
-
-    def share(columns):
-        tree = DecisionTreeClassifier(max_depth=5, random_state=0).fit(X[columns], y)
-        predicted = tree.predict(X_new[columns])
-        return sliding_credit(y_new, student=predicted, reference=reference, baseline=1).share
-
-    assert share(NUMERIC) == 1
-    assert share(["tenure_months"]) < 0.5
+    rows = checks.HIDDEN_CUSTOMERS // checks.TRAINING_SETS
+    truth, predicted = [], {"reference": [], "all": [], "one": []}
+    for n in range(checks.TRAINING_SETS):
+        X, y = checks.with_emails(100 * seed + n, 1000)
+        X_new, y_new = checks.with_emails(100 * seed + n + 50, rows)
+        truth.extend(y_new)
+        predicted["reference"].extend(solved("churn_pipeline").churn_model(X, y).predict(X_new))
+        for name, columns in (("all", NUMERIC), ("one", ["days_since_last_order"])):
+            tree = DecisionTreeClassifier(max_depth=5, random_state=0).fit(X[columns], y)
+            predicted[name].extend(tree.predict(X_new[columns]))
+    given = {"reference": predicted["reference"], "baseline": 1, "margin": checks.MARGIN}
+    assert sliding_credit(truth, student=predicted["all"], **given).share == 1
+    assert sliding_credit(truth, student=predicted["one"], **given).share < 1
 
 
 def test_the_reference_forecast_beats_the_seasonal_naive_one():

@@ -1,9 +1,14 @@
 """The checks. They run in the judge, and students never see this file."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
-from autograder.checks import Draw, Function, check, compare
+from autograder.checks import (
+    Draw,
+    matches_reference,
+)
 
 
 def orders(seed: int) -> pd.DataFrame:
@@ -16,7 +21,10 @@ def public_files() -> dict[str, pd.DataFrame]:
     return {"orders.csv": orders(seed=1)}
 
 
-@check("typical_basket", points=2)
-def matches_reference(student: Function, reference: Function, draw: Draw) -> None:
+@matches_reference(
+    "typical_basket", points=2, advice="Take the median of the `basket_eur` column of `orders`."
+)
+def unseen_orders(draw: Draw) -> Iterator[pd.DataFrame]:
     """The typical basket is right on unseen orders."""
-    compare(student, reference, ((orders(draw.seed(n)),) for n in range(10)), at_least=2)
+    for n in range(3):
+        yield orders(draw.seed(n))

@@ -1,0 +1,68 @@
+"""A check that is just its cases."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from autograder.checks.compare import Case, compare
+from autograder.checks.declare import Check, check
+from autograder.checks.draw import Draw
+from autograder.checks.function import Function
+
+Cases = Callable[..., Iterable[Any]]
+
+_MAX_CASES = 200
+
+
+def matches_reference(
+    exercise: str,
+    *,
+    points: float,
+    needs: Check | None = None,
+    at_least: int | None = None,
+    view: Callable[..., Any] | None = None,
+    what: str = "the result",
+    tolerance: float = 1e-6,
+    advice: str | None = None,
+) -> Callable[[Cases], Check]:
+    """Make a check of a function that yields the arguments of each call.
+
+    It may ask for `rng` or `draw`, and `view` for `draw`. Every case is used, unless `at_least`
+    makes the later ones spares for telling the known mistakes apart.
+    """
+    declare = check(exercise, points=points, needs=needs)
+
+    def decorate(cases: Cases) -> Check:
+        asked = inspect.signature(cases).parameters
+        if unknown := set(asked) - {"rng", "draw"}:
+            raise TypeError(f"the cases can ask for rng and draw, but not {min(unknown)}")
+
+        def run(student: Function, reference: Function, draw: Draw) -> None:
+            given = {"rng": draw.rng(), "draw": draw}
+            compare(
+                student,
+                reference,
+                _as_cases(cases(**{name: given[name] for name in asked})),
+                at_least=_MAX_CASES if at_least is None else at_least,
+                view=partial(view, draw=draw) if view and _asks_for_draw(view) else view,
+                what=what,
+                tolerance=tolerance,
+                advice=advice,
+            )
+
+        run.__name__, run.__doc__ = cases.__name__, cases.__doc__
+        return declare(run)
+
+    return decorate
+
+
+def _as_cases(yielded: Iterable[Any]) -> Iterable[Case]:
+    for number, case in enumerate(yielded):
+        if number == _MAX_CASES:
+            raise ValueError(f"a check can have at most {_MAX_CASES} cases")
+        yield case if isinstance(case, tuple) else (case,)
+
+
+def _asks_for_draw(view: Callable[..., Any]) -> bool:
+    return inspect.isfunction(view) and "draw" in inspect.signature(view).parameters
