@@ -66,7 +66,7 @@ def forecasts(draw: Draw, label: object) -> tuple[np.ndarray, ...]:
     points=1,
     at_least=2,
     advice="Take the mean absolute error of each forecast first, and then divide the model's "
-    "by the baseline's.",
+    "by the naive one's.",
 )
 def error_ratio(draw: Draw) -> Iterator[Case]:
     """The ratio is right on unseen forecasts."""

@@ -45,7 +45,7 @@ def with_gaps(values: Values, every: int) -> Values:
     points=2,
     at_least=2,
     what="the summary",
-    advice="Leave the gaps out of every summary, and check which `ddof` the task asks for.",
+    advice="Leave the gaps out of every summary. `np.percentile` counts from 0 to 100.",
 )
 def centre_and_spread(draw: Draw) -> Iterator[Case]:
     """The four summaries are right on unseen baskets, some of them missing."""

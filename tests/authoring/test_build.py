@@ -135,7 +135,7 @@ def test_a_configuration_that_would_release_answers_is_refused(course, setting):
 @pytest.mark.parametrize(
     ("file", "old", "new", "words"),
     [
-        ("checks.py", '    "typical_basket"', '    "typical"', "no cell"),
+        ("checks.py", '(\n    "typical_basket"', '(\n    "typical"', "no cell"),
         ("checks.py", "import numpy as np", "import numpi as np", "numpi"),
         ("checks.py", "orders(seed=1)", "orders(sed=1)", "sed"),
         ("lesson.py", '# %% test="typical_basket"', '# %% test="typical_basket" points=1', "alone"),
@@ -152,7 +152,7 @@ def test_mistakes_name_their_file_and_line(course, file, old, new, words):
     [
         ("checks.py", '"orders.csv"', '"../orders.csv"', "beside the notebook"),
         ("checks.py", "orders(seed=1)", "[1]", "DataFrame, text or bytes"),
-        ("checks.py", "@matches_reference(", 'print("".format(', "has no check"),
+        ("checks.py", "@matches_reference(", "@(lambda *_, **__: id)(", "has no check"),
         ("answers.toml", '[".median()"', '[".middle()"', "middle"),
         ("answers.toml", "[[typical_basket]]", "[[typical]]", "no cell"),
     ],

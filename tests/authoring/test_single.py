@@ -46,6 +46,7 @@ def test_the_assignment_is_told_from_cells_and_then_names(course, pool):
 def test_per_student_data_differs_by_student_and_not_by_regrade(course, pool, per_student):
     course.append(
         "checks.py",
+        "from autograder.checks import check\n"
         f'PER_STUDENT = {per_student}\n@check("typical_basket", points=1)\n'
         'def by_luck(student, draw):\n    """Shows the draw."""\n    return draw.rng().random()\n',
     )

@@ -179,7 +179,8 @@ def one_check(tmp_path, sandbox, body, exercise="mean"):
 def test_a_careless_message_is_held_back(tmp_path, sandbox):
     body = "if draw.hidden: raise Wrong(f'Got {student([123456])}', advice='Look again.')"
     [finding] = cell_of(one_check(tmp_path, sandbox, body).grade(), "mean").findings
-    assert (finding.message, finding.advice) == ("This check failed on hidden data.", "Look again.")
+    assert finding.message == "This check failed on hidden data."
+    assert "passes on the public data" in finding.advice and finding.advice.endswith("Look again.")
 
 
 @pytest.mark.parametrize("body", ["1 / 0", "reference([])", "return 2"])
