@@ -13,7 +13,7 @@ SOLUTIONS = {
         def line(X, y):
             return LinearRegression().fit(X, y)
     """,
-    "pick": "import random\ndef pick(n, seed):\n    return random.Random(seed).sample(range(99), n)",
+    "pick": "import random\ndef pick(n, seed): return random.Random(seed).sample(range(99), n)",
 }
 CHECKS = """
     @matches_reference("evens", points=1, view=unordered, advice="Keep 0 too.")
