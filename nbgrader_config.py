@@ -1,5 +1,3 @@
-# nbgrader skips a configuration file that raises, and would then run students' code unconfined.
-# So import nothing here, and set TRAITLETS_APPLICATION_RAISE_CONFIG_FILE_ERROR=1 where it runs.
 c = get_config()
 
 c.CourseDirectory.course_id = "ml"
@@ -8,8 +6,12 @@ c.CourseDirectory.course_id = "ml"
 # c.Exchange.root = "/srv/nbgrader/exchange"
 
 # `nbgrader autograde`, `nbgrader generate_feedback` and formgrader's buttons use autograder.
+# nbgrader_config.json says the same, since nbgrader skips this file if it raises an error.
 c.Autograde.exporter_class = "autograder.course.buttons.Grade"
 c.GenerateFeedback.exporter_class = "autograder.course.buttons.Feedback"
+
+# Folders that students' code may read, such as the course's data:
+# c.Autograder.shared_folders = ["/srv/data"]
 
 # Limits on one notebook, with their defaults:
 # c.Execute.timeout = 30  # seconds for a cell

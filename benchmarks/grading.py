@@ -16,7 +16,7 @@ from pathlib import Path
 
 from classes import HEAVY, Maker, Timing, compile_bytecode, lab_class, sklearn_class, timed
 
-from autograder.workers.pool import usable_cores
+from autograder.workers.quota import usable_cores
 
 # What each is, how its class is made, and its size.
 CASES: dict[str, tuple[str, Maker, int]] = {

@@ -25,7 +25,7 @@ from classes import BIN, compile_bytecode, lab_class, timed
 from autograder.course import Course
 from autograder.portal.links import invite
 from autograder.portal.site import Site
-from autograder.workers.pool import usable_cores
+from autograder.workers.quota import usable_cores
 
 LAB = "cv_exercises"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from autograder.authoring.build import build
 from autograder.authoring.source import LESSON
 from autograder.course import Course
-from autograder.course.config import CONFIG_FILE
+from autograder.course.config import BUTTONS, BUTTONS_FILE, CONFIG_FILE
 from autograder.course.fingerprint import PACKAGE
 from autograder.model import UserError
 
@@ -78,6 +78,8 @@ def new_assignment(root: Path, name: str) -> Path:
 
 def _start_course(root: Path) -> None:
     shutil.copyfile(BUNDLED / CONFIG_FILE, root / CONFIG_FILE)
+    if not (root / BUTTONS_FILE).exists():
+        (root / BUTTONS_FILE).write_text(BUTTONS)
     ignore = root / ".gitignore"
     theirs = ignore.read_bytes().rstrip(b"\n") + b"\n\n" if ignore.exists() else b""
     ignore.write_bytes(theirs + GITIGNORE.encode())

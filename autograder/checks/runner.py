@@ -12,12 +12,14 @@ from autograder.checks.declare import Check, Work
 from autograder.checks.draw import Draw
 from autograder.checks.function import Function
 from autograder.checks.loading import Checks, describe_fault
-from autograder.checks.outcomes import LOW_SCORE, WRONG_RESULT, Credit, Wrong
+from autograder.checks.outcomes import LOW_SCORE, WRONG_RESULT, Crashed, Credit, Wrong
 from autograder.checks.properties import SHRINKS, as_wrong, run_property
 from autograder.model import CheckResult, Finding, UserError
 from autograder.sandbox.explain import CRASH, placed
 
 _FAILED = "This check failed on hidden data."
+_CRASHED = "Your code raised an error on hidden data."
+_LEAKED = "On hidden data, held-out rows reached your model."
 _PUBLIC_PASSES = "Your code passes on the public data, so look for what it assumes about its input."
 
 
@@ -62,7 +64,8 @@ class Exercise:
                 )
             except Wrong as wrong:
                 # Another kind of failure is another story than the one that cost the marks.
-                if wrong.finding.kind != hidden.kind:
+                both_leak = wrong.finding.is_leak and hidden.is_leak
+                if wrong.finding.kind != hidden.kind and not both_leak:
                     continue
                 finding = placed(wrong.finding, self.work.cells, student.cell)
             except Exception:  # the score stands, with less to say
@@ -73,9 +76,11 @@ class Exercise:
         try:
             credit = self._call(check, student, draw)
         except Wrong as wrong:
-            finding = self._fit_to_show(wrong) if draw.hidden else wrong.finding
-            if finding != wrong.finding and not finding.is_leak and "student" in check.parameters:
-                self.unexplained.append(check)
+            finding = wrong.finding
+            if draw.hidden and {"student", "draw"}.intersection(check.parameters):
+                finding = self._fit_to_show(wrong)
+                if finding != wrong.finding:
+                    self.unexplained.append(check)
             found = (placed(finding, self.work.cells, student.cell),)
             return _result(
                 check, "partial" if wrong.credit else "failed", wrong.credit, findings=found
@@ -119,17 +124,17 @@ class Exercise:
                 function.release()
 
     def _fit_to_show(self, wrong: Wrong) -> Finding:
-        """Drop all that the student's code may have shaped after it saw hidden inputs."""
-        finding = wrong.finding
-        if wrong.ours:
-            return finding if finding.is_leak else structs.replace(finding, detail=None)
-        literals = self.checks.literals
-        return structs.replace(
-            finding,
-            message=finding.message if finding.message in literals else _FAILED,
-            advice=finding.advice if finding.advice in literals else None,
-            detail=None,
-            evidence=(),
+        """One of a few fixed findings. Any place, name or number could tell of hidden inputs."""
+        finding, literals = wrong.finding, self.checks.literals
+        if isinstance(wrong, Crashed) and finding.kind == CRASH:
+            is_import = wrong.error_type in ("ImportError", "ModuleNotFoundError")
+            return Finding(kind=CRASH, message=finding.message if is_import else _CRASHED)
+        fixed = wrong.ours and not finding.is_leak
+        otherwise = _LEAKED if finding.is_leak else _FAILED
+        return Finding(
+            kind=finding.kind,
+            message=finding.message if fixed or finding.message in literals else otherwise,
+            advice=finding.advice if fixed or finding.advice in literals else None,
         )
 
     def _name_the_mistake(self, student: Function) -> None:
@@ -153,9 +158,7 @@ class Exercise:
         for check in vague or lost[:1]:
             result = self.results[check]
             kept = () if vague else result.findings
-            place = next((f for f in result.findings if f.kind == CRASH), known)
-            finding = structs.replace(known, cell=place.cell, line=place.line)
-            self.results[check] = structs.replace(result, findings=(*kept, finding))
+            self.results[check] = structs.replace(result, findings=(*kept, known))
         self.unexplained = [check for check in self.unexplained if check not in vague]
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from autograder.cli import audit, authoring, deadlines, grading, lms, portal, report, trying
+from autograder.cli import audit, authoring, deadlines, doctor, grading, lms, portal, report, trying
 
 app = typer.Typer(
     help="Grade nbgrader assignments in a sandbox, find data leaks, and write feedback.",
@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Start": [trying.demo, authoring.init, audit.audit],
+    "Start": [trying.demo, authoring.init, audit.audit, doctor.doctor],
     "Write": [authoring.new, authoring.verify, authoring.build, trying.check],
     "Grade": [grading.grade, grading.feedback, grading.status, report.report],
     "Hand in and hand back": [lms.import_, lms.export, portal.serve, portal.invite],

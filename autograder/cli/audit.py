@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 _LETTERS = {"t": "trained on", "h": "held out", "X": "changed by us", "!": "moved", "B": "both"}
 
+_COPIED = 16 << 20  # bytes of the files beside it. Any others are linked, since they may be huge.
+
 
 def audit(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A notebook or a Python script.")],
@@ -63,7 +65,7 @@ def _run(
         with Console(stderr=True).status("Starting") as status:
             return document, audit.audit(
                 document.code,
-                partial(sandbox.open, files, limits, private),
+                partial(sandbox.open, files, limits, private, link_past=_COPIED),
                 script=document.script,
                 ordered=ordered,
                 seconds=seconds,

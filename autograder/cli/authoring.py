@@ -84,9 +84,10 @@ def verify(
     unconfined: Unconfined = False,
 ) -> None:
     """Prove the checks against right, blank and wrong answers. Exits 1 if one is misjudged."""
-    from autograder.workers.pool import Pool, usable_cores
+    from autograder.workers.pool import Pool
+    from autograder.workers.quota import default_jobs
 
-    jobs = jobs or usable_cores()
+    jobs = jobs or default_jobs()
     # Each worker computes the reference's results for itself, so many runs get a worker each.
     sizes = [jobs] if assignment and len(secrets or ()) < 2 else [1] * min(jobs, 16)
     with ExitStack() as stack:

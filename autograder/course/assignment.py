@@ -1,17 +1,22 @@
 """Gather all that grading one assignment uses."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
 from nbgrader.converters import Autograde
 from nbgrader.coursedir import CourseDirectory
+from nbgrader.exchange.default import Exchange
 
 from autograder.course import fingerprint
-from autograder.course.config import QUIET, read_limits
+from autograder.course.config import QUIET, Autograder, read_limits, read_timeout_func
+from autograder.course.releases import mends_since_release
+from autograder.course.shared import shared_folders
 from autograder.course.source import SourceReader, source_notebooks, supplied_files
 from autograder.course.state import State
 from autograder.model import Assignment
+from autograder.model.assignment import USUAL_FOLDER
 
 
 class AssignmentReader:
@@ -25,6 +30,10 @@ class AssignmentReader:
         self._directory, self._state = directory, state
         self._folder, self._private = folder, private
         self._limits = read_limits(directory.config)
+        self._timeout_func = read_timeout_func(directory.config)
+        self._shared = Autograder(config=directory.config).shared_folders
+        exchange = Exchange(directory, config=directory.config, log=QUIET)
+        self._outbound = Path(exchange.root, directory.course_id, "outbound")
         self._source = SourceReader(directory, state)
         autograde = Autograde(directory, config=directory.config, log=QUIET)
         self._own_files: dict[str, list[str]] = autograde.exclude_overwriting
@@ -40,7 +49,8 @@ class AssignmentReader:
         folder = self._folder("source", name)
         notebooks = tuple(self._source.read(name, path) for path in source_notebooks(folder))
         own = self.own_files(name)
-        supplied = supplied_files(folder, self._directory.ignore, list(own))
+        supplied = supplied_files(folder, self._directory.ignore, list(own), self._private)
+        released = [self._folder("release", name), self._outbound / name]
         reference = Path(self._directory.root) / "reference" / name
         checked = (reference / "checks.py").exists()
         assignment = Assignment(
@@ -54,5 +64,16 @@ class AssignmentReader:
             limits=self._limits,
             cache=self._state.folder / "cache" / name,
             private=self._private,
+            shared=shared_folders(self._shared, Path(self._directory.root), self._private),
+            working_folder=self._working_folder(name),
+            timeout_func=self._timeout_func,
+            mends=mends_since_release(self._state, name, notebooks, released),
         )
         return fingerprint.with_fingerprint(assignment)
+
+    def _working_folder(self, name: str) -> str | None:
+        """Where nbgrader would run the notebooks, unless that is the usual place."""
+        step, student = self._directory.autograded_directory, "{student_id}"
+        path = self._directory.format_path(step, student, name)
+        folder = os.path.relpath(path, self._directory.root)
+        return None if folder == f"{USUAL_FOLDER}/{name}" else folder

@@ -1,5 +1,6 @@
 """Read `nbgrader_config.py` as nbgrader does, except that a broken file is an error."""
 
+import inspect
 import json
 import logging
 import os
@@ -8,20 +9,29 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import cloudpickle
 from jupyter_core.paths import jupyter_config_path
 from nbgrader.apps.baseapp import NbGrader
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.preprocessors import Execute
-from traitlets import Bool, Float, Integer, Unicode
+from traitlets import Bool, Float, Integer, List, Unicode
 from traitlets.config import Application, Config, Configurable
 from traitlets.config.loader import DeferredConfigString
 
 from autograder.model import Limits, UserError
+from autograder.notebooks.timeouts import as_seconds
 
 CONFIG_FILE = "nbgrader_config.py"
+# nbgrader reads this one too, and still does when it skips the other for an error.
+BUTTONS_FILE = "nbgrader_config.json"
+BUTTONS = """\
+{
+  "Autograde": {"exporter_class": "autograder.course.buttons.Grade"},
+  "GenerateFeedback": {"exporter_class": "autograder.course.buttons.Feedback"}
+}
+"""
 # JSON with the settings that nbgrader was started with, when one of its buttons calls us.
 OVERRIDES = "AUTOGRADER_NBGRADER_SETTINGS"
-NO_TIMEOUT = 24 * 3600
 
 # nbgrader logs every step. We report errors ourselves.
 QUIET = logging.getLogger(__name__)
@@ -39,6 +49,7 @@ class Autograder(Configurable):
     disk_mb = Integer(_DEFAULT.disk_mb, min=1).tag(config=True)
     processes = Integer(_DEFAULT.processes, min=1).tag(config=True)
     db_url = Unicode("").tag(config=True)  # for the record, in place of .autograder/record.db
+    shared_folders = List(Unicode()).tag(config=True)
     solutions_must_pass = Bool(True).tag(config=True)
     unconfined = Bool(False).tag(config=True)  # for nbgrader's buttons, which take no flag of ours
 
@@ -52,7 +63,9 @@ def reading_config(root: Path) -> Iterator[None]:
     except UserError:
         raise
     except Exception as error:
-        raise UserError(f"{CONFIG_FILE} cannot be used. {type(error).__name__}: {error}") from error
+        is_json = isinstance(error, json.JSONDecodeError) and "autograder.course" in error.doc
+        name = BUTTONS_FILE if is_json else CONFIG_FILE
+        raise UserError(f"{name} cannot be used. {type(error).__name__}: {error}") from error
     finally:
         sys.path.remove(str(root))
 
@@ -88,14 +101,23 @@ def _read(folders: list[str]) -> Config:
 
 def read_limits(config: Config) -> Limits:
     ours = Autograder(config=config)
-    timeout = Execute(config=config).timeout
     return Limits(
-        cell_seconds=timeout if timeout and timeout > 0 else NO_TIMEOUT,
+        cell_seconds=as_seconds(Execute(config=config).timeout),
         call_seconds=ours.call_seconds,
         memory_mb=ours.memory_mb,
         disk_mb=ours.disk_mb,
         processes=ours.processes,
     )
+
+
+def read_timeout_func(config: Config) -> bytes | None:
+    """`Execute.timeout_func`, in a form that a worker can call."""
+    if (function := Execute(config=config).timeout_func) is None:
+        return None
+    module = inspect.getmodule(function)
+    if module and Path(getattr(module, "__file__", "")).is_relative_to(config.CourseDirectory.root):
+        cloudpickle.register_pickle_by_value(module)  # no worker can import from the course
+    return bytes(cloudpickle.dumps(function))
 
 
 def read_directory(config: Config) -> CourseDirectory:

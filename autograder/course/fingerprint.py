@@ -15,6 +15,7 @@ from msgspec import structs
 
 from autograder.course.reference import code_of, used_files
 from autograder.model import Assignment, Cell, Limits, Notebook
+from autograder.notebooks.timeouts import cell_seconds
 
 PACKAGE = Path(__file__).parent.parent
 # The parts of this package that the judge runs.
@@ -66,6 +67,11 @@ def with_fingerprint(assignment: Assignment) -> Assignment:
         "reference": checked and reference_digest(checked),
         "secret": checked and assignment.secret,
         "limits": {name: value for name, value in limits if value != getattr(Limits(), name)},
+        "programs": sorted(name for name, path in files.items() if _is_program(path)),
+        "shared": sorted(name for name in assignment.shared if Path(name).is_absolute()),
+        "working folder": assignment.working_folder,
+        "timeouts": assignment.timeout_func and _timeouts(assignment),
+        "mends": assignment.mends,
     }
     return structs.replace(
         assignment,
@@ -73,6 +79,16 @@ def with_fingerprint(assignment: Assignment) -> Assignment:
         fingerprint=digest(assignment.name, {name: part for name, part in parts.items() if part}),
         environment=digest(libraries_digest(), _judge_digest()),
     )
+
+
+def _is_program(path: Path) -> bool:
+    return path.is_file() and bool(path.stat().st_mode & 0o111)
+
+
+def _timeouts(assignment: Assignment) -> list[float]:
+    cells = [cell for notebook in assignment.notebooks for cell in notebook.cells if cell.runs]
+    own = Cell(cell_type="code", role="own", source="")
+    return [cell_seconds(assignment, cell) for cell in (own, *cells)]
 
 
 def notebooks_digest(notebooks: Iterable[Notebook]) -> str:

@@ -38,27 +38,33 @@ def source_notebooks(folder: Path) -> list[Path]:
     return sorted(each for each in folder.glob("*.ipynb") if not each.name.startswith("."))
 
 
-def supplied_files(folder: Path, ignore: Sequence[str], own: Sequence[str] = ()) -> dict[str, Path]:
+def supplied_files(
+    folder: Path, ignore: Sequence[str], own: Sequence[str] = (), private: Sequence[Path] = ()
+) -> dict[str, Path]:
     """The files that go with the notebooks, less those in `own`, which each student hands in.
 
     A subfolder with nothing withheld and no link in it is one entry, however many files it has.
+    Links are followed, but never in a circle or to a folder that holds anything `private`.
     """
 
-    def walk(here: Path) -> Iterator[tuple[Path, bool]]:
+    def walk(here: Path, way: tuple[Path, ...]) -> Iterator[tuple[Path, bool]]:
+        way = (*way, here.resolve())
         for path in sorted(here.iterdir()):
             withheld = any(fnmatch(path.name, pattern) for pattern in (*ignore, "*.ipynb"))
             if withheld or path.relative_to(folder).as_posix() in own:
                 yield path, False
-            elif path.is_dir() and not path.is_symlink():
-                inside = list(walk(path))
+            elif not path.is_dir():
+                yield path, path.is_file()
+            elif path.is_symlink() and any(each.is_relative_to(path.resolve()) for each in way):
+                yield path, False
+            else:
+                inside = list(walk(path, way))
                 whole = all(wanted and not each.is_symlink() for each, wanted in inside)
                 yield from [(path, True)] if whole else inside
-            else:
-                yield path, path.is_file()
 
     return {
         path.relative_to(folder).as_posix(): path.resolve()
-        for path, wanted in walk(folder)
+        for path, wanted in walk(folder, tuple(private))
         if wanted
     }
 

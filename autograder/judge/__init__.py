@@ -1,17 +1,26 @@
 """The centre: (assignment, submission) -> result. It touches no gradebook."""
 
-import os
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from msgspec import structs
 
+from autograder.judge import held
 from autograder.judge.key_cache import answer_key_for
 from autograder.judge.notebook_run import NotebookRun
 from autograder.judge.public import without_secrets
-from autograder.model import Assignment, NotebookResult, Result, Submission, Ungradable
-from autograder.notebooks import rebuild, write_notebook
-from autograder.sandbox import Sandbox
+from autograder.judge.setting import Setting
+from autograder.model import (
+    Assignment,
+    Cell,
+    CellResult,
+    NotebookResult,
+    Result,
+    Submission,
+    Ungradable,
+)
+from autograder.notebooks import rebuild
+from autograder.sandbox import Killed, Sandbox
 
 __all__ = ["grade"]
 
@@ -20,10 +29,6 @@ def grade(assignment: Assignment, submission: Submission, sandbox: Sandbox) -> R
     if assignment.public:
         assignment = without_secrets(assignment)
     key = answer_key_for(assignment, sandbox)
-    missing = {
-        n: p.read_bytes() for n, p in assignment.own_files.items() if n not in submission.files
-    }
-    submission = structs.replace(submission, files=missing | submission.files)
     points = key.points if key else {}
     assignment = structs.replace(
         assignment,
@@ -40,21 +45,19 @@ def grade(assignment: Assignment, submission: Submission, sandbox: Sandbox) -> R
     except Ungradable as cause:
         return result(status="ungradable", message=str(cause), repairs=submission.repairs)
 
-    files: dict[str, bytes | Path] = dict(rebuilt.files)
-    if len(rebuilt.notebooks) > 1:  # one may `%run` another
-        files |= {f"{each.name}.ipynb": write_notebook(each) for each in rebuilt.notebooks}
-    files |= assignment.supplied
-    left: dict[str, bytes] = {}
-    notebooks, private, mode = [], False, None
+    setting = Setting.of(assignment, sandbox, submission.student, rebuilt, points)
+    notebooks, mode = [], None
     for notebook in rebuilt.notebooks:
-        run = NotebookRun(assignment, notebook, files, sandbox, points, private=private, left=left)
-        with run:
-            mode = run.kernel.mode
-            # As under nbgrader, a later notebook finds the files that an earlier one wrote.
-            written = run.kernel.written() if notebook is not rebuilt.notebooks[-1] else {}
-            cells = key.check(run, submission.student) if key else run.results
-        left = {name: data for name, data in written.items() if _given(files, name) != data}
-        private = run.private and bool(left)
+        try:
+            with NotebookRun(setting, notebook) as run:
+                mode = run.kernel.mode
+                if notebook is not rebuilt.notebooks[-1]:
+                    setting = run.next_setting()
+                run.complete()
+                cells = key.check(run) if key else run.results
+        except Killed:
+            cells = [_not_run(cell) for cell in notebook.cells]
+            setting = replace(setting, hindrance=held.KILLED)
         notebooks.append(
             NotebookResult(name=notebook.name, cells=tuple(cells), metadata=notebook.metadata)
         )
@@ -63,9 +66,8 @@ def grade(assignment: Assignment, submission: Submission, sandbox: Sandbox) -> R
     )
 
 
-def _given(files: dict[str, bytes | Path], name: str) -> bytes | None:
-    for part in (Path(name), *Path(name).parents):
-        if isinstance(given := files.get(str(part)), Path):
-            path = given / Path(name).relative_to(part)
-            return path.read_bytes() if os.path.isfile(path) else None  # noqa: PTH113
-    return given if isinstance(given := files.get(name), bytes) else None
+def _not_run(cell: Cell) -> CellResult:
+    if cell.role != "test":
+        return CellResult(cell)
+    check = held.not_run(cell.grade_id or "test", "The tests pass.", cell.points)
+    return CellResult(cell, checks=(check,))

@@ -11,9 +11,11 @@ from autograder.checks.declare import Preview
 from autograder.checks.loading import describe_fault
 from autograder.checks.previews import preview_table
 from autograder.checks.runner import Exercise
+from autograder.judge import held
 from autograder.judge.hints import with_hint
 from autograder.judge.memo import KeptMemo, Memo
 from autograder.judge.notebook_run import NotebookRun
+from autograder.judge.setting import Setting
 from autograder.model import (
     Assignment,
     CellResult,
@@ -23,8 +25,9 @@ from autograder.model import (
     UserError,
 )
 from autograder.notebooks import answer_with, rebuild, solutions
-from autograder.sandbox import Process, Raised, RestartingKernel, Sandbox, Stopped, inside
+from autograder.sandbox import Killed, Process, Raised, RestartingKernel, Sandbox, Stopped, inside
 from autograder.sandbox.explain import UNANSWERED
+from autograder.sandbox.session import ATTEMPTS
 
 
 class AnswerKey:
@@ -58,10 +61,11 @@ class AnswerKey:
         )
         return structs.replace(notebook, cells=tuple(cells))
 
-    def check(self, run: NotebookRun, student: str) -> list[CellResult]:
+    def check(self, run: NotebookRun) -> list[CellResult]:
         """The run's results, with the checked cells scored."""
         results = list(run.results)
-        work = Work(run.notebook.cells, run.files, self.assignment.limits, run.open)
+        setting, student = run.setting.public, run.setting.student
+        work = Work(run.notebook.cells, setting.files, self.assignment.limits, setting.open)
         exercises = {
             position: Exercise(self.checks, name, self._reference(run.notebook.name, name), work)
             for position, result in enumerate(results)
@@ -72,8 +76,8 @@ class AnswerKey:
         missing = {n: _missing(run, function) for n, function in students.items()}
 
         # Public data first: nothing that this sandbox says can be shown once it has seen the rest.
-        with ExitStack() as stack:
-            public = stack.enter_context(self._public(run)) if run.private else None
+        with suppress(Killed), ExitStack() as stack:
+            public = stack.enter_context(run.rerun_in_public()) if run.private else None
             for n, function in students.items():
                 if missing[n] is None:
                     shown = _student(public, function.name) if public else function
@@ -84,11 +88,11 @@ class AnswerKey:
         draw = draw.within("student", student) if self.checks.per_student else draw
         draw = Draw() if self.assignment.public else draw
         for n, exercise in exercises.items():
-            exercise.run(students[n], draw.within(exercise.name), missing[n])
+            self._score(run, exercise, students[n], draw.within(exercise.name), missing[n])
         run.kernel.close()
 
         if unexplained := [n for n, exercise in exercises.items() if exercise.unexplained]:
-            with self._public(run, max(unexplained) + 1) as public:
+            with suppress(Killed), run.rerun_in_public(max(unexplained) + 1) as public:
                 for n in unexplained:
                     exercises[n].explain(_student(public, exercises[n].name))
         for n, exercise in exercises.items():
@@ -103,15 +107,31 @@ class AnswerKey:
         for kernel in self._kernels.values():
             kernel.close()
 
-    def _public(self, run: NotebookRun, cells: int | None = None) -> NotebookRun:
-        """The same notebook in a sandbox that has seen nothing hidden."""
-        # What the cells did the first time is known, so one that ran out of time is left out.
-        kept = [r.cell for r in run.results[:cells] if not _timed_out(r)]
-        notebook = structs.replace(run.notebook, cells=tuple(kept))
-        files = run.public_files
-        return NotebookRun(
-            self.assignment, notebook, files, self.sandbox, self.points, hidden=False
-        )
+    def _score(
+        self,
+        run: NotebookRun,
+        exercise: Exercise,
+        student: Function,
+        draw: Draw,
+        missing: Finding | None,
+    ) -> None:
+        """Run the checks, again if a sandbox is killed, and hold what the machine may have cost."""
+        refusals = run.kernel.refusals()
+        for _ in range(ATTEMPTS):
+            exercise.results.clear()
+            exercise.unexplained.clear()
+            with suppress(Killed):
+                exercise.run(student, draw, missing)
+                break
+            student = _student(run, exercise.name)
+        else:
+            for each in self.checks.checks:
+                if each.exercise == exercise.name and each not in exercise.results:
+                    exercise.results[each] = held.not_run(each.name, each.title, each.points)
+        cause = run.hindrances[f"test_{exercise.name}"]
+        if cause := cause or (held.REFUSED if run.kernel.refusals() > refusals else None):
+            exercise.results = {c: held.held(each, cause) for c, each in exercise.results.items()}
+            exercise.unexplained.clear()
 
     def _previews(self, student: Function, reference: Function) -> tuple[Evidence, ...]:
         tables = []
@@ -153,7 +173,11 @@ class AnswerKey:
             assignment = self.assignment
             solved = rebuild(assignment, answer_with(assignment, "reference", self._solutions))
             [cells] = (each for each in solved.notebooks if each.name == notebook)
-            run = NotebookRun(assignment, cells, assignment.supplied, self.sandbox, self.points)
+            setting = Setting.of(assignment, self.sandbox, "reference", solved, self.points)
+            run = NotebookRun(setting, cells)
+            if run.kernel.lost_steps:  # its answers could be wrong, and would be kept
+                run.kernel.close()
+                raise Killed
             run.kernel.trust()
             self._kernels[notebook] = run.kernel
         process = self._kernels[notebook].fork(f"test_{name}")
@@ -169,16 +193,12 @@ def _student(run: NotebookRun, name: str) -> Function:
     return Function(name, cell, limits, fork, Memo(), _tidy=run.kernel.tidy)
 
 
-def _timed_out(result: CellResult) -> bool:
-    return result.cell.role == "own" and bool(result.error and result.error.kind == "time-limit")
-
-
 def _missing(run: NotebookRun, function: Function) -> Finding | None:
     """Why there is nothing to check, if the answer is blank or does not define its function."""
     name = function.name
     answer = next((each for each in run.results if each.cell.grade_id == name), None)
     defined, cell = True, None
-    with suppress(KeyError, Raised, Stopped, TypeError, ValueError):
+    with suppress(Killed, KeyError, Raised, Stopped, TypeError, ValueError):
         defined, cell = run.kernel.snapshots[f"test_{name}"].call(inside.defined_in, name)
     if answer and not answer.cell.answered and (not defined or cell == answer.cell.number):
         return Finding(

@@ -1,46 +1,79 @@
 """What became of a cell, and the score of a plain nbgrader test."""
 
+import builtins
 import math
-import re
 from collections.abc import Sequence
 from functools import partial
 
 from msgspec import structs
 
 from autograder.model import Cell, CheckResult, Finding, Limits
-from autograder.sandbox import CellRun
+from autograder.notebooks import code
+from autograder.sandbox import CellRun, Error
 from autograder.sandbox.explain import CRASH, builtin_name, explain_error, explain_limit, placed
 
 FAILED_TEST = "failed-test"
-# Messages that are safe after a hidden test, provided that the name is one the student can read.
-_ABOUT_A_NAME = re.compile(
-    r"\w+Error: (?:name '(\w+)' is not defined|No module named '([\w.]+)'|division by zero"
-    r"|(?:list|string|tuple) index out of range)"
+ALLOW_WILDCARDS = "allow-wildcards"  # a tag on a test cell
+TOO_EQUAL = Finding(
+    kind="equals-everything",
+    message="Your code gave the test an object that claims to equal whatever it is compared with.",
+    advice="Return the value that the task asks for, and have `__eq__` tell different ones apart.",
+)
+# Stands in for an error until a run with no hidden test can say more.
+UNEXPLAINED = Finding(
+    kind=CRASH,
+    message="A hidden test raised an error.",
+    advice="Read the task again, and try inputs that the visible tests leave out.",
 )
 
 
 def finding_of(
-    run: CellRun, cell: Cell, cells: Sequence[Cell], limits: Limits, private: bool
+    run: CellRun, cell: Cell, cells: Sequence[Cell], limits: Limits, seconds: float
 ) -> Finding | None:
-    """Why the cell did not reach its end. Once `private`, a message could quote a test."""
+    """Why the cell did not reach its end, in a sandbox that has seen nothing hidden."""
     if run.stopped:
-        finding = explain_limit(run.stopped, limits, limits.cell_seconds, run.error)
+        finding = explain_limit(run.stopped, limits, seconds, run.error)
     elif run.error is None:
-        return None
+        return TOO_EQUAL if run.too_equal else None
     else:
         finding = explain_error(run.error)
-        if private and not _is_harmless(finding.detail or "", cells):
-            finding = structs.replace(finding, detail=None)
         if cell.role == "test" and finding.kind == CRASH and run.error.cell is None:
             finding = _failed_line(finding, cell, builtin_name(run.error), run.error.top_line)
     return placed(finding, cells, None if cell.role == "test" else cell.number)
 
 
-def _is_harmless(detail: str, cells: Sequence[Cell]) -> bool:
-    if not (match := _ABOUT_A_NAME.fullmatch(detail)):
-        return False
-    name = re.compile(rf"\b{re.escape(match[1] or match[2] or '')}\b")
-    return any(name.search(cell.source) for cell in cells)
+def private_finding_of(
+    run: CellRun, cell: Cell, before: Sequence[Cell], limits: Limits, seconds: float
+) -> Finding | None:
+    """The same once hidden tests have run, when any text or number could tell of them.
+
+    So it is one of a few fixed findings, and a line that it quotes is the instructor's.
+    """
+    if cell.role != "test":
+        if cell.answered or not (run.error and run.error.type == "NotImplementedError"):
+            return UNEXPLAINED if run.error or run.stopped else None
+        return explain_error(Error(run.error.type, "", cell.number))
+    if run.stopped or run.error is None:
+        return finding_of(structs.replace(run, error=None), cell, (), limits, seconds)
+    bare = Error(run.error.type, "")
+    if bare.type == "AssertionError" and run.error.cell is None:
+        return _failed_line(explain_error(bare), cell, bare.type, run.error.top_line)
+    blank = [each for each in before if each.role == "answer" and not each.answered]
+    if bare.type == "NotImplementedError" and blank:
+        return explain_error(structs.replace(bare, cell=blank[-1].number))
+    if bare.type == "NameError" and (name := _undefined(cell, before)):
+        return explain_error(Error(bare.type, f"name '{name}' is not defined"))
+    return explain_error(bare) if bare.type == "MemoryError" else UNEXPLAINED
+
+
+def _undefined(test: Cell, before: Sequence[Cell]) -> str | None:
+    """A name that the test needs and the student can read, which no earlier cell sets."""
+    runnable = [cell.code for cell in before if cell.cell_type == "code"]
+    if any(map(code.binds_unknown, runnable)):
+        return None
+    readable = code.words("\n".join(cell.source for cell in (*before, test)))
+    known = frozenset(vars(builtins)).union(*map(code.binds, runnable))
+    return min((code.uses(test.code) & readable) - known, default=None)
 
 
 def _failed_line(finding: Finding, cell: Cell, error: str, number: int | None) -> Finding:

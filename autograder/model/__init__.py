@@ -5,6 +5,7 @@ from autograder.model.assignment import (
     Cell,
     Limits,
     Notebook,
+    Program,
     Role,
     Submission,
 )
@@ -30,6 +31,7 @@ __all__ = [
     "Notebook",
     "NotebookResult",
     "Output",
+    "Program",
     "Result",
     "Role",
     "Submission",

@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+USUAL_FOLDER = "autograded/{student_id}"  # nbgrader runs notebooks in a folder below this
+
 Role = Literal[
     "given",  # the instructor's cell, with no points: text, set-up code, read-only cells
     "answer",  # the student's, graded by a later test
@@ -85,6 +87,18 @@ class Assignment(Struct, frozen=True, kw_only=True):
     private: tuple[Path, ...] = ()
     # For a student's own trial: checks draw public data, and hidden tests do not run.
     public: bool = False
+    # Folders that code may read, by the path that it uses: absolute, or from the course's root.
+    shared: dict[str, Path] = {}
+    # The working folder from the course's root, with `{student_id}` in it, if not nbgrader's usual.
+    working_folder: str | None = None
+    # The course's `Execute.timeout_func`, pickled.
+    timeout_func: bytes | None = None
+    # By notebook: the text of a cell as it was once released, and as it is now.
+    mends: dict[str, dict[str, str]] = {}
+
+
+class Program(bytes):
+    """The content of a file that may be run."""
 
 
 class Submission(Struct, frozen=True, kw_only=True):

@@ -39,6 +39,8 @@ class CellResult(Struct, frozen=True, omit_defaults=True):
     checks: tuple[CheckResult, ...] = ()
     # The student's results on public data beside the reference's.
     preview: tuple[Evidence, ...] = ()
+    # The line of `cell.code` that raised. It is as private as the outputs.
+    failed_line: int | None = None
 
     @property
     def graded(self) -> bool:

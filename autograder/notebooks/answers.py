@@ -24,8 +24,12 @@ def solutions(assignment: Assignment) -> dict[str, str]:
 
 
 def answer_with(assignment: Assignment, student: str, answers: Mapping[str, str]) -> Submission:
-    """The released notebooks with these cells filled in, by grade id or by `notebook/id`."""
-    files = {}
+    """The released notebooks with these cells filled in, by grade id or by `notebook/id`.
+
+    The files that students write themselves are the instructor's.
+    """
+    files = {name: path.read_bytes() for name, path in assignment.own_files.items()}
+    programs = (name for name, path in assignment.own_files.items() if path.stat().st_mode & 0o111)
     unused = set(answers)
     for notebook in assignment.notebooks:
         cells = []
@@ -36,4 +40,4 @@ def answer_with(assignment: Assignment, student: str, answers: Mapping[str, str]
         files[f"{notebook.name}.ipynb"] = write_notebook(replace(notebook, cells=tuple(cells)))
     if unused:
         raise UserError(f"{assignment.name} has no cell with the id {', '.join(sorted(unused))}.")
-    return Submission(student=student, files=files)
+    return Submission(student=student, files=files, executable=frozenset(programs))

@@ -52,7 +52,12 @@ def read_submission(
     except OSError as error:
         name = clean(Path(error.filename or folder).name)
         raise Ungradable(f"`{name}` cannot be read: {error.strerror}.") from None
-    return Submission(student=student, files=reader.files, repairs=tuple(reader.repairs))
+    return Submission(
+        student=student,
+        files=reader.files,
+        executable=frozenset(reader.executable),
+        repairs=tuple(reader.repairs),
+    )
 
 
 class _Reader:
@@ -62,6 +67,7 @@ class _Reader:
         self.ignore = ignore
         self.supplied = supplied
         self.files: dict[str, bytes] = {}
+        self.executable: set[str] = set()
         self.repairs: list[str] = []
         self.room = MAX_BYTES
         self.entries = 0
@@ -103,3 +109,5 @@ class _Reader:
             with os.fdopen(os.open(name, flags, dir_fd=folder), "rb") as file:
                 self.files[path] = file.read(found.st_size)
             self.room -= found.st_size
+            if found.st_mode & 0o111 and not path.endswith(".ipynb"):
+                self.executable.add(path)

@@ -11,8 +11,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from autograder.model import Cell, Notebook, Output, Role, Ungradable
+from autograder.notebooks.document import MAX_CELLS, Allowance, TooLarge, read_document
 
-MAX_CELLS = 5000
 MAX_LINES = 100_000
 MAX_CODE = 2_000_000  # characters
 MAX_TEXT = 20_000_000  # characters; Markdown may have pictures in it
@@ -21,15 +21,6 @@ UNREADABLE = "\N{REPLACEMENT CHARACTER}"
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _CELL_ID = re.compile(r"[a-zA-Z0-9_-]{1,64}")
-_OTHER_FORMATS = (
-    (rb"\s*\Z", "is empty"),
-    (rb"PK\x03\x04", "is a zip archive or an office document, not a notebook"),
-    (rb"%PDF", "is a PDF, not a notebook"),
-    (rb"\s*<", "is a web page (HTML), not a notebook"),
-    (rb"version https://git-lfs", "is a Git LFS pointer, not the notebook itself"),
-    (rb"(?s).*\n<<<<<<< ", "holds an unresolved Git merge conflict"),
-    (rb"\s*(#|import |from |def )", "is a script or plain text, not a notebook"),
-)
 
 
 def clean(text: str) -> str:
@@ -37,11 +28,11 @@ def clean(text: str) -> str:
     return _NOT_TEXT.sub(UNREADABLE, text)
 
 
-def read_notebook(data: bytes, name: str) -> Notebook:
+def read_notebook(data: bytes, name: str, allowance: Allowance | None = None) -> Notebook:
     """Read a notebook of any nbformat version, without its outputs."""
     name = clean(name).removesuffix(".ipynb")
     label = f"`{name}`" if "." in name else f"`{name}.ipynb`"
-    document = _mapping(_parse(data, label))
+    document = _mapping(read_document(data, label, allowance or Allowance()))
     cells = document.get("cells")
     if cells is None and isinstance(sheets := document.get("worksheets"), list):
         pages = (_mapping(sheet).get("cells") for sheet in sheets)
@@ -49,7 +40,7 @@ def read_notebook(data: bytes, name: str) -> Notebook:
     if not isinstance(cells, list):
         raise Ungradable(f"{label} is JSON but not a notebook: it has no list of cells.")
     if len(cells) > MAX_CELLS:
-        raise Ungradable(f"{label} has {len(cells):,} cells, and the limit is {MAX_CELLS:,}.")
+        raise TooLarge(f"{label} is over the limit of {MAX_CELLS:,} cells.")
     read = tuple(_cell(_mapping(cell), number, label) for number, cell in enumerate(cells, 1))
     for what, limit, size in (
         ("lines", MAX_LINES, sum(cell.source.count("\n") for cell in read)),
@@ -57,7 +48,7 @@ def read_notebook(data: bytes, name: str) -> Notebook:
         ("characters", MAX_TEXT, sum(len(cell.source) for cell in read)),
     ):
         if size > limit:
-            raise Ungradable(f"The cells of {label} hold more than {limit:,} {what}.")
+            raise TooLarge(f"The cells of {label} hold more than {limit:,} {what}.")
     metadata = {k: v for k, v in _mapping(document.get("metadata")).items() if k != "widgets"}
     return Notebook(name=name, cells=read, metadata=_plain(metadata))
 
@@ -111,24 +102,9 @@ def is_as_released(cell: Cell) -> bool:
     return bool(checksum == _marks(cell.metadata).get("checksum"))
 
 
-def _parse(data: bytes, label: str) -> object:
-    text = data.decode(json.detect_encoding(data), "replace")
-    try:
-        return json.loads(text.rstrip("\0"), strict=False)  # some transfers pad a file
-    except RecursionError:
-        raise Ungradable(f"{label} is nested too deeply to be a notebook.") from None
-    except ValueError as error:
-        where = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
-        causes = (cause for start, cause in _OTHER_FORMATS if re.match(start, data))
-        cause = next(causes, f"is damaged or cut short: its JSON is not valid{where}")
-        raise Ungradable(
-            f"{label} {cause}. Save the notebook from Jupyter and hand it in again."
-        ) from None
-
-
 def _cell(raw: Mapping[str, Any], number: int, label: str) -> Cell:
     kind = raw.get("cell_type")
-    source = raw.get("source", raw.get("input")) or ""
+    source = raw.get("source") or raw.get("input") or ""
     if isinstance(source, list):
         lines = [line for line in source if line is not None]
         if all(isinstance(line, str) for line in lines):

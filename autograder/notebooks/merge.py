@@ -61,6 +61,10 @@ def _own(cell: Cell, source: str | None = None) -> Cell:
     )
 
 
+def _tags(cell: Cell) -> dict[str, object]:
+    return {"tags": cell.metadata["tags"]} if "tags" in cell.metadata else {}
+
+
 def _label(cell: Cell) -> str:
     name = f" `{cell.grade_id}`" if cell.grade_id else ""
     return f"{_KINDS.get(cell.role, 'provided')} cell{name}"
@@ -148,7 +152,8 @@ class _Merger:
         if same:
             return replace(ours, number=j + 1)
         if not is_locked(ours):
-            return _own(theirs)
+            # Its tags stay, since `Execute.timeout_func` may go by them.
+            return replace(_own(theirs), metadata=_tags(ours))
         self.repairs.append(
             f"Cell {j + 1} differed from the {_label(ours)}, so the instructor's version was used."
         )

@@ -1,15 +1,17 @@
 """Find each of the assignment's notebooks among the files that were handed in."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from autograder.model import Assignment, Notebook, Submission, Ungradable
+from autograder.model import Assignment, Notebook, Program, Submission, Ungradable
 from autograder.notebooks import code
+from autograder.notebooks.document import MAX_CELLS, Allowance, TooLarge
 from autograder.notebooks.files import beside, is_notebook, other_forms, unzip
 from autograder.notebooks.folder import RECORDS, is_clutter, is_supplied
 from autograder.notebooks.ipynb import UNREADABLE, read_notebook
 from autograder.notebooks.matching import ANSWERS
+from autograder.notebooks.mends import apply_mends
 from autograder.notebooks.merge import Merged, merge, unanswered
 
 MAX_NOTEBOOKS = 100
@@ -27,19 +29,22 @@ def rebuild(assignment: Assignment, submission: Submission) -> Rebuilt:
     """The instructor's notebooks with the student's answers and own cells in them."""
     repairs = list(submission.repairs)
     files = {
-        path: data
+        path: Program(data) if path in submission.executable else data
         for path, data in sorted(submission.files.items())
         if not is_clutter(path)
         and path not in RECORDS
         and not is_supplied(path, assignment.supplied)
     }
     sources = assignment.notebooks
-    archives, shut = unzip(files, sources)
+    archives, shut = unzip(files, sources, _names(assignment))
     unpacked = {path: data for entries in archives.values() for path, data in entries.items()}
     loose = {path: data for path, data in files.items() if path not in archives}
     found, problems = _sort_out(loose | unpacked, sources)
     problems |= shut
-    if not any(found.values()):
+    # Where the work is in files of its own, a notebook may have nothing of the student's in it.
+    in_files = any(posixpath.basename(path) in _names(assignment) for path in files | unpacked)
+    all_in_files = in_files and not any(c.role in ANSWERS for s in sources for c in s.cells)
+    if not any(found.values()) and not all_in_files:
         causes = [*problems.values()] or [_nothing_found(sources, files), *repairs[:5]]
         raise Ungradable(" ".join(causes[:6]))
 
@@ -49,12 +54,20 @@ def rebuild(assignment: Assignment, submission: Submission) -> Rebuilt:
         # A damaged file of the right name may be newer than any copy that we can read.
         if name in problems and not (found[source.name] and isinstance(problems[name], _Foreign)):
             raise Ungradable(problems[name])
-        versions = {path: merge(source, handed) for path, handed in found[source.name].items()}
-        if not any(each.work for each in versions.values()):
+        mends = assignment.mends.get(source.name, {})
+        versions = {
+            path: merge(source, apply_mends(handed, mends))
+            for path, handed in found[source.name].items()
+        }
+        if not versions and all_in_files:
+            repairs.append(f"`{name}` was not handed in, so the instructor's was used.")
+            notebooks.append(unanswered(source))
+            continue
+        if not any(each.work for each in versions.values()) and not all_in_files:
             # The file that we cannot use may well be the one that was meant.
             if problems:
                 raise Ungradable(next(iter(problems.values())))
-            if others := other_forms(source, files | unpacked):
+            if others := other_forms(source, (files | unpacked).keys() - assignment.own_files):
                 raise Ungradable(
                     f"No answers were found for `{name}`, and `{others[0]}` cannot be graded in "
                     "its place. Hand in the notebook with your work in it."
@@ -71,13 +84,33 @@ def rebuild(assignment: Assignment, submission: Submission) -> Rebuilt:
         notebooks.append(merged.notebook)
         paths.append(path)
     for archive, entries in archives.items():
-        if entries.keys() & paths:  # any other stays as it is, since the code may open it
+        if entries.keys() & paths or (
+            all_in_files and not paths
+        ):  # any other stays as it is, since the code may open it
             del files[archive]
             files |= entries
             repairs.insert(0, f"`{archive}` was unpacked.")
+    files = beside(paths, files, assignment)
+    repairs += _place_own_files(files, assignment)
     if len(repairs) > MAX_REPAIRS:
         repairs[MAX_REPAIRS:] = [f"There were {len(repairs) - MAX_REPAIRS} more repairs."]
-    return Rebuilt(tuple(notebooks), beside(paths, files, assignment), tuple(repairs))
+    return Rebuilt(tuple(notebooks), files, tuple(repairs))
+
+
+def _names(assignment: Assignment) -> set[str]:
+    return set(map(posixpath.basename, assignment.own_files))
+
+
+def _place_own_files(files: dict[str, bytes], assignment: Assignment) -> Iterator[str]:
+    """Put each file that students write where the notebook looks for it, and say what that took."""
+    for name in sorted(assignment.own_files.keys() - files.keys()):
+        others = sorted(files.keys() - assignment.own_files)
+        match [path for path in others if posixpath.basename(path) == posixpath.basename(name)]:
+            case [path]:
+                files[name] = files[path]
+                yield f"`{path}` was graded as `{name}`."
+            case _:
+                yield f"`{name}` was not handed in, so the tests that need it fail."
 
 
 class _Foreign(str):
@@ -93,12 +126,18 @@ def _sort_out(
     paths = [path for path, data in files.items() if is_notebook(path, data, sources)]
     if len(paths) > MAX_NOTEBOOKS:
         raise Ungradable(f"The submission has more than {MAX_NOTEBOOKS} notebooks.")
+    allowance, cells = Allowance(), 0
     for path in paths:
         try:
-            handed = read_notebook(files[path], path)
+            handed = read_notebook(files[path], path, allowance)
+        except TooLarge:
+            raise
         except Ungradable as error:
-            problems[path] = str(error) if files[path].strip() else _Foreign(error)
+            is_empty = not files[path] or files[path].isspace()
+            problems[path] = _Foreign(error) if is_empty else str(error)
             continue
+        if (cells := cells + len(handed.cells)) > 2 * MAX_CELLS:
+            raise Ungradable(f"The notebooks have more than {2 * MAX_CELLS:,} cells in all.")
         name = posixpath.basename(path).lower()
         # The name decides between notebooks that are alike, and the content otherwise.
         fits = [

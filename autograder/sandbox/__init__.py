@@ -5,13 +5,14 @@ The modules here are the judge's side. `walls` builds the confinement, `guest` r
 """
 
 from autograder.sandbox.notebook import RestartingKernel
-from autograder.sandbox.process import Process, Raised, Stopped
+from autograder.sandbox.process import Killed, Process, Raised, Stopped
 from autograder.sandbox.session import Sandbox, Session
 from autograder.sandbox.wire import CellRun, Error
 
 __all__ = [
     "CellRun",
     "Error",
+    "Killed",
     "Process",
     "Raised",
     "RestartingKernel",

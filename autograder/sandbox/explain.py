@@ -1,12 +1,14 @@
 """Errors and limits in words for the student. Only a finding's `detail` quotes the sandbox."""
 
 import builtins
+import re
 from collections.abc import Sequence
 
 from msgspec import structs
 
 from autograder.model import Cell, Finding, Limits
 from autograder.sandbox.wire import Error, Reason
+from autograder.sandbox.workspace import MAX_FILES, MAX_OPEN_FILES
 
 UNANSWERED = "unanswered"
 CRASH = "crash"
@@ -23,6 +25,17 @@ _ADVICE = {
     "EOFError": "Nobody is at the keyboard during grading, so take out `input()`.",
     "MemoryError": "Look for a loop that keeps adding to a list, or an array of the wrong shape.",
 }
+_HIDDEN_PATH = (
+    "Grading sees only the files that came with the assignment and those that you hand in, so open "
+    "them by a path relative to the notebook. If this is the course's own data, ask your "
+    "instructor to list its folder in `c.Autograder.shared_folders`."
+)
+
+
+def names_hidden_path(error: str, message: str) -> bool:
+    """Whether an error is about a file outside the working folder."""
+    about_a_file = error in ("FileNotFoundError", "PermissionError", "OSError")
+    return about_a_file and bool(re.search(r"""(^|['" ])(/(?!sandbox/)|\.\./)\w*""", message))
 
 
 def builtin_name(error: Error) -> str:
@@ -41,10 +54,19 @@ def explain_error(error: Error) -> Finding:
             cell=error.cell,
             line=error.line,
         )
+    if name == "MemoryError":
+        return Finding(
+            kind="memory-limit",
+            message="Your code asked for more memory than it may use.",
+            advice=_ADVICE[name],
+            detail=error.message[:2000] or None,
+            cell=error.cell,
+            line=error.line,
+        )
     return Finding(
         kind=CRASH,
         message=f"Your code raised `{name}`.",
-        advice=_ADVICE.get(name),
+        advice=_HIDDEN_PATH if names_hidden_path(name, error.message) else _ADVICE.get(name),
         detail=f"{name}: {error.message[:2000]}".removesuffix(": "),
         cell=error.cell,
         line=error.line,
@@ -66,13 +88,13 @@ def explain_limit(reason: Reason, limits: Limits, seconds: float, error: Error |
             "Do the work in the notebook's own process.",
         ),
         "disk": (
-            f"Your code wrote more than {limits.disk_mb} MB of files, and was stopped.",
-            "Keep results in variables.",
+            f"Your code was stopped at a limit on files: {limits.disk_mb} MB in all, "
+            f"{MAX_FILES:,} files, or {MAX_OPEN_FILES:,} open at once.",
+            "Keep results in variables, and close each file that you open.",
         ),
         "crash": (
             "Python itself stopped while running your code.",
-            "Restart the kernel and run all cells. Look for code that ends the process, or that "
-            "uses up all the memory.",
+            "Restart the kernel and run all cells. Look for code that ends the process.",
         ),
     }[reason]
     cell, line = (error.cell, error.line) if error else (None, None)

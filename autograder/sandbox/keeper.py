@@ -9,6 +9,8 @@ import signal
 import socket
 import subprocess
 import tempfile
+import time
+from collections import deque
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
@@ -16,10 +18,11 @@ from typing import NoReturn
 import msgspec
 import psutil
 
-from autograder.model import Limits
 from autograder.sandbox import usage, wire
-from autograder.sandbox.session import REST, WITHIN_LIMITS, Opened, Order
+from autograder.sandbox.session import MEASURE, REPORT, REST, Opened, Order, Status
 from autograder.sandbox.walls import Confinement
+from autograder.sandbox.walls.supervisor import Supervisor
+from autograder.sandbox.workspace import MAX_OPEN_FILES, SPARE_BYTES
 
 _POLL = 0.2
 
@@ -29,55 +32,67 @@ def keep(lifeline: socket.socket, channel: socket.socket, walls: Confinement) ->
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     os.setsid()
     order: Order = pickle.loads(wire.read_request(lifeline)[0])
-    opened = Opened(os.getpid(), walls.mode, walls.pinned, walls.refusal)
-    lifeline.sendall(wire.frame(msgspec.msgpack.encode(opened)))
-    if walls.mode is None:
-        return
-    # In namespaces the folder is a file system of its own, which has a size and vanishes with them.
-    folder = None if walls.mode == "namespaces" else Path(tempfile.mkdtemp(prefix="autograder-"))
+    folder = Path(tempfile.mkdtemp(prefix="autograder-")).resolve()
     try:
-        inherited = psutil.Process().memory_info()
+        about = (walls.mode, walls.pinned, walls.refusal, walls.remedy)
+        _tell(lifeline, Opened(os.getpid(), str(folder), *about))
+        if walls.mode is None:
+            return
+        inherited = getattr(psutil.Process().memory_info(), "data", None)
+        supervisor = Supervisor(walls.calls, folder, order.view)
         walls.before_fork()
         if (kernel := os.fork()) == 0:
             lifeline.close()
-            _become_kernel(channel, walls, order, folder, getattr(inherited, "data", None))
+            _become_kernel(channel, walls, order, folder, supervisor, inherited)
         channel.close()
         with suppress(OSError):
             os.setpgid(kernel, kernel)
         try:
-            _watch(lifeline, order.limits, walls, folder)
+            supervisor.start()
+            _watch(lifeline, order, walls, folder, supervisor)
         finally:
             _end_all(kernel, walls)
     finally:
-        if folder is not None:
-            _remove(folder)
+        _remove(folder)
+
+
+def _tell(lifeline: socket.socket, message: Opened | Status) -> None:
+    lifeline.sendall(wire.frame(msgspec.msgpack.encode(message)))
 
 
 def _become_kernel(
-    channel: socket.socket, walls: Confinement, order: Order, folder: Path | None, data: int | None
+    channel: socket.socket,
+    walls: Confinement,
+    order: Order,
+    folder: Path,
+    supervisor: Supervisor,
+    data: int | None,
 ) -> NoReturn:
     try:
         from autograder.sandbox.guest import kernel
 
-        os.setpgid(0, 0)
-        _set_limits(order.limits, data)
-        home = walls.enter(order.view, order.limits, folder)
-        kernel.start(channel, home, order.limits)
-    except Exception as error:
-        os.write(2, f"The sandbox could not start: {error}\n".encode())
+        try:
+            os.setpgid(0, 0)
+            _set_limits(order, data)
+            home = walls.enter(order, folder, supervisor)
+        except Exception as error:
+            hello = wire.Reply(error=wire.Error(type(error).__name__, str(error)))
+            channel.sendall(wire.frame(msgspec.msgpack.encode(hello)))
+        else:
+            kernel.start(channel, home, order, walls.mode == "namespaces")
     finally:
         os._exit(0)
 
 
-def _set_limits(limits: Limits, data: int | None) -> None:
+def _set_limits(order: Order, data: int | None) -> None:
     """`data` is the memory that came with the fork, where the system reports it."""
     wanted = {
         resource.RLIMIT_CORE: 0,
-        resource.RLIMIT_FSIZE: limits.disk_mb << 20,
-        resource.RLIMIT_NOFILE: 1024,
+        resource.RLIMIT_FSIZE: order.workspace.room(order.limits)[0] + SPARE_BYTES,
+        resource.RLIMIT_NOFILE: MAX_OPEN_FILES,
     }
     if data is not None:
-        wanted[resource.RLIMIT_DATA] = data + (limits.memory_mb << 20)
+        wanted[resource.RLIMIT_DATA] = data + (order.limits.memory_mb << 20)
         with suppress(OSError):  # if the machine runs out, student code goes first
             Path("/proc/self/oom_score_adj").write_text("1000")
     for name, value in wanted.items():
@@ -87,23 +102,32 @@ def _set_limits(limits: Limits, data: int | None) -> None:
 
 
 def _watch(
-    lifeline: socket.socket, limits: Limits, walls: Confinement, folder: Path | None
+    lifeline: socket.socket, order: Order, walls: Confinement, folder: Path, supervisor: Supervisor
 ) -> None:
-    shared = psutil.Process().memory_info().rss
-    interval: float | None = _POLL
+    shared, room = psutil.Process().memory_info().rss, order.workspace.room(order.limits)
+    swollen: deque[bool] = deque(maxlen=3)  # a process that has just died is no longer measured
+    resting, due = False, time.monotonic() + _POLL
     while True:
-        asked = lifeline.recv(1) if select.select([lifeline], [], [], interval)[0] else None
+        wait = None if resting else max(due - time.monotonic(), 0)
+        asked = lifeline.recv(1) if select.select([lifeline], [], [], wait)[0] else None
         if asked == b"":
             return
-        if asked == REST:
-            interval = None
-            continue
-        processes = usage.members(os.getpid(), walls.pinned)
-        if reason := usage.exceeded(processes, limits, shared, folder):
-            lifeline.sendall(reason.encode())
+        resting |= asked == REST
+        breach = None
+        if asked in (None, MEASURE):
+            started = time.process_time()
+            processes = usage.members(os.getpid(), walls.pinned)
+            breach, large = usage.totals(processes, order.limits, shared)
+            swollen.append(large)
+            on_disk = walls.mode != "namespaces" or not order.workspace.small
+            if on_disk and min(usage.room_left(folder, processes, room)) < 0:
+                breach = breach or "disk"
+            # Counting a great many files must not take the core from the notebook.
+            due = time.monotonic() + max(_POLL, 3 * (time.process_time() - started))
+        if breach or asked in (REPORT, MEASURE):
+            _tell(lifeline, Status(breach, any(swollen), supervisor.refusals))
+        if breach:
             return
-        if asked:
-            lifeline.sendall(WITHIN_LIMITS)
 
 
 def _end_all(kernel: int, walls: Confinement) -> None:

@@ -15,7 +15,7 @@ import msgspec
 import psutil
 
 from autograder.sandbox import wire
-from autograder.sandbox.usage import Clock
+from autograder.sandbox.usage import Clock, was_killed
 
 if TYPE_CHECKING:
     from autograder.sandbox.session import Session
@@ -46,6 +46,13 @@ class Stopped(Exception):
         self.line = line  # the last statement of a cell that it began
 
 
+class Killed(BaseException):
+    """Something outside ended the process, which says nothing about the code that it ran.
+
+    It is no `Exception`, so that neither a check nor Hypothesis can take it for a wrong answer.
+    """
+
+
 def channel_pair() -> tuple[socket.socket, socket.socket]:
     ours, theirs = socket.socketpair()
     if sys.platform == "linux":
@@ -56,26 +63,36 @@ def channel_pair() -> tuple[socket.socket, socket.socket]:
 
 
 class Process:
-    def __init__(self, channel: socket.socket, session: "Session") -> None:
+    def __init__(
+        self, channel: socket.socket, session: "Session", seconds: float = _FORK_SECONDS
+    ) -> None:
         self._channel, self._session = channel, session
         self._forks: set[Process] = set()
         self._pid: int | None = None
-        self._begin(_FORK_SECONDS)
-        hello = self._exchange(b"", None)[0].value
+        self._begin(seconds)
+        hello = self._exchange(b"", None)[0]
+        if hello.error:
+            raise Raised(hello.error)
         if self._pid is None and session.mode == "unconfined":
-            self._pid = hello
+            self._pid = hello.value
 
     def run_cell(
-        self, source: str, number: int | None, seconds: float, until: int | None = None
+        self,
+        source: str | wire.Source,
+        number: int | None,
+        seconds: float,
+        until: int | None = None,
     ) -> wire.CellRun:
         """Run a cell. Frames of a cell with no `number` are never reported as the student's.
 
         With `until=LINE`, the cell ends before the statement on that line.
         """
+        source = wire.Source(source, source) if isinstance(source, str) else source
         reply, _ = self.request("run_cell", source, number, until, seconds=seconds)
         value = reply.value if isinstance(reply.value, float | bool) else None
         outputs = tuple(msgspec.to_builtins(reply.outputs))
-        return wire.CellRun(outputs, reply.error, value, "time" if self._interrupted else None)
+        stopped: wire.Reason | None = "time" if self._interrupted else None
+        return wire.CellRun(outputs, reply.error, value, stopped, too_equal=reply.too_equal)
 
     def call(self, function: Callable[..., Any], *args: Any, seconds: float = 30) -> Any:
         """Run `function(*args)` inside and return its result as plain data."""
@@ -143,11 +160,28 @@ class Process:
             while True:
                 reply, arrays = wire.read_reply(self._read)
                 if isinstance(reply, wire.Reply):
-                    return reply, arrays
+                    break
                 self._line = reply.line
-        except (OSError, EOFError, wire.Garbled):
-            reason = self._session.breach() or ("time" if self._interrupted else "crash")
-            raise self._stop(reason) from None
+        except wire.Garbled:
+            raise self._stop("time" if self._interrupted else "crash") from None
+        except (OSError, EOFError):
+            raise self._cause_of_death() from None
+        self._session.note(reply)
+        if reply.limit:
+            stop = self._stop(reply.limit)
+            if reply.limit == "disk":  # all its processes share the files
+                self._session.close()
+            raise stop
+        return reply, arrays
+
+    def _cause_of_death(self) -> Stopped | Killed:
+        killed = self._channel.fileno() >= 0 and was_killed(self._pid)
+        status = self._session.status()
+        if status.breach or self._interrupted:
+            return self._stop(status.breach or "time")
+        stop = self._stop("memory" if status.swollen else "crash")
+        self._session.killed |= killed
+        return Killed() if self._session.killed else stop
 
     def _read(self, size: int) -> bytes:
         data = bytearray()

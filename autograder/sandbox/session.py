@@ -2,12 +2,16 @@
 
 import os
 import pickle
+import select
+import shutil
 import socket
 import subprocess
 import sys
+import threading
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, Literal, Self
 
 import msgspec
@@ -16,21 +20,33 @@ from msgspec import Struct
 
 from autograder.model import Limits, UserError
 from autograder.sandbox import usage, wire
-from autograder.sandbox.process import Process, Stopped, channel_pair
+from autograder.sandbox.process import Killed, Process, Raised, Stopped, channel_pair
 from autograder.sandbox.view import PACKAGE, View, import_path, view_of
+from autograder.sandbox.workspace import Workspace, contents, plan_workspace
 
 Mode = Literal["namespaces", "landlock", "unconfined"]
 
-# Past this many bytes a run's supplied files are linked, and copied only if it writes to them.
-_COPY_BUDGET = 1 << 20
+ATTEMPTS = 3  # at anything that is killed from outside
 _START = "from autograder.sandbox.zygote import main; main()"
-_NO_SANDBOX = (
-    "There is no sandbox on this machine ({}). Use Linux 5.12 or later with user namespaces, or "
-    "6.2 or later with Landlock; on macOS or Windows that means a Linux virtual machine, a "
-    "container or WSL 2. To run code that you trust with no sandbox, pass --unconfined."
-)
-WITHIN_LIMITS, REST = b".", b"z"
+_PROGRAMS = ("/usr/local/bin", "/usr/bin", "/bin")
+_SET_UP_SECONDS = 3600  # only our own code runs, but it may have gigabytes to copy
+# What the judge can tell a keeper.
+REPORT, MEASURE, REST = b"r", b"m", b"z"
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMEXPR")}
+
+_reviving = threading.Lock()
+
+
+class NoSandbox(UserError):
+    def __init__(self, refusal: str, remedy: str) -> None:
+        super().__init__(refusal, remedy)
+        self.refusal, self.remedy = refusal, remedy
+
+    def __str__(self) -> str:
+        return (
+            f"There is no sandbox on this machine ({self.refusal}).\n{self.remedy}\n"
+            "To run code that you trust with no sandbox, pass --unconfined."
+        )
 
 
 class Order(Struct, frozen=True):
@@ -38,15 +54,26 @@ class Order(Struct, frozen=True):
 
     limits: Limits
     view: View
+    workspace: Workspace
 
 
 class Opened(Struct, frozen=True):
     """The keeper's answer."""
 
     keeper: int
+    folder: str
     mode: Mode | None
     pinned: bool  # its processes cannot leave the keeper's session
-    refusal: str = ""
+    refusal: str  # why there is no better mode
+    remedy: str
+
+
+class Status(Struct, frozen=True):
+    """What a keeper has seen."""
+
+    breach: wire.Reason | None = None  # the limit for which it ends the session
+    swollen: bool = False  # a process was lately near the memory limit
+    refusals: int = 0  # requests that Landlock refused, and namespaces would have allowed
 
 
 class Sandbox:
@@ -58,11 +85,15 @@ class Sandbox:
     def __init__(self, unconfined: bool = False, *, mode: Mode | None = None) -> None:
         if not hasattr(os, "fork"):
             raise UserError("Notebooks cannot be run on Windows itself. Install under WSL 2.")
+        self._wanted = "unconfined" if unconfined else mode or "best"
+        self._start()
+
+    def _start(self) -> None:
         self._control, theirs = socket.socketpair()
-        wanted = "unconfined" if unconfined else mode or "best"
         with theirs:
+            arguments = [str(theirs.fileno()), self._wanted, *import_path()]
             self._zygote: subprocess.Popen[bytes] | None = subprocess.Popen(
-                [sys.executable, "-P", "-c", _START, str(theirs.fileno()), wanted, *import_path()],
+                [sys.executable, "-P", "-c", _START, *arguments],
                 env=_environment(),
                 cwd="/",
                 stdin=subprocess.DEVNULL,
@@ -72,14 +103,41 @@ class Sandbox:
             )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_control": self._control, "_zygote": None}
+        self._revive()
+        return vars(self) | {"_zygote": None}
 
     def open(
-        self, files: Mapping[str, bytes | Path], limits: Limits, private: Iterable[Path] = ()
+        self,
+        files: Mapping[str, bytes | Path],
+        limits: Limits,
+        private: Iterable[Path] = (),
+        *,
+        folder: str = "",
+        shared: Mapping[str, Path] = MappingProxyType({}),
+        left: bytes | None = None,
+        link_past: int | None = None,
     ) -> "Session":
-        """A new kernel, in a folder of its own with these files. `private` is never visible."""
-        copied, linked = _split(files)
-        order = Order(limits, view_of(linked.values(), private))
+        """A new kernel, with its own copy of these files. `private` is never visible.
+
+        The path of its working folder ends in `folder`. `shared` is as in an `Assignment`. `left`
+        is what `RestartingKernel.changes` gave for an earlier notebook, or empty for the first of
+        several. Past `link_past` bytes, files are linked, and only Python code can write to them.
+        """
+        workspace = plan_workspace(folder, files, shared, left or b"", link_past)
+        names = (Path(name) for name in shared if Path(name).is_absolute())
+        order = Order(limits, view_of([*workspace.linked.values(), *names], private), workspace)
+        for _ in range(ATTEMPTS):
+            self._revive()
+            with suppress(Killed):
+                return self._open(order, contents(files), left)
+        raise UserError(
+            f"The sandbox was killed {ATTEMPTS} times as it started. Check that this machine has "
+            "memory to spare, and run this again."
+        )
+
+    def _open(
+        self, order: Order, files: dict[str, tuple[int, bytes]], left: bytes | None
+    ) -> "Session":
         (lifeline, far_lifeline), (channel, far_channel) = socket.socketpair(), channel_pair()
         try:
             with far_lifeline, far_channel:
@@ -88,14 +146,25 @@ class Sandbox:
             lifeline.sendall(wire.frame(pickle.dumps(order)))
             opened = msgspec.msgpack.decode(wire.read_request(lifeline)[0], type=Opened)
             if opened.mode is None:
-                raise UserError(_NO_SANDBOX.format(opened.refusal))
+                raise NoSandbox(opened.refusal, opened.remedy)
+            return Session(lifeline, channel, opened, files, left)
         except BaseException as error:
             lifeline.close()
             channel.close()
             if isinstance(error, OSError | EOFError):
-                raise UserError("The sandbox stopped unexpectedly. Run this again.") from error
+                raise Killed from error
             raise
-        return Session(lifeline, channel, opened, copied, linked)
+
+    def _revive(self) -> None:
+        """Replace a warm interpreter that has died. Each holder then has one of its own."""
+        with _reviving:
+            if self._control.fileno() < 0:
+                raise UserError("The sandbox has been closed.")
+            poll = select.poll()
+            poll.register(self._control, select.POLLHUP)
+            if poll.poll(0):
+                self.close()
+                self._start()
 
     def close(self) -> None:
         self._control.close()
@@ -118,17 +187,17 @@ class Session:
         lifeline: socket.socket,
         channel: socket.socket,
         opened: Opened,
-        copied: dict[str, bytes],
-        linked: dict[str, Path],
+        files: dict[str, tuple[int, bytes]],
+        left: bytes | None,
     ) -> None:
-        self.mode = opened.mode
+        self.mode, self.refusal, self.remedy = opened.mode, opened.refusal, opened.remedy
+        self.killed = False  # one of its processes was, from outside
         self._lifeline, self._opened = lifeline, opened
-        self._breach: wire.Reason | None = None
+        self._status, self._refusals = Status(), 0
         try:
-            self.kernel = Process(channel, self)
-            self.kernel.request("furnish", copied, linked, seconds=120)
-        except Exception as error:
-            self.close()
+            self.kernel = Process(channel, self, _SET_UP_SECONDS)
+            self.kernel.request("furnish", files, left, seconds=_SET_UP_SECONDS)
+        except (Raised, Stopped) as error:
             raise UserError(f"The sandbox could not be set up: {error}") from error
 
     def processes(self) -> list[psutil.Process]:
@@ -136,24 +205,42 @@ class Session:
 
     def check_totals(self) -> None:
         """Have the keeper look now. Raises `Stopped` if it ends the session."""
-        with suppress(OSError):
-            self._lifeline.sendall(b"?")
-            if self._lifeline.recv(1, socket.MSG_PEEK) == WITHIN_LIMITS:
-                self._lifeline.recv(1)
-                return
-        raise Stopped(self.breach() or "crash")
+        if breach := self.status(MEASURE).breach:
+            raise Stopped(breach)
+        if self.killed:
+            raise Killed
 
     def trust(self) -> None:
         """Stop watching the totals, which would cost CPU for as long as a reference stays open."""
         with suppress(OSError):
             self._lifeline.sendall(REST)
 
-    def breach(self) -> wire.Reason | None:
-        """The limit for which the keeper ended this session, if it did."""
-        with suppress(OSError, ValueError):
-            if said := self._lifeline.recv(64, socket.MSG_DONTWAIT):
-                self._breach = msgspec.convert(said.decode(), wire.Reason)
-        return self._breach
+    def note(self, reply: wire.Reply) -> None:
+        self._refusals += reply.refused
+
+    def refusals(self) -> int:
+        """How often this machine has refused what another would allow."""
+        return self._refusals + (self.status().refusals if self.mode == "landlock" else 0)
+
+    def status(self, request: bytes = REPORT) -> Status:
+        if self._status.breach or self._lifeline.fileno() < 0:
+            return self._status
+        with suppress(OSError):  # a keeper that has ended the session has said why
+            self._lifeline.sendall(request)
+        try:
+            self._status = msgspec.msgpack.decode(wire.read_request(self._lifeline)[0], type=Status)
+        except (OSError, EOFError):
+            self._bury()
+        return self._status
+
+    def _bury(self) -> None:
+        """Clean up for a keeper that was killed, which no code in the sandbox can do to it."""
+        self.killed = True
+        self._lifeline.close()
+        for process in self.processes():
+            with suppress(psutil.Error):
+                process.kill()
+        shutil.rmtree(self._opened.folder, ignore_errors=True)
 
     def close(self) -> None:
         self._lifeline.close()
@@ -175,38 +262,12 @@ def _environment() -> dict[str, str]:
         **ONE_THREAD,
         # LightGBM asks for threads by number, and a fork would wait for ever on its parent's.
         "OMP_THREAD_LIMIT": "1",
-        "PATH": os.pathsep.join([str(Path(sys.executable).parent), "/usr/bin", "/bin"]),
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), *_PROGRAMS]),
         "PYTHONPATH": os.pathsep.join([*import_path(), str(PACKAGE.parent)]),
         "PYTHONHASHSEED": "0",
         "LANG": "C.UTF-8",
-        "USER": "student",
+        "SHELL": "/bin/bash" if Path("/bin/bash").exists() else "/bin/sh",
         "NBGRADER_EXECUTION": "autograde",  # as nbgrader sets it
         "MPLBACKEND": "module://matplotlib_inline.backend_inline",
         "MPLCONFIGDIR": str(cache / "ml-autograder" / "matplotlib"),  # keeps the font list
     }
-
-
-def _split(files: Mapping[str, bytes | Path]) -> tuple[dict[str, bytes], dict[str, Path]]:
-    copied, linked, budget = {}, {}, _COPY_BUDGET
-    for name, content in files.items():
-        if isinstance(content, bytes):
-            copied[name] = content
-        elif (small := _read_within(content, budget)) is None:
-            linked[name] = content.resolve()
-        else:
-            copied |= {str(Path(name, inner)): data for inner, data in small.items()}
-            budget -= sum(map(len, small.values()))
-    return copied, linked
-
-
-def _read_within(path: Path, budget: int) -> dict[Path, bytes] | None:
-    files = []
-    for file in path.rglob("*") if path.is_dir() else [path]:
-        if file != path and file.is_symlink():
-            return None  # left for the sandbox to follow, if it can
-        if file.is_file():
-            files.append(file)
-            budget -= max(file.stat().st_size, 4096)
-            if budget < 0:
-                return None
-    return {file.relative_to(path): file.read_bytes() for file in files} or None

@@ -1,18 +1,20 @@
 """What a sandbox's processes use, seen from outside."""
 
 import os
+import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
 from autograder.model import Limits
 from autograder.sandbox.wire import Reason
 
+FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _MB = 1 << 20
-_MAX_FILES = 50_000
 # Only code that hides from the clock gets this far, so a busy machine changes no grade.
 _WALL_FACTOR = 40
 _LONGEST_GAP = 0.5  # seconds between samples; past that the judge was starved or suspended
@@ -68,24 +70,26 @@ def _wants_to_run(process: psutil.Process) -> bool:
     return any(thread.status() in busy for thread in threads)
 
 
-def exceeded(
-    processes: list[psutil.Process], limits: Limits, shared: int, folder: Path | None
-) -> Reason | None:
+class Totals(NamedTuple):
+    exceeded: Reason | None
+    swollen: bool  # one process holds over half of the memory that all may have
+
+
+def totals(processes: list[psutil.Process], limits: Limits, shared: int) -> Totals:
     """The limit that the processes pass together. Each inherited `shared` bytes of memory."""
-    threads = grown = 0
+    threads, grown = 0, [0]
     for process in processes:
         with suppress(psutil.Error), process.oneshot():
             threads += process.num_threads()
-            grown += max(0, process.memory_info().rss - shared)
-    if threads > limits.processes:
-        return "processes"
-    # Forks share pages, which only the slower proportional count allows for.
+            grown.append(max(0, process.memory_info().rss - shared))
     allowed = limits.memory_mb * _MB
-    if (grown > allowed or len(processes) > 48) and _memory(processes) > allowed + shared:
-        return "memory"
-    if folder is not None and _overfull(folder, processes, limits.disk_mb * _MB):
-        return "disk"
-    return None
+    swollen = 2 * max(grown) > allowed
+    if threads > limits.processes:
+        return Totals("processes", swollen)
+    # Forks share pages, which only the slower proportional count allows for.
+    if (sum(grown) > allowed or len(processes) > 48) and _memory(processes) > allowed + shared:
+        return Totals("memory", swollen)
+    return Totals(None, swollen)
 
 
 def _memory(processes: list[psutil.Process]) -> int:
@@ -99,16 +103,33 @@ def _memory(processes: list[psutil.Process]) -> int:
     return total
 
 
-def _overfull(folder: Path, processes: list[psutil.Process], allowed: int) -> bool:
+def room_left(
+    folder: Path, processes: list[psutil.Process], room: tuple[int, int]
+) -> tuple[int, int]:
+    """How many more bytes and files a folder on disk may take. Negative once it is past `room`."""
     sizes: dict[int, int] = {}
     try:
         for stat in _stats(folder, processes):
             sizes[stat.st_ino] = stat.st_blocks * 512
-            if len(sizes) > _MAX_FILES:
-                return True
+            if len(sizes) > room[1]:
+                break
     except (OSError, RecursionError):  # a folder made so that it cannot be measured
+        return -1, -1
+    return room[0] - sum(sizes.values()), room[1] - len(sizes)
+
+
+def was_killed(pid: int | None) -> bool:
+    """Whether a process ended by a signal that its own faults cannot bring about.
+
+    Its parent leaves it unreaped until the next request, so one that is gone went with its parent.
+    """
+    if not psutil.LINUX:
+        return False
+    try:
+        status = int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[49])
+    except OSError:
         return True
-    return sum(sizes.values()) > allowed
+    return os.WIFSIGNALED(status) and os.WTERMSIG(status) in FROM_OUTSIDE
 
 
 def _stats(folder: Path, processes: list[psutil.Process]) -> Iterator[os.stat_result]:

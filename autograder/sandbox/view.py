@@ -14,10 +14,10 @@ import autograder
 PACKAGE = Path(autograder.__file__).resolve().parent
 
 # Never a whole prefix: a virtual environment may share its folder with the course.
-_IN_A_PREFIX = ("bin", "lib", "lib64", "libexec", "share", "pyvenv.cfg")
+_IN_A_PREFIX = ("bin", "include", "lib", "lib64", "libexec", "share", "pyvenv.cfg")
 _SYSTEM = (
     "/bin /lib /lib64 /etc/alternatives /etc/fonts /etc/ld.so.cache /etc/localtime /etc/mime.types"
-    " /etc/os-release /etc/debian_version /etc/timezone"
+    " /etc/os-release /etc/debian_version /etc/timezone /etc/protocols /etc/services"
 )
 DEVICES = tuple(Path("/dev", name) for name in ("null", "zero", "random", "urandom"))
 
@@ -56,7 +56,7 @@ def import_path() -> tuple[str, ...]:
 
 @cache
 def _installation() -> tuple[dict[Path, Path], tuple[Path, ...]]:
-    prefixes = {sys.prefix, sys.base_prefix, "/usr"}
+    prefixes = {sys.prefix, sys.base_prefix, "/usr", "/usr/local"}
     wanted = [Path(prefix, name) for prefix in prefixes for name in _IN_A_PREFIX]
     extra = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
     wanted += map(Path, (*_SYSTEM.split(), *import_path(), *extra))
@@ -67,10 +67,12 @@ def _installation() -> tuple[dict[Path, Path], tuple[Path, ...]]:
     return real, (PACKAGE, *(copy.resolve() for copy in copies if copy.is_dir()))
 
 
-def view_of(supplied: Iterable[Path], private: Iterable[Path]) -> View:
-    real, copies = _installation()
+def view_of(shown: Iterable[Path], private: Iterable[Path]) -> View:
+    """Python, and the paths that are `shown`, under these names and under their real ones."""
+    installed, copies = _installation()
+    real = installed | {path: path.resolve() for path in shown}
     return View(
-        visible=(*real.values(), *supplied),
+        visible=tuple(real.values()),
         hidden=(*copies, *(path.resolve() for path in private if path.exists())),
         aliases={name: path for name, path in real.items() if name != path},
     )

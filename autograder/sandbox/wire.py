@@ -50,6 +50,22 @@ class Traceback(Struct, tag="error", tag_field="output_type"):
     traceback: list[str]
 
 
+class Source(Struct, frozen=True):
+    """A cell to run."""
+
+    code: str
+    shown: str  # its text in the input history, which never has a hidden test
+    trusted: "Trusted | None" = None  # given with a test, to watch it as `guest.equality` says
+
+
+class Trusted(Struct, frozen=True):
+    """The instructor's part of a notebook."""
+
+    cells: frozenset[int]
+    files: frozenset[str]
+    words: frozenset[str]
+
+
 class Started(Struct, tag=True):
     """A cell has reached the statement on this line."""
 
@@ -60,6 +76,9 @@ class Reply(Struct, tag=True):
     value: Any = None
     error: Error | None = None
     outputs: list[Stream | Display | Value | Traceback] = []
+    limit: Literal["memory", "disk"] | None = None  # that it has passed, so that it cannot go on
+    refused: bool = False  # the error comes from this machine, and would not on another
+    too_equal: bool = False
 
 
 class CellRun(Struct, frozen=True):
@@ -67,6 +86,8 @@ class CellRun(Struct, frozen=True):
     error: Error | None = None
     value: float | bool | None = None  # the last expression, if it is a number or a truth value
     stopped: Reason | None = None  # the limit that ended the cell
+    killed: bool = False  # from outside, each time that it was tried
+    too_equal: bool = False  # it met an object that equals everything
 
 
 class Garbled(ValueError):

@@ -19,7 +19,7 @@ def main() -> None:
     control = socket.socket(fileno=int(sys.argv[1]))
     confinement = walls.choose(sys.argv[2])
     if confinement.mode is not None:
-        _warm(control)
+        _warm(control, confinement.mode)
     sys.path[:] = ["", *sys.argv[3:]]
     sys.argv[:] = ["ipykernel_launcher.py"]
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
@@ -40,7 +40,7 @@ def main() -> None:
     os._exit(0)
 
 
-def _warm(control: socket.socket) -> None:
+def _warm(control: socket.socket, mode: str) -> None:
     """Import everything, but leave at once if the judge goes away meanwhile."""
     done, finish = os.pipe()
 
@@ -56,7 +56,7 @@ def _warm(control: socket.socket) -> None:
     gc.disable()
     from autograder.sandbox.guest import warm
 
-    warm.up()
+    warm.up(mode)
     gc.enable()
     os.close(finish)
     watcher.join()

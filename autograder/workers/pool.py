@@ -5,34 +5,48 @@ import multiprocessing
 import os
 import signal
 import threading
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
 from typing import Self
 
 from autograder.judge import grade
-from autograder.model import Assignment, Limits, Result, Submission
+from autograder.model import Assignment, Limits, Result, Submission, UserError
 from autograder.sandbox import Sandbox
-from autograder.sandbox.session import ONE_THREAD
+from autograder.sandbox.session import ATTEMPTS, ONE_THREAD
+from autograder.workers.quota import default_jobs
 
 _sandbox: Sandbox  # in a worker
 
 
+class WorkerLost(Exception):
+    """This one submission could not be graded. The others go on."""
+
+
 class Pool:
-    """Workers that share one warm interpreter. Both start up in the background."""
+    """Workers that share one warm interpreter. Both start in the background, and are replaced."""
 
     def __init__(self, jobs: int | None = None, unconfined: bool = False) -> None:
-        self.jobs = jobs or usable_cores()
+        self.jobs = jobs or default_jobs()
         self._sandbox = Sandbox(unconfined)
-        self._lock = threading.Lock()
-        self._executor = self._start()
+        self._lock, self._closed = threading.Lock(), False
+        self._executors = {"all": self._start(self.jobs)}
+        self._retries = ThreadPoolExecutor(1)
 
     def submit(self, assignment: Assignment, submission: Submission) -> Future[Result]:
-        """Never cancel the future: Python 3.11's executor crashes on it when a worker is killed."""
-        with self._lock:
+        """The future raises `WorkerLost` if this submission's worker is killed time and again."""
+        future: Future[Result] = Future()
+        future.set_running_or_notify_cancel()  # so that it cannot be cancelled
+
+        def finish(done: Future[Result]) -> None:
             try:
-                return self._executor.submit(_grade, assignment, submission)
-            except BrokenExecutor:  # a worker was killed; a server must outlive that
-                self._executor = self._start()
-                return self._executor.submit(_grade, assignment, submission)
+                future.set_result(done.result())
+            except BrokenExecutor:
+                self._retries.submit(self._retry, assignment, submission).add_done_callback(finish)
+            except Exception as error:
+                future.set_exception(error)
+
+        self._submit("all", assignment, submission).add_done_callback(finish)
+        return future
 
     def ready(self) -> None:
         """Wait until a notebook can be run. Raises `UserError` if there is no sandbox."""
@@ -40,15 +54,35 @@ class Pool:
 
     def close(self) -> None:
         """Drop any unfinished work. Each sandbox ends with the worker that opened it."""
-        for worker in list((self._executor._processes or {}).values()):
-            worker.kill()
-        self._executor.shutdown(cancel_futures=True)
+        with self._lock:
+            self._closed = True
+        for executor in self._executors.values():
+            for worker in list((executor._processes or {}).values()):
+                worker.kill()
+            executor.shutdown()
+        self._retries.shutdown()
         self._sandbox.close()
 
-    def _start(self) -> ProcessPoolExecutor:
+    def _submit(self, lane: str, assignment: Assignment, submission: Submission) -> Future[Result]:
+        with self._lock:
+            if self._closed:
+                raise UserError("Grading has been stopped. Run it again to finish.")
+            with suppress(KeyError, BrokenExecutor):
+                return self._executors[lane].submit(_grade, assignment, submission)
+            self._executors[lane] = self._start(self.jobs if lane == "all" else 1)
+            return self._executors[lane].submit(_grade, assignment, submission)
+
+    def _retry(self, assignment: Assignment, submission: Submission) -> Result:
+        """One death fails all the work in hand. Each is tried alone, to find whose doing it was."""
+        for _ in range(ATTEMPTS):
+            with suppress(BrokenExecutor):
+                return self._submit("alone", assignment, submission).result()
+        raise WorkerLost(f"The worker was killed {ATTEMPTS} times while it graded this submission.")
+
+    def _start(self, jobs: int) -> ProcessPoolExecutor:
         # Never a fork: the caller may have threads, and holds the gradebook.
         context = multiprocessing.get_context("spawn")
-        executor = ProcessPoolExecutor(self.jobs, context, _start_worker, (self._sandbox,))
+        executor = ProcessPoolExecutor(jobs, context, _start_worker, (self._sandbox,))
         executor.submit(os.getpid)  # workers start on demand, and one is always needed
         return executor
 
@@ -57,10 +91,6 @@ class Pool:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _start_worker(sandbox: Sandbox) -> None:

@@ -108,7 +108,7 @@ def test_partial_credit_and_models_behind_handles(lab):
         ("def mean(v):\n    while True: pass", "time-limit", 2),
         ("def mean(v):\n    import os; os._exit(0)", "crash", None),
         ("def mean(v):\n    import os; os.kill(0, 9); os._exit(0)", "crash", None),
-        ("def mean(v):\n    return b'x' * 10**10", "crash", 2),
+        ("def mean(v):\n    return b'x' * 10**10", "memory-limit", 2),
     ],
 )
 def test_a_broken_answer_costs_its_own_question_only(lab, answer, kind, line):

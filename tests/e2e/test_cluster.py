@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import time
 from contextlib import ExitStack
 
@@ -13,6 +14,7 @@ from autograder.model import UserError
 from autograder.workers.cluster import Cluster
 from tests.support.checked_course import Checked
 from tests.support.plain_course import PlainCourse, command
+from tests.support.small_course import SmallCourse, answer, graded
 
 pytest.importorskip("distributed", reason="needs the dask extra")
 
@@ -75,6 +77,26 @@ def square(x):
     assert grading.poll() is None
     submissions = json.loads(grading.communicate(timeout=200)[0])["submissions"]
     assert [each["score"] for each in submissions] == [4] * 10
+
+
+def test_a_worker_that_lacks_a_library_stops_the_run(tmp_path, start, monkeypatch):
+    address, _ = start(1, "tcp")
+    (libraries := tmp_path / "site-packages").mkdir()
+    (libraries / "only_here.py").write_text("f = 1")
+    monkeypatch.setattr("autograder.workers.libraries.import_path", lambda: (*sys.path, libraries))
+    course = SmallCourse(tmp_path / "course", [answer("f", "f = 1"), graded("t", "assert f == 1")])
+    with Cluster(address) as cluster:
+
+        def grade(code):
+            return cluster.submit(course.assignment, course.submission(f=code)).result(200).score
+
+        assert [grade("f = 1"), grade("import nowhere")] == [1, 0]
+        for code in (
+            "try: from only_here import f\nexcept ImportError: f = 0",
+            "f = __import__('only_' + 'here').f",
+        ):
+            with pytest.raises(UserError, match="has no only_here, and this machine has only_here"):
+                grade(code)
 
 
 def test_checks_travel_over_tls_with_no_shared_files(tmp_path, start, monkeypatch):

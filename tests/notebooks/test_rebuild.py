@@ -166,7 +166,7 @@ def test_undecodable_characters_in_a_name_are_refused():
 
 @pytest.mark.parametrize(
     ("source", "copies", "cause"),
-    [("", 5001, "5,001 cells"), ("\n" * 100, 1001, "100,000 lines"), ("x" * 1000, 2001, "of code")],
+    [("", 5001, "5,000 cells"), ("\n" * 100, 1001, "100,000 lines"), ("x" * 1000, 2001, "of code")],
     ids=["cells", "lines", "code"],
 )
 def test_limits(source, copies, cause):

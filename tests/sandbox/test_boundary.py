@@ -4,6 +4,7 @@ Every file, socket and process that a cell reaches for is one that the test has 
 """
 
 import os
+import select
 import socket
 import subprocess
 import sys
@@ -115,15 +116,40 @@ def test_a_course_may_hold_the_libraries_or_sit_among_them(confined, tmp_path):
         assert refused(session, "open('venv/course/secret')")
 
 
-def test_large_data_is_shared_until_it_is_overwritten(confined, tmp_path):
+def test_linked_data_is_shared_until_it_is_overwritten(confined, tmp_path):
     (tmp_path / "data").mkdir()
     (large := tmp_path / "data/large").write_bytes(bytes(2 << 20))
-    with confined.open({"data": tmp_path / "data"}, SMALL, [tmp_path]) as session:
+    with confined.open(
+        {"data": tmp_path / "data"}, SMALL, [tmp_path], link_past=1 << 20
+    ) as session:
         assert printed(session, "import os\nprint(os.path.islink('data'))") == "True"
         assert refused(session, f"open({str(large)!r}, 'w')")
         code = "with open('data/large', 'a') as f: f.write('x')\nprint(os.stat('data/large')[6])"
         assert printed(session, code) == str((2 << 20) + 1)
     assert large.stat().st_size == 2 << 20
+
+
+def test_supplied_files_are_its_own_at_any_size(confined, tmp_path):
+    with (large := tmp_path / "large").open("wb") as file:
+        file.truncate(70 << 20)  # more than the limit, and too much to keep in memory
+    with confined.open({"large": large}, SMALL, [tmp_path]) as session:
+        code = "!printf x >> large && mv large moved && wc -c < moved"
+        assert printed(session, code) == str((70 << 20) + 1)
+        with pytest.raises(Stopped, match="disk"):
+            run(session, "!head -c 30000000 /dev/zero > more")
+    assert large.stat().st_size == 70 << 20
+
+
+def test_a_shared_folder_can_be_read_and_not_changed(confined, tmp_path):
+    (data := tmp_path / "data").mkdir()
+    (file := data / "file").write_text("kept")
+    before = file.stat()
+    with confined.open({}, SMALL, [tmp_path], shared={str(data): data}) as session:
+        assert printed(session, f"print(open({str(file)!r}).read())") == "kept"
+        run(session, f"!cd {data}; chmod 777 . file; touch file new; echo x > file; rm -f file")
+        run(session, f"import os\nos.chmod(os.open({str(file)!r}, os.O_RDONLY), 0o777)")
+    assert list(data.iterdir()) == [file] and file.read_text() == "kept"
+    assert (file.stat().st_mode, file.stat().st_mtime) == (before.st_mode, before.st_mtime)
 
 
 def test_it_inherits_no_variable_descriptor_or_earlier_submission(confined, session):
@@ -152,7 +178,8 @@ def test_it_reaches_no_socket(session, tmp_path):
                 server.listen()
             target = server.getsockname()
             made = f"socket.socket({int(family)}, {int(kind)})"
-            assert refused(session, f"import socket\n{made}.connect({target!r})")
+            run(session, f"import socket\ns = {made}\ns.connect({target!r})\ns.send(b'x')")
+            assert not select.select([server], [], [], 0)[0]
             if (family, kind) == (socket.AF_UNIX, socket.SOCK_DGRAM):
                 assert refused(session, f"socket.socketpair(1, 2)[0].sendto(b'x', {target!r})")
 
@@ -219,7 +246,11 @@ LIMITS = {
     "deaf loop": ("import signal\nsignal.signal(2, signal.SIG_IGN)\nwhile True: pass", "time"),
     "segfault": ("import ctypes\nctypes.string_at(0)", "crash"),
     "exit": ("import os\nos._exit(3)", "crash"),
-    "memory": ("hoard = []\nwhile True: hoard.append(b'x' * 10**7)", "crash memory"),
+    "memory": ("hoard = []\nwhile True: hoard.append(b'x' * 10**7)", "memory"),
+    "small objects": ("hoard = []\nwhile True: hoard.append([0] * 60)", "memory"),
+    "disk": ("with open('f', 'wb') as f:\n    while True: f.write(bytes(10**6))", "disk"),
+    "disk, by a program": ("!head -c 30000000 /dev/zero > f", "disk"),
+    "open files": ("held = []\nwhile True: held.append(open('/dev/null'))", "disk"),
     "shared memory": (SPAWN.format(4, "x = b'x' * 150 * 10**6") + "time.sleep(60)", "memory"),
     "processes": (SPAWN.format(24, "pass") + "time.sleep(60)", "processes"),
 }
@@ -233,6 +264,7 @@ def test_a_limit_costs_only_its_own_cell(confined, name):
         stopped = notebook.run_cell(f"b = 2\n{code}\nb = 0", 2, 0.3 if reasons == "time" else 20)
         assert stopped.stopped in reasons.split()
         assert notebook.run_cell("a + len(b'x' * 10**8) // 10**8", 3, 20).value == 2
+        assert notebook.run_cell("open('new', 'w').write('x' * 10**6)", 4, 20).value == 10**6
         if "fork" not in code:
             assert notebook.run_cell("b", 4, 20).value == 2
 
@@ -308,6 +340,5 @@ def test_parallel_code_runs(session):
         print(len(cross_val_score(RandomForestClassifier(3, n_jobs=-1), X, y, cv=2, n_jobs=2)))
     """
     assert printed(session, code) == "2"
-    if session.mode == "namespaces":
-        code = "import multiprocessing as m\nwith m.Pool(2) as p: print(p.map(abs, [-1, -2]))"
-        assert printed(session, code) == "[1, 2]"
+    code = "import multiprocessing as m\nwith m.Pool(2) as p: print(p.map(abs, [-1, -2]))"
+    assert printed(session, code) == "[1, 2]"

@@ -1,5 +1,6 @@
 """The sandbox on other kinds of machine: without root, without namespaces, and with nothing."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -11,6 +12,7 @@ from textwrap import dedent
 import pytest
 
 from autograder.sandbox.walls import seccomp
+from autograder.sandbox.walls.remedies import remedy
 
 ROOT = Path(__file__).parents[2]
 NOBODY = 65534
@@ -43,6 +45,35 @@ LANDLOCK = "444"
 def test_it_falls_back_and_then_refuses(arguments, said):
     command = [sys.executable, "-c", dedent(WITHOUT), *arguments]
     assert said in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+@pytest.mark.parametrize(
+    ("denied", "kind"), [(["unshare"], "landlock"), (["unshare", LANDLOCK], None)]
+)
+def test_the_doctor_names_the_sandbox_and_the_remedy(denied, kind):
+    script = dedent(WITHOUT).partition("try:")[0] + "from autograder.__main__ import main\n"
+    script += "sys.argv[1:] = ['doctor', '--json']\nmain()"
+    done = subprocess.run([sys.executable, "-c", script, "default", *denied], capture_output=True)
+    said = json.loads(done.stdout)
+    assert (said["sandbox"], done.returncode) == (kind, kind is None)
+    assert "unshare" in said["cause"] and "seccomp=unconfined" in said["remedy"]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "step"),
+    [
+        ("sys/kernel/apparmor_restrict_unprivileged_userns", "1", "apparmor_parser -r"),
+        ("sys/kernel/unprivileged_userns_clone", "0", "kernel.unprivileged_userns_clone=1"),
+        ("sys/user/max_user_namespaces", "0", "user.max_user_namespaces=15000"),
+        ("sys/kernel/osrelease", "4.18.0-553.el8", "5.12 or later"),
+        ("self/mounts", "tmpfs /proc/kcore tmpfs rw 0 0", "systempaths=unconfined"),
+    ],
+)
+def test_the_remedy_fits_the_machine(tmp_path, name, value, step):
+    (tmp_path / name).parent.mkdir(parents=True)
+    assert step not in remedy({}, tmp_path)
+    (tmp_path / name).write_text(f"{value}\n")
+    assert step in remedy({}, tmp_path)
 
 
 def test_it_needs_nothing_that_condas_python_lacks(monkeypatch):

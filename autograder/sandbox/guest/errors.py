@@ -1,6 +1,9 @@
 """Exceptions, described for the judge and for the notebook."""
 
 import builtins
+import errno
+import os
+import re
 import traceback
 from contextlib import suppress
 from types import FrameType
@@ -22,6 +25,17 @@ def describe(error: BaseException) -> wire.Error:
     tops = [n for f, n in frames if f.f_code.co_name == "<module>" and _in_notebook(_file(f))]
     top_line = tops[-1] if tops else ours[0][1] if ours else None
     return wire.Error(kind.__name__, _message(error), cell, line, top_line)
+
+
+def comes_from_the_machine(error: BaseException | None) -> bool:
+    """Whether its disk is full, or Landlock kept a process from reading about itself."""
+    for _ in range(10):  # libraries wrap errors in their own
+        if isinstance(error, OSError):
+            own = re.match(rf"/proc(/{os.getpid()}/|/\D|$)", str(error.filename))
+            if error.errno in (errno.ENOSPC, errno.EDQUOT) or (own and error.errno == errno.EACCES):
+                return True
+        error = error and (error.__cause__ or error.__context__)
+    return False
 
 
 def traceback_of(error: BaseException) -> wire.Traceback:

@@ -2,31 +2,80 @@
 
 import os
 import shutil
+import stat
 import sys
+import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from autograder.sandbox import wire
+from msgspec import msgpack
 
 _WRITING = os.O_WRONLY | os.O_RDWR
 _CHANGES = {"os.mkdir": 1, "os.remove": 1, "os.rename": 2, "shutil.rmtree": 1}
-_MAX_WRITTEN = 2000
+_CLOCK_TICK = 0.011  # seconds; two writes within one can leave a file with the same time
+_GONE = 0  # in place of a mode
 _known: set[Path] | None = None
+_given: dict[Path, tuple[int, ...]] = {}
 
 
-def furnish(copied: dict[str, bytes], linked: dict[str, Path]) -> None:
+def furnish(files: dict[str, tuple[int, bytes]], linked: dict[str, Path]) -> None:
     for name, target in linked.items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).symlink_to(target)
+        with suppress(FileExistsError):  # a shared folder that is named like the working one
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).symlink_to(target)
     if linked:
         sys.addaudithook(_CopyOnWrite({str(Path(n).absolute()): to for n, to in linked.items()}))
-    for name, content in copied.items():
-        with suppress(OSError):  # a name that clashes, or that this file system refuses
-            Path(name).parent.mkdir(parents=True, exist_ok=True)
-            Path(name).write_bytes(content)
+    for name, (mode, content) in files.items():
+        _put(Path(name), stat.S_IFREG | mode, content)
+
+
+def apply_changes(root: Path, packed: bytes) -> None:
+    """Note how the files are now, and then do to them what the earlier notebooks did."""
+    _given.update(_versions(root))
+    time.sleep(_CLOCK_TICK)
+    with suppress(ValueError, TypeError):  # it comes from a sandbox, and may be anything
+        for name, mode, content in msgpack.decode(packed) if packed else ():
+            _put(root / os.fsdecode(name), mode, content)
+
+
+def pack_changes(root: Path) -> bytes:
+    """All that differs from what `apply_changes` first saw. Empty if nothing does."""
+    now = _versions(root)
+    changes = [(path, _GONE, b"") for path in sorted(_given.keys() - now.keys(), reverse=True)]
+    for path, (mode, *_) in sorted(now.items()):
+        if now[path] != _given.get(path):
+            with suppress(OSError):
+                link = os.fsencode(path.readlink()) if stat.S_ISLNK(mode) else b""
+                changes.append((path, mode, path.read_bytes() if stat.S_ISREG(mode) else link))
+    named = [(os.fsencode(path.relative_to(root)), *rest) for path, *rest in changes]
+    return msgpack.encode(named) if named else b""
+
+
+def _versions(root: Path) -> dict[Path, tuple[int, ...]]:
+    found = {path: path.lstat() for path in _within(root)}
+    return {
+        path: (each.st_mode,) if stat.S_ISDIR(each.st_mode) else (each.st_mode, each.st_ctime_ns)
+        for path, each in found.items()
+    }
+
+
+def _put(path: Path, mode: int, content: bytes) -> None:
+    with suppress(OSError):  # a name that clashes, or that this file system refuses
+        if path.is_symlink() or path.is_file():
+            path.unlink()
+        elif path.is_dir() and not stat.S_ISDIR(mode):
+            path.rmdir()
+        if mode != _GONE and not path.parent.is_dir():
+            path.parent.mkdir(parents=True)
+        if stat.S_ISDIR(mode):
+            path.mkdir(exist_ok=True)
+        elif stat.S_ISLNK(mode):
+            path.symlink_to(os.fsdecode(content))
+        elif stat.S_ISREG(mode):
+            with open(path, "wb", opener=partial(os.open, mode=mode & 0o777)) as file:
+                file.write(content)
 
 
 def remove_new(home: Path) -> None:
@@ -37,17 +86,6 @@ def remove_new(home: Path) -> None:
     for path in sorted(present - _known, reverse=True):
         with suppress(OSError):
             path.rmdir() if path.is_dir() and not path.is_symlink() else path.unlink()
-
-
-def written(home: Path) -> list[tuple[str, np.ndarray]]:
-    """The working folder's own files, as far as they fit in one reply."""
-    found, room = [], wire.MAX_ARRAYS
-    for path in sorted(_within(home / "work"))[:_MAX_WRITTEN]:
-        with suppress(OSError):
-            if path.is_file() and not path.is_symlink() and path.stat().st_size <= room:
-                found.append((str(path.relative_to(home / "work")), np.fromfile(path, np.uint8)))
-                room -= found[-1][1].size
-    return found
 
 
 def _within(folder: Path) -> list[Path]:

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import pwd
 import random
 import signal
 import socket
@@ -10,39 +11,45 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import msgspec
-import psutil
 
-from autograder.model import Limits
 from autograder.sandbox import inside, wire
 from autograder.sandbox.codec import Encoder
-from autograder.sandbox.guest import errors, files
+from autograder.sandbox.guest import equality, errors, files
+from autograder.sandbox.guest.gauge import Gauge
 from autograder.sandbox.guest.shell import shell
+from autograder.sandbox.session import Order
 
 _TOO_LARGE = wire.Error("ValueError", "the result is too large to send back")
 _encode = msgspec.msgpack.Encoder().encode
+# Made in advance, for when there is no memory left to make them.
+_PAST_MEMORY = wire.frame(_encode(wire.Reply(limit="memory")))
+_PAST_DISK = wire.frame(_encode(wire.Reply(limit="disk")))
 
 
-def start(channel: socket.socket, home: Path, limits: Limits) -> None:
-    for name in ("work", "tmp"):
-        (home / name).mkdir()
-    os.chdir(home / "work")
+def start(channel: socket.socket, home: Path, order: Order, own_root: bool) -> None:
+    os.chdir(folder := order.workspace.folder(home))
     for name in ("PYTHONPATH", "MPLCONFIGDIR"):
         del os.environ[name]
-    os.environ.update(HOME=str(home), TMPDIR=str(home / "tmp"))
+    user = "student"
+    with suppress(KeyError):
+        user = pwd.getpwuid(os.getuid()).pw_name
+    os.environ.update(HOME=str(home), TMPDIR=str(home / "tmp"), PWD=str(folder))
+    os.environ.update(USER=user, LOGNAME=user)
     tempfile.tempdir = None
     sys.dont_write_bytecode = True
-    shell.outputs.attach()
+    shell.start_in(folder)
     inside.pin_random(0)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    _Kernel(channel, home, limits).serve()
+    _Kernel(channel, home, order, Gauge(home, order, own_root)).serve()
 
 
 class _Kernel:
-    def __init__(self, channel: socket.socket, home: Path, limits: Limits) -> None:
-        self.home, self.limits = home, limits
+    def __init__(self, channel: socket.socket, home: Path, order: Order, gauge: Gauge) -> None:
+        self.home, self.workspace, self.gauge = home, order.workspace, gauge
+        self.folder, self.packed = order.workspace.folder(home), b""
         self.adopt(channel)
 
     def adopt(self, channel: socket.socket) -> None:
@@ -51,11 +58,26 @@ class _Kernel:
         self.send(wire.Reply(self.pid))
 
     def serve(self) -> None:
-        with suppress(EOFError, ConnectionError):
+        try:
             while True:
                 request, descriptors = wire.read_request(self.channel)
                 action, args = pickle.loads(request)
+                del request  # it may hold all the student's files
                 getattr(self, action)(*args, *descriptors)
+        except MemoryError:
+            self.give_up(_PAST_MEMORY)
+
+    def give_up(self, reply: bytes) -> NoReturn:
+        """Later code would starve. The judge rebuilds the state without the statement at fault."""
+        if os.getpid() == self.pid:
+            self.channel.sendall(reply)
+        os._exit(0)
+
+    def check_limits(self, raised: BaseException | None = None) -> None:
+        if isinstance(raised, MemoryError) and self.gauge.out_of_memory():
+            self.give_up(_PAST_MEMORY)
+        if self.gauge.out_of_files():
+            self.give_up(_PAST_DISK)
 
     def send(self, message: wire.Reply | wire.Started, arrays: bytes = b"") -> None:
         if os.getpid() != self.pid:  # the notebook forked, and its child ran on to here
@@ -65,43 +87,63 @@ class _Kernel:
             encoded, arrays = _encode(wire.Reply(error=_TOO_LARGE)), b""
         self.channel.sendall(wire.frame(encoded, arrays))
 
-    def furnish(self, copied: dict[str, bytes], linked: dict[str, Path]) -> None:
-        files.furnish(copied, linked)
+    def furnish(self, given: dict[str, tuple[int, bytes]], left: bytes | None) -> None:
+        files.furnish(given, self.workspace.linked)
+        if left is not None:
+            files.apply_changes(self.home / "work", left)
         self.send(wire.Reply())
 
     def tidy(self) -> None:
         files.remove_new(self.home)
         self.send(wire.Reply())
 
-    def written(self) -> None:
-        encoder = Encoder(_hold)
-        self.send(wire.Reply(encoder.encode(files.written(self.home))), encoder.arrays.getvalue())
+    def changes(self, start: int) -> None:
+        """Send the next part of the changes to the files, and whether it is the last."""
+        packed = self.packed if start else files.pack_changes(self.home / "work")
+        end = start + wire.MAX_ARRAYS
+        self.packed = packed if end < len(packed) else b""
+        self.send(wire.Reply(end >= len(packed)), packed[start:end])
 
-    def run_cell(self, source: str, number: int | None, until: int | None) -> None:
-        value = error = None
+    def read(self, name: str, limit: int) -> None:
+        data = b""
+        with suppress(OSError, ValueError):
+            if (path := self.folder / name).is_file() and path.stat().st_size <= limit:
+                data = path.read_bytes()
+        self.send(wire.Reply(), data)
+
+    def run_cell(self, source: wire.Source, number: int | None, until: int | None) -> None:
+        def started(line: int) -> None:
+            self.check_limits()
+            self.send(wire.Started(line))
+
+        reply = wire.Reply()
         try:
-            with _interruptible():
-                value = shell.run(source, number, until, lambda n: self.send(wire.Started(n)))
+            with _interruptible(), equality.watching(source, self.folder) as suspects:
+                reply.value = shell.run(source, number, until, started)
+                reply.too_equal = equality.any_equals_everything(suspects)
         except BaseException as raised:
-            error = errors.describe(raised)
+            reply = self.failure(raised)
             shell.outputs.add(errors.traceback_of(raised))
-        if error and error.type == "MemoryError" and self.hoarding():
-            os._exit(0)  # later cells would starve; the judge rebuilds the state without this
-        self.send(wire.Reply(value, error, shell.outputs.take()))
-
-    def hoarding(self) -> bool:
-        return bool(psutil.Process().memory_info().rss > self.limits.memory_mb << 19)
+        reply.outputs = shell.outputs.take()
+        self.check_limits()
+        self.send(reply)
 
     def call(self, function: bytes) -> None:
         encoder = Encoder(_hold)
         try:
             with _interruptible():
                 tree = encoder.encode(pickle.loads(function)())
+            reply, arrays = wire.Reply(tree), encoder.arrays.getvalue()
         except BaseException as raised:
-            self.send(wire.Reply(error=errors.describe(raised)))
-        else:
-            self.send(wire.Reply(tree), encoder.arrays.getvalue())
+            reply, arrays = self.failure(raised), b""
         shell.outputs.take()
+        self.check_limits()
+        self.send(reply, arrays)
+
+    def failure(self, raised: BaseException) -> wire.Reply:
+        self.check_limits(raised)
+        refused = errors.comes_from_the_machine(raised)
+        return wire.Reply(error=errors.describe(raised), refused=refused)
 
     def fork(self, descriptor: int) -> None:
         self.forks = [pid for pid in self.forks if not _reaped(pid)]

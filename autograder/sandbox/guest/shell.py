@@ -17,7 +17,10 @@ import tempfile
 import time
 from builtins import compile, eval
 from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,11 +32,12 @@ from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
 from traitlets.config import Config
 
 from autograder.sandbox import wire
+from autograder.sandbox.guest import equality
 from autograder.sandbox.guest.errors import UNNUMBERED
 from autograder.sandbox.guest.outputs import Outputs
 
 _FUTURES = __future__.annotations.compiler_flag
-_to_python = TransformerManager().transform_cell
+_to_python = lru_cache(1)(TransformerManager().transform_cell)
 
 
 class _Publisher(DisplayPublisher):  # type: ignore[misc]
@@ -45,6 +49,10 @@ class _Publisher(DisplayPublisher):  # type: ignore[misc]
 
 
 class _Hook(DisplayHook):  # type: ignore[misc]
+    @property
+    def prompt_count(self) -> int:
+        return int(self.shell.execution_count)
+
     def quiet(self) -> bool:
         return False
 
@@ -62,18 +70,27 @@ class Shell(InteractiveShell):  # type: ignore[misc]
     outputs = Outputs()
     _source, _filename, _flags = "", UNNUMBERED, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
 
+    def start_in(self, folder: Path) -> None:
+        self.outputs.attach()
+        self.starting_dir, self.home_dir = str(folder), os.environ["HOME"]
+        self.history_manager.dir_hist[:] = [folder]
+
     def run(
-        self, source: str, number: int | None, until: int | None, report: Callable[[int], None]
+        self,
+        cell: wire.Source,
+        number: int | None,
+        until: int | None,
+        report: Callable[[int], None],
     ) -> float | bool | None:
         """Run a cell, reporting each statement's line. Returns its value as a test's mark."""
+        source = cell.code
         self._source, self._until, self._report = source, until, report
         self._filename = UNNUMBERED if number is None else f"<cell {number}>"
-        self._last = None
-        if number is not None:  # so a test's text is in no history, traceback or `inspect`
+        self._last, self._is_test = None, cell.trusted is not None
+        if number is not None:  # so a test's text is in no traceback or `inspect`
             lines = source.splitlines(keepends=True)
             linecache.cache[self._filename] = (len(source), None, lines, self._filename)
-            self.history_manager.input_hist_parsed.append(source)
-            self.history_manager.input_hist_raw.append(source)
+        self._remember(cell.shown)
         if "asyncio" in source:  # a task that it makes may be awaited later, in our loop
             asyncio.set_event_loop(_event_loop())
         with self.builtin_trap, self.display_trap:
@@ -84,6 +101,13 @@ class Shell(InteractiveShell):  # type: ignore[misc]
                 self.events.trigger("post_execute")
                 self.execution_count += 1
         return _as_mark(self._last)
+
+    def _remember(self, shown: str) -> None:
+        """Fill `In`, `_i` and the like."""
+        python = shown
+        with suppress(Exception):  # the cell's own run reports what is wrong with it
+            python = _to_python(shown)
+        self.history_manager.store_inputs(self.execution_count, python, shown)
 
     def run_cell(self, raw_cell: str, *_: Any, **__: Any) -> Any:
         """Run the body of a cell magic."""
@@ -116,6 +140,10 @@ def _execute(shell: Shell, source: str) -> None:
     start = max(shell._source.rfind(source.strip()), 0)
     python = "\n" * shell._source.count("\n", 0, start) + python
     tree = compile(python, shell._filename, "exec", shell._flags | ast.PyCF_ONLY_AST, True)
+    if shell._is_test:
+        equality.watch_values(tree)
+    elif "__eq__" in python or "__ne__" in python:
+        equality.watch_methods(tree)
     for node in tree.body:
         if shell._until is not None and node.end_lineno >= shell._until:
             return
@@ -169,6 +197,7 @@ def _create() -> Shell:
         made.enable_matplotlib()
         made.display_formatter.format(0)
     made.db = {}
+    equality.install()
 
     def timed(_: str, cell: str) -> None:
         """IPython's own compiles the body under another name, which loses its line numbers."""

@@ -10,7 +10,7 @@ import threadpoolctl
 from joblib.parallel import SequentialBackend
 
 from autograder.sandbox import inside
-from autograder.sandbox.guest import labels, tuning
+from autograder.sandbox.guest import labels, system, tuning
 
 # Nothing experimental: an import that fails for the student must fail here too.
 _SKLEARN = """
@@ -27,7 +27,7 @@ class _InProcess(SequentialBackend):  # type: ignore[misc]
     supports_inner_max_num_threads = True  # as loky, for which it stands in
 
 
-def up() -> None:
+def up(mode: str) -> None:
     for name in (*_OTHERS.split(), *(f"sklearn.{part}" for part in _SKLEARN.split())):
         importlib.import_module(name)
     # Workers cost seconds to start, and would run out of the tracer's sight.
@@ -35,6 +35,9 @@ def up() -> None:
         joblib.register_parallel_backend(backend, _InProcess)
     # Under Landlock a fork cannot read /proc/self/maps. The other way to list libraries works.
     threadpoolctl._HAS_PROCFS = False
+    if mode == "landlock":
+        system.do_without_dev_shm()
+    system.own_up_to_kills()
     inside.replace_entropy()
     tuning.remember_introspection()
     labels.install()

@@ -2,20 +2,26 @@
 
 import os
 import sys
+import tempfile
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from autograder.model import Limits
-from autograder.sandbox.session import Mode
-from autograder.sandbox.view import View, view_of
+from autograder.sandbox.session import Mode, Order
+from autograder.sandbox.view import view_of
 from autograder.sandbox.walls import landlock, linux, namespaces, seccomp
+from autograder.sandbox.walls.remedies import remedy
+from autograder.sandbox.walls.supervisor import Supervisor
+from autograder.sandbox.workspace import Workspace
 
 
 class Confinement(Struct, frozen=True):
     mode: Mode | None
     program: bytes = b""  # the system call filter
-    refusal: str = ""  # why there is no mode
+    calls: dict[int, str] = {}  # those that the filter hands to the supervisor, by number
+    refusal: str = ""  # why there is no better mode
+    remedy: str = ""
 
     @property
     def pinned(self) -> bool:
@@ -29,18 +35,21 @@ class Confinement(Struct, frozen=True):
         elif sys.platform == "linux":
             linux.prctl(linux.SET_CHILD_SUBREAPER, 1)
 
-    def enter(self, view: View, limits: Limits, folder: Path | None) -> Path:
+    def enter(self, order: Order, folder: Path, supervisor: Supervisor) -> Path:
         """Confine the keeper's child for good, and return the one folder that is its own."""
-        if folder is None:
-            folder = namespaces.enter(view, limits)
+        if self.mode == "namespaces":
+            home = namespaces.enter(order, folder)
+        else:
+            order.workspace.copy_to(home := folder, order.view.hidden)
         if self.mode != "unconfined":
             linux.prctl(linux.SET_PDEATHSIG, 9)
             linux.drop_privileges()
         if self.mode == "landlock":
-            landlock.enter(view, folder)
-        if self.program:
+            landlock.enter(order.view, folder)
+            supervisor.hand_over(seccomp.load_supervised(self.program))
+        elif self.program:
             seccomp.load(self.program)
-        return folder
+        return home
 
 
 def choose(wanted: str) -> Confinement:
@@ -48,40 +57,45 @@ def choose(wanted: str) -> Confinement:
     if wanted == "unconfined":
         return Confinement("unconfined")
     if sys.platform != "linux":
-        return Confinement(None, refusal="it is not Linux")
-    refusals = []
+        return Confinement(None, refusal="it is not Linux", remedy=remedy({}))
+    refusals: dict[str, str] = {}
+    found = Confinement(None)
     modes: tuple[Mode, ...] = ("namespaces", "landlock")
     for mode in modes:
         if wanted in (mode, "best"):
             try:
-                confinement = Confinement(mode, seccomp.program(mode == "namespaces"))
-                _try(confinement)
+                program = seccomp.program(mode == "namespaces")
+                calls = seccomp.supervised_calls() if mode == "landlock" else {}
+                _try(Confinement(mode, program, calls))
             except OSError as error:
-                refusals.append(f"{mode}: {error}")
+                refusals[mode] = str(error)
             else:
-                return confinement
-    return Confinement(None, refusal="; ".join(refusals))
+                found = Confinement(mode, program, calls)
+                break
+    refusal = "; ".join(f"{mode}: {cause}" for mode, cause in refusals.items())
+    return structs.replace(found, refusal=refusal, remedy=remedy(refusals) if refusals else "")
 
 
 def _try(confinement: Confinement) -> None:
-    view = view_of((), ())
-    folder = None if confinement.mode == "namespaces" else Path(os.devnull)
+    order = Order(Limits(), view_of((), ()), Workspace("", {}, {}, 0, 0))
     reader, writer = os.pipe()
-    if (child := os.fork()) == 0:
-        try:
-            confinement.before_fork()
-            if os.fork() == 0:
-                confinement.enter(view, Limits(), folder)
-                os.write(writer, b"ok")
-            else:
-                os.wait()
-        except Exception as error:
-            os.write(writer, str(error).encode())
-        finally:
-            os._exit(0)
-    os.close(writer)
-    with os.fdopen(reader) as pipe:
-        said = pipe.read()
-    os.waitpid(child, 0)
+    with tempfile.TemporaryDirectory(prefix="autograder-") as folder:
+        if (child := os.fork()) == 0:
+            try:
+                supervisor = Supervisor(confinement.calls, Path(folder), order.view)
+                confinement.before_fork()
+                if os.fork() == 0:
+                    confinement.enter(order, Path(folder), supervisor)
+                    os.write(writer, b"ok")
+                else:
+                    os.wait()
+            except Exception as error:
+                os.write(writer, str(error).encode())
+            finally:
+                os._exit(0)
+        os.close(writer)
+        with os.fdopen(reader) as pipe:
+            said = pipe.read()
+        os.waitpid(child, 0)
     if said != "ok":
         raise OSError(said or "the attempt was killed")

@@ -16,9 +16,11 @@ _EVERYTHING = (1 << 15) - 1
 _FOR_FILES = _EXECUTE | _WRITE | _READ | _TRUNCATE
 _SCOPES = 0b11  # abstract sockets and signals
 _FIRST_WITH_TRUNCATE, _FIRST_WITH_SCOPES = 3, 6
-# Libraries size themselves by these, and fail on a file that exists but cannot be read.
+# Libraries size themselves by these, and fail on a file that exists but cannot be read. The rest
+# give the user and `localhost` their names.
 _MACHINE = (
     "/proc/cpuinfo /proc/meminfo /proc/stat /proc/self /sys/devices/system/cpu /sys/fs/cgroup"
+    " /etc/passwd /etc/group /etc/hosts /etc/host.conf /etc/nsswitch.conf"
 )
 
 
@@ -26,14 +28,10 @@ def version() -> int:
     return libc("syscall", _CREATE, None, 0, 1)
 
 
-def confines_signals() -> bool:
-    return version() >= _FIRST_WITH_SCOPES
-
-
 def enter(view: View, folder: Path) -> None:
     if version() < _FIRST_WITH_TRUNCATE:
         raise OSError("this kernel's Landlock is too old to protect files")
-    handled = struct.pack("3Q", _EVERYTHING, 0, _SCOPES if confines_signals() else 0)
+    handled = struct.pack("3Q", _EVERYTHING, 0, _SCOPES if version() >= _FIRST_WITH_SCOPES else 0)
     ruleset = libc("syscall", _CREATE, handled, len(handled), 0)
     rules = [(folder, _EVERYTHING), *_readable(view)]
     rules += [(device, _READ | _WRITE | _TRUNCATE) for device in DEVICES]

@@ -1,13 +1,16 @@
 """A private machine: its own files, processes, network and shared memory."""
 
+import fcntl
 import os
 import resource
+import socket
 import struct
 from pathlib import Path
 
-from autograder.model import Limits
-from autograder.sandbox.view import DEVICES, View
+from autograder.sandbox.session import Order
+from autograder.sandbox.view import DEVICES
 from autograder.sandbox.walls.linux import libc
+from autograder.sandbox.workspace import SPARE_BYTES, SPARE_FILES
 
 _NEW_MOUNTS, _NEW_UTS, _NEW_IPC = 0x20000, 0x4000000, 0x8000000
 _NEW_USER, _NEW_PID, _NEW_NET = 0x10000000, 0x20000000, 0x40000000
@@ -15,8 +18,9 @@ _READ_ONLY, _NO_SUID, _NO_DEVICES, _NO_EXEC = 1, 2, 4, 8
 _BIND, _RECURSIVE, _PRIVATE, _DETACH = 0x1000, 0x4000, 0x40000, 2
 _MOUNT_SETATTR, _AT_CWD, _AT_RECURSIVE = 442, -100, 0x8000
 _STUDENT = 1000
-_STAGE = Path("/tmp")  # where the new root is assembled, unseen by any other process
+_SET_INTERFACE_FLAGS, _UP = 0x8914, 1
 HOME = Path("/sandbox")
+SCRATCH = (Path("/tmp"), Path("/var/tmp"), Path("/dev/shm"))
 
 
 def create() -> None:
@@ -26,34 +30,35 @@ def create() -> None:
     Path("/proc/self/setgroups").write_text("deny")
     Path("/proc/self/uid_map").write_text(f"{_STUDENT} {user} 1")
     Path("/proc/self/gid_map").write_text(f"{_STUDENT} {group} 1")
+    with socket.socket() as any_socket:  # a `localhost` of its own
+        fcntl.ioctl(any_socket, _SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", _UP))
 
 
-def enter(view: View, limits: Limits) -> Path:
-    """Swap the root for an empty one in memory, with the view mounted read-only."""
+def enter(order: Order, stage: Path) -> Path:
+    """Swap the root for one in memory, with the view mounted read-only.
+
+    It is assembled over `stage`, unseen by any other process.
+    """
+    view, limits = order.view, order.limits
     libc("unshare", _NEW_MOUNTS)
     _mount(None, Path("/"), None, _RECURSIVE | _PRIVATE)
-    layers = [*view.layers(), *((device, True) for device in DEVICES)]
-    # Opened first, because the stage may cover them.
-    sources = {path: os.open(path, os.O_PATH) for path, shown in layers if shown}
-    _tmpfs(_STAGE, f"size={limits.disk_mb}m,nr_inodes=50000")
-    for name in ("tmp", "proc", "dev/shm", HOME.name):
-        (_STAGE / name).mkdir(parents=True)
-    for path, shown in layers:
+    _make_root(order, stage)
+    for path, shown in [*view.layers(), *((device, True) for device in DEVICES)]:
+        staged = stage / path.relative_to("/")
         if shown:
-            _bind(Path(f"/proc/self/fd/{sources[path]}"), _staged(path))
-        elif _staged(path).is_dir():
-            _tmpfs(_staged(path), "size=4k,nr_inodes=2000")
+            _bind(path, staged)
+        elif staged.is_dir():
+            _tmpfs(staged, "size=4k,nr_inodes=2000")
         else:
-            _bind(Path(os.devnull), _staged(path))
-    for descriptor in sources.values():
-        os.close(descriptor)
+            _bind(Path(os.devnull), staged)
     # Read-only, since the settings in it belong to root, who may be the real user here.
-    _mount("proc", _STAGE / "proc", "proc", _READ_ONLY | _NO_SUID | _NO_DEVICES | _NO_EXEC)
-    os.chdir(_STAGE)
+    _mount("proc", stage / "proc", "proc", _READ_ONLY | _NO_SUID | _NO_DEVICES | _NO_EXEC)
+    os.chdir(stage)
     libc("syscall", {"x86_64": 155, "ppc64le": 203}.get(os.uname().machine, 41), b".", b".")
     libc("umount2", b".", _DETACH)  # the old root, which pivot_root left on top
     os.chdir("/")
-    streams = {Path("/dev", n): Path("fd", str(i)) for i, n in enumerate(("stdin", "stdout"))}
+    names = ("stdin", "stdout", "stderr")
+    streams = {Path("/dev", name): Path("fd", str(n)) for n, name in enumerate(names)}
     for alias, target in sorted(
         {**view.aliases, **streams, Path("/dev/fd"): Path("/proc/self/fd")}.items()
     ):
@@ -67,8 +72,24 @@ def enter(view: View, limits: Limits) -> Path:
     return HOME
 
 
-def _staged(path: Path) -> Path:
-    return _STAGE / path.relative_to("/")
+def _make_root(order: Order, stage: Path) -> None:
+    size, count = order.workspace.room(order.limits)
+    on_disk = os.open(stage, os.O_PATH)
+    _tmpfs(stage, f"size={size + SPARE_BYTES},nr_inodes={count + SPARE_FILES}")
+    for path in (*SCRATCH, Path("/proc"), Path("/etc"), HOME):
+        (stage / path.relative_to("/")).mkdir(parents=True)
+    if not order.workspace.small:
+        _mount(f"/proc/self/fd/{on_disk}", stage / HOME.name, None, _BIND)
+    os.close(on_disk)
+    order.workspace.copy_to(stage / HOME.name, order.view.hidden)
+    for name, text in {
+        "passwd": f"student:x:{_STUDENT}:{_STUDENT}::{HOME}:/bin/sh",
+        "group": f"student:x:{_STUDENT}:",
+        "hosts": f"127.0.0.1 localhost {socket.gethostname()}\n::1 localhost",
+        "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files",
+        "host.conf": "multi on",
+    }.items():
+        (stage / "etc" / name).write_text(f"{text}\n")
 
 
 def _mount(source: str | None, target: Path, kind: str | None, flags: int, data: str = "") -> None:

@@ -2,13 +2,14 @@
 
 import ctypes
 import errno
+import os
 import socket
 import struct
 import tempfile
 from collections.abc import Iterator
 from typing import Any
 
-from autograder.sandbox.walls import landlock, linux
+from autograder.sandbox.walls import linux
 
 _REFUSED = """
     acct add_key bpf chroot fanotify_init fsconfig fsmount fsopen fspick io_uring_enter
@@ -23,12 +24,18 @@ _UNCOUNTED = """
 """
 # Landlock does not govern these and a filter cannot see paths. They succeed and do nothing, so that
 # copying a file still works.
-_METADATA = "chmod fchmod fchmodat chown fchown fchownat lchown utime utimes utimensat futimesat"
+_METADATA = "chown fchown fchownat lchown utime utimes futimesat"
 _ATTRIBUTES = " ".join(
     f"{prefix}{verb}xattr" for prefix in ("", "l", "f") for verb in ("set", "get", "list", "remove")
 )
 _ON_ANY_PROCESS = "prlimit64 sched_setaffinity sched_setattr sched_setparam sched_setscheduler"
-_SIGNALS = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal"
+_SIGNALS = "rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal"
+# The supervisor decides on these, and on `open` and `openat` where they make a file or list one.
+_SUPERVISED = """
+    creat mkdir mkdirat symlink symlinkat chmod fchmod fchmodat utimensat kill tkill tgkill socket
+    inotify_add_watch ioprio_set setpriority
+"""
+_SET_FILTER, _NEW_LISTENER, _WAIT_KILLABLE = 1, 8, 32
 # Newer than some libseccomp releases, and numbered alike on every architecture:
 # memfd_secret, fchmodat2, the four *xattrat calls and file_setattr.
 _RECENT = (447, 452, 463, 464, 465, 466, 469)
@@ -47,24 +54,48 @@ def program(in_namespaces: bool) -> bytes:
         raise OSError("the libseccomp library is missing") from error
     rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
     for number, call, *arguments in _rules(pyseccomp, in_namespaces):
-        rules.add_rule(pyseccomp.ERRNO(number), call, *arguments)
+        action = pyseccomp.NOTIFY if number is None else pyseccomp.ERRNO(number)
+        rules.add_rule(action, call, *arguments)
     with tempfile.TemporaryFile() as file:  # conda's Python has no os.memfd_create
         rules.export_bpf(file)
         file.seek(0)
         return file.read()
 
 
+def supervised_calls() -> dict[int, str]:
+    names = (*_SUPERVISED.split(), "open", "openat", "socketpair")
+    return {_number(name): name for name in names}
+
+
 def load(compiled: bytes) -> None:
     buffer = ctypes.create_string_buffer(compiled, len(compiled))
-    described = struct.pack("HP", len(compiled) // 8, ctypes.addressof(buffer))
-    linux.prctl(linux.SET_SECCOMP, 2, described)
+    linux.prctl(linux.SET_SECCOMP, 2, _described(buffer))
+
+
+def load_supervised(compiled: bytes) -> int:
+    """Returns the descriptor on which the supervisor hears of calls."""
+    buffer = ctypes.create_string_buffer(compiled, len(compiled))
+    flags = _NEW_LISTENER | _WAIT_KILLABLE
+    return linux.libc("syscall", _number("seccomp"), _SET_FILTER, flags, _described(buffer))
+
+
+def _described(buffer: "ctypes.Array[ctypes.c_char]") -> bytes:
+    return struct.pack("HP", len(buffer) // 8, ctypes.addressof(buffer))
+
+
+def _number(call: str) -> int:
+    import pyseccomp
+
+    return int(pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, call))
 
 
 def _rules(lib: Any, in_namespaces: bool) -> Iterator[tuple[Any, ...]]:
+    """Each is the error number to give, or None to ask the supervisor, a call, and conditions."""
+
     def equals(position: int, value: int, mask: int = _LOW_BITS) -> Any:
         return lib.Arg(position, lib.MASKED_EQ, mask, value)
 
-    def each(number: int, calls: str, *arguments: Any) -> Iterator[tuple[Any, ...]]:
+    def each(number: int | None, calls: str, *arguments: Any) -> Iterator[tuple[Any, ...]]:
         return ((number, call, *arguments) for call in calls.split())
 
     yield from each(errno.EPERM, _REFUSED)
@@ -77,15 +108,16 @@ def _rules(lib: Any, in_namespaces: bool) -> Iterator[tuple[Any, ...]]:
         # Some families, such as vsock, reach past a network namespace.
         yield errno.EACCES, "socket", lib.Arg(0, lib.GT, socket.AF_INET6)
         return
-    yield errno.EACCES, "socket"
+    yield from each(None, _SUPERVISED)
+    for flag in (os.O_CREAT, os.O_DIRECTORY):
+        yield None, "open", equals(1, flag, flag)
+        yield None, "openat", equals(2, flag, flag)
     # A datagram pair can send to any named socket.
-    yield from ((errno.EACCES, "socketpair", equals(1, n, 0xF)) for n in (2, 3))
+    yield from ((None, "socketpair", equals(1, n, 0xF)) for n in (2, 3))
     yield from each(0, _METADATA)
     yield from each(errno.EOPNOTSUPP, f"{_ATTRIBUTES} fallocate")
-    yield from each(errno.EPERM, "inotify_add_watch ioprio_set setpriority migrate_pages")
+    yield from each(errno.EPERM, f"{_SIGNALS} migrate_pages")
     yield from each(errno.EPERM, _ON_ANY_PROCESS, lib.Arg(0, lib.NE, 0))
     yield from ((errno.EPERM, "ioctl", equals(1, request)) for request in _SET_FILE_FLAGS)
-    if not landlock.confines_signals():
-        yield from each(errno.EPERM, _SIGNALS)
-        for call, requests in _SET_OWNER.items():
-            yield from ((errno.EPERM, call, equals(1, request)) for request in requests)
+    for call, requests in _SET_OWNER.items():
+        yield from ((errno.EPERM, call, equals(1, request)) for request in requests)
