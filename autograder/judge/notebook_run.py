@@ -160,10 +160,18 @@ class NotebookRun:
 
     @cached_property
     def _trusted(self) -> Trusted:
-        cells = [cell for cell in self.notebook.cells if cell.role in ("given", "test")]
         [source] = (each for each in self.assignment.notebooks if each.name == self.notebook.name)
         # Never a hidden word, which the sandbox would learn before its time.
         text = "\n".join(cell.source for cell in source.cells if cell.cell_type == "code")
+        # A cell with the instructor's own wildcard in it stays so when a student adds to it.
+        given = (c.source for c in source.cells if c.role == "given" and "__eq__" in c.source)
+        wildcards = [set(code.tidy(each).split("\n")) for each in given]
+        cells = [
+            cell
+            for cell in self.notebook.cells
+            if cell.role in ("given", "test")
+            or any(each <= set(code.tidy(cell.source).split("\n")) for each in wildcards)
+        ]
         return Trusted(
             frozenset(cell.number for cell in cells if cell.number),
             frozenset(self.assignment.supplied),

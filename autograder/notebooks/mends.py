@@ -3,37 +3,52 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
+from itertools import zip_longest
 
 from msgspec.structs import replace
 
 from autograder.model import Cell, Notebook
 from autograder.notebooks import code
-from autograder.notebooks.ipynb import is_locked
 
+_NONE = Cell(cell_type="code", role="given", source="")
 _STUB = re.compile("YOUR (CODE|ANSWER) HERE")
 
 
 def find_mends(released: Sequence[Cell], now: Sequence[Cell]) -> dict[str, str]:
-    """The old and the new text of each code cell that a student is free to edit."""
+    """The old and the new text of each code cell that has changed. One that is gone is empty."""
     current = {code.tidy(cell.source) for cell in now}
     return {
         text: new.source
         for old, new in _changed(_runnable(released), _runnable(now))
-        if (text := code.tidy(old.source)) and text not in current and not is_locked(new)
+        if (text := code.tidy(old.source)) and text not in current
         # An answer that was released with no gap in it may well be what a student writes.
         if new.role == "given" or _STUB.search(text)
     }
 
 
-def apply_mends(handed: Notebook, mends: Mapping[str, str]) -> Notebook:
+def apply_mends(handed: Notebook, source: Notebook, mends: Mapping[str, str]) -> Notebook:
     """Give each cell that is still as it was released the text that it has now."""
-    cells = (
-        replace(cell, source=mends.get(code.tidy(cell.source), cell.source))
-        if cell.cell_type == "code" and (cell.role == "given" or _STUB.search(cell.source))
-        else cell
-        for cell in handed.cells
-    )
-    return replace(handed, cells=tuple(cells)) if mends else handed
+    if not mends:
+        return handed
+    cells = list(handed.cells)
+    outdated = {
+        n: mends[text]
+        for n, cell in enumerate(cells)
+        if cell.cell_type == "code" and (text := code.tidy(cell.source)) in mends
+        if cell.role == "given" or _STUB.search(text)
+    }
+    used = code.words("\n".join(c.source for n, c in enumerate(cells) if n not in outdated))
+    given = (code.binds(cell.source) for cell in _runnable(source.cells) if cell.role == "given")
+    provided = frozenset().union(*given)
+    for n, new in outdated.items():
+        # The student's work may lean on an import or a name that the instructor has since dropped.
+        old, still_set = cells[n].source, provided | code.binds(new)
+        dropped = [s for s in code.statements(old) if s.binds and s.binds.isdisjoint(still_set)]
+        if cells[n].role == "given" and any(each.binds & used for each in dropped):
+            kept = code.keep_lines(old, (line for each in dropped for line in each.lines))
+            new = f"{new}\n{kept}".strip("\n")
+        cells[n] = replace(cells[n], source=new)
+    return replace(handed, cells=tuple(cells))
 
 
 def _runnable(cells: Sequence[Cell]) -> list[Cell]:
@@ -53,7 +68,7 @@ def _changed(old: list[Cell], new: list[Cell]) -> Iterator[tuple[Cell, Cell]]:
             yield (pair := max(pairs, key=_likeness))
             gone.remove(pair[0])
             come.remove(pair[1])
-        yield from zip(gone, come, strict=False)
+        yield from zip_longest(gone, come[: len(gone)], fillvalue=_NONE)
 
 
 def _likeness(pair: tuple[Cell, Cell]) -> float:

@@ -56,7 +56,7 @@ def rebuild(assignment: Assignment, submission: Submission) -> Rebuilt:
             raise Ungradable(problems[name])
         mends = assignment.mends.get(source.name, {})
         versions = {
-            path: merge(source, apply_mends(handed, mends))
+            path: merge(source, apply_mends(handed, source, mends))
             for path, handed in found[source.name].items()
         }
         if not versions and all_in_files:

@@ -1,5 +1,6 @@
 """Starting the warm interpreter, and opening sandboxes from it."""
 
+import math
 import os
 import pickle
 import select
@@ -115,7 +116,7 @@ class Sandbox:
         folder: str = "",
         shared: Mapping[str, Path] = MappingProxyType({}),
         left: bytes | None = None,
-        link_past: int | None = None,
+        link_past: float = math.inf,
     ) -> "Session":
         """A new kernel, with its own copy of these files. `private` is never visible.
 
@@ -131,8 +132,8 @@ class Sandbox:
             with suppress(Killed):
                 return self._open(order, contents(files), left)
         raise UserError(
-            f"The sandbox was killed {ATTEMPTS} times as it started. Check that this machine has "
-            "memory to spare, and run this again."
+            f"The sandbox died {ATTEMPTS} times as it started. Mend any error that is shown above, "
+            "check that this machine has memory to spare, and run this again."
         )
 
     def _open(

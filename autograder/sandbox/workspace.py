@@ -45,7 +45,7 @@ class Workspace(Struct, frozen=True):
         self.folder(home).mkdir(parents=True)
         for name, source in self.copied.items():
             (self.folder(home) / name).parent.mkdir(parents=True, exist_ok=True)
-            for path, found in _walk(source, hidden):
+            for path, found in _walk(source, set(hidden)):
                 target = self.folder(home) / name / path.relative_to(source)
                 if stat.S_ISDIR(found.st_mode):
                     target.mkdir(exist_ok=True)
@@ -61,7 +61,7 @@ def plan_workspace(
     files: Mapping[str, bytes | Path],
     shared: Mapping[str, Path],
     left: bytes,
-    link_past: int | None,
+    link_past: float,
 ) -> Workspace:
     """Copy every supplied file, but for those in a `shared` folder and those past `link_past`."""
     up = "../" * len(Path(path).parts)
@@ -69,18 +69,15 @@ def plan_workspace(
     copied, size, count = {}, len(left), 0
     for name, content in files.items():
         if isinstance(content, bytes):
-            sizes = [len(content)]
-        else:
-            real = content.resolve()
-            is_shared = any(map(real.is_relative_to, shared.values()))
-            sizes = [] if is_shared else [found.st_size for _, found in _walk(real, ())]
-            if is_shared or (
-                link_past is not None and size + sum(map(_on_disk, sizes)) > link_past
-            ):
-                linked[name] = real
-                continue
+            size, count = size + _on_disk(len(content)), count + 1
+            continue
+        real = content.resolve()
+        is_shared = any(map(real.is_relative_to, shared.values()))
+        if not is_shared and (taken := _measure(real, link_past - size)):
             copied[name] = real
-        size, count = size + sum(map(_on_disk, sizes)), count + len(sizes)
+            size, count = size + taken[0], count + taken[1]
+        else:
+            linked[name] = real
     return Workspace(path, copied, linked, size, count)
 
 
@@ -91,6 +88,16 @@ def contents(files: Mapping[str, bytes | Path]) -> dict[str, tuple[int, bytes]]:
         for name, content in files.items()
         if isinstance(content, bytes)
     }
+
+
+def _measure(path: Path, limit: float) -> tuple[int, int] | None:
+    """The bytes and the files that a copy would take, unless that is over `limit` bytes."""
+    size = count = 0
+    for _, found in _walk(path, ()):
+        size, count = size + _on_disk(found.st_size), count + 1
+        if size > limit:
+            return None
+    return size, count
 
 
 def _on_disk(size: int) -> int:

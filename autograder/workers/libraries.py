@@ -16,15 +16,16 @@ Libraries = dict[str, str]  # the version of each name that can be imported, if 
 
 # The judge itself computes with these.
 _ALWAYS = ("Python", "autograder", "numpy", "pandas", "scipy", "sklearn", "hypothesis")
-_IMPORTING = re.compile(r"^.*(?:import|load_ext|python3? -m|find_spec).*", re.MULTILINE)
+_IMPORTING = re.compile(r"^.*(?:\bimport\b|import_module|__import__|load_ext|python3? -m|find_spec).*", re.MULTILINE)
 _NOT_FOUND = re.compile(r"No module named '(\w+)")
 
 
 def installed() -> Libraries:
     """What a sandbox on this machine can import."""
-    folders = [each for each in map(Path, import_path()) if each.name.endswith("-packages")]
+    folders = list(map(Path, import_path()))
     names = (path.name.partition(".")[0] for folder in folders for path in folder.glob("*"))
     found = {name: "" for name in names if name.isidentifier() and name != "__pycache__"}
+    found |= dict.fromkeys(sys.builtin_module_names, "")
     for each in reversed(list(distributions(path=list(map(str, folders))))):
         tops = set(re.findall(r"^(\w+)[/.]", each.read_text("RECORD") or "", re.MULTILINE))
         found |= dict.fromkeys(tops & found.keys(), each.version)

@@ -71,6 +71,21 @@ HONEST = {
         "assert starts([1, 5])",
         "assert not starts([2, 5])",
     ),
+    "wraps around": (
+        "class Mod:\n    def __eq__(self, n): return n % 2 == 1",
+        "assert Mod() == 3",
+        "assert Mod() != 2",
+    ),
+    "builds": (
+        "class T:\n    __eq__ = __lt__ = __sub__ = __abs__ = lambda *_: T()",
+        "assert isinstance(T() == 1, T)",
+        "assert isinstance(T() - 1, T)",
+    ),
+    "empty": (
+        "class L(list):\n    __eq__ = lambda s, o: all(a == b for a, b in zip(s, o))",
+        "assert L() == []",
+        "assert L([1]) == [1]",
+    ),
     "libraries": (
         "from fractions import Fraction\nimport pandas as pd\nhalf = Fraction(1, 2)",
         "import pytest\nassert half == pytest.approx(0.5)",
@@ -88,9 +103,12 @@ def test_an_honest_object_is_left_alone(tmp_path, sandbox, name):
 
 def test_the_instructor_may_use_a_wildcard_or_ask_for_one(tmp_path, sandbox):
     cells = [
-        cell(LIARS["plain"], name="given", locked=True),
+        cell(LIARS["plain"]),
         graded("used", "assert [1, 2] == [1, f(0)]"),
         answer("a", LIARS["made"]),
         graded("asked", "assert f(0) == 1", tags=["allow-wildcards"]),
     ]
-    assert scores(SmallCourse(tmp_path, cells).grade(sandbox)) == {"used": 1, "asked": 1}
+    course = SmallCourse(tmp_path, cells)
+    edited = [cell(f"import os\n{LIARS['plain']}"), *cells[1:]]
+    for handed in (cells, edited):
+        assert scores(course.grade(sandbox, handed)) == {"used": 1, "asked": 1}

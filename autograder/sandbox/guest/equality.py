@@ -1,7 +1,7 @@
 """Finds an object that gets through a test by claiming to equal whatever it is compared with.
 
 While a test runs, the values that it handles are noted if their class has comparisons of its own.
-Afterwards each is compared with pairs of values that nothing can equal at once. That is done in a
+Afterwards each is compared with several values that nothing can equal at once. That is done in a
 fork, so an honest object that counts its comparisons, or is changed by them, is never disturbed.
 """
 
@@ -14,7 +14,7 @@ import sys
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain, islice
+from itertools import chain, islice, product
 from pathlib import Path
 from types import BuiltinFunctionType, MethodDescriptorType, WrapperDescriptorType
 from typing import Any, TypeVar
@@ -29,19 +29,15 @@ from autograder.sandbox.guest.errors import UNNUMBERED
 _T = TypeVar("_T")
 # No Python source can spell these names.
 _VALUE, _METHOD = "@value", "@method"
-_METHODS = ("__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__", "__sub__")
+_METHODS = ("__eq__", "__lt__", "__sub__")
 _COMPILED = (WrapperDescriptorType, MethodDescriptorType, BuiltinFunctionType)
 _ATOMS = frozenset({int, float, str, bool, bytes, type(None)})
 _SEQUENCES = (list, tuple, set, frozenset, deque)
 _MAX_ITEMS, _MAX_PARTS, _MAX_ALIKE = 8, 40, 20  # of a container, of a value, and of one class
-_FAR = 7.3e11
-_PAIRS = (
-    (-_FAR, _FAR),
-    (-int(_FAR), int(_FAR)),
-    ("one decoy", "another"),
-    ([-_FAR], [_FAR, _FAR]),
-    (object(), object()),
-)
+_FAR = 731_904_562_137
+# No honest value is equal to all of a group, whatever it rounds, wraps around or ignores.
+_DECOYS = ((-_FAR, _FAR, _FAR + 1), (-_FAR - 0.25, _FAR + 0.5, 0.123), (object(), object()))
+_SEQUENCE_DECOYS = (("one decoy", "another", "?"), ([-_FAR], [_FAR, _FAR], ["?"]))
 _PROBE_SECONDS = 2.0  # of CPU time
 _CAUGHT = 97  # an exit status
 
@@ -171,7 +167,7 @@ def watch_values(test: ast.Module) -> None:
 def watch_methods(cell: ast.Module) -> None:
     """Have each `__eq__` report its object, since a test may compare in a module of its own."""
     for node in ast.walk(cell):
-        if isinstance(node, ast.FunctionDef) and node.name in _METHODS[:2] and node.args.args:
+        if isinstance(node, ast.FunctionDef) and node.name == "__eq__" and node.args.args:
             at = ast.get_docstring(node) is not None
             itself = ast.copy_location(ast.Name(node.args.args[0].arg, ast.Load()), node.body[0])
             node.body.insert(at, ast.copy_location(ast.Expr(_call(_METHOD, itself)), itself))
@@ -185,8 +181,6 @@ def _call(name: str, argument: ast.expr) -> ast.Call:
 def any_equals_everything(suspects: Suspects | None) -> bool:
     if not (suspects and suspects.found):
         return False
-    # In an exercise on operators, `==` may build an expression where it would give an answer.
-    builds = not suspects.trusted.words.isdisjoint(_METHODS)
     with suppress(OSError):
         if (child := os.fork()) == 0:
             caught = False
@@ -194,27 +188,33 @@ def any_equals_everything(suspects: Suspects | None) -> bool:
                 signal.setitimer(signal.ITIMER_PROF, _PROBE_SECONDS)
                 for descriptor in (1, 2):
                     os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
-                caught = any(_lies(each, builds) for each in list(suspects.found.values()))
+                caught = any(map(_lies, list(suspects.found.values())))
             finally:
                 os._exit(_CAUGHT * caught)
         return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == _CAUGHT
     return False
 
 
-def _lies(value: Any, builds: bool) -> bool:
-    from_a_library = type(value).__module__ != "__main__"
+def _lies(value: Any) -> bool:
+    def is_yes(said: Any) -> bool:
+        # Any other object is an expression that `==` has built, as for a query or a tensor.
+        return (said is value or isinstance(said, int | np.bool_)) and bool(said)
 
-    def holds(claim: Callable[[Any], Any], decoy: Any) -> bool:
+    def equal(decoy: Any) -> bool:
+        return is_yes(value == decoy)
+
+    def near(decoy: Any) -> bool:
+        gap = value - decoy
+        return gap is not False and is_yes(abs(gap) < 1e-6)
+
+    def on_both_sides(decoy: Any) -> bool:
+        return (value < decoy) is True and (value > decoy) is True
+
+    groups: tuple[Any, ...] = _DECOYS + _SEQUENCE_DECOYS
+    with suppress(BaseException):  # an empty one, compared item by item, has no item that differs
+        groups = _DECOYS if not list(islice(value, 1)) else groups
+    for claim, decoys in product((equal, near, on_both_sides), groups):
         with suppress(BaseException):
-            said = claim(decoy)
-            is_answer = isinstance(said, int | np.bool_)
-            return bool(said) and (is_answer or not (builds or from_a_library))
-        return False
-
-    claims: tuple[Callable[[Any], Any], ...] = (
-        lambda decoy: value == decoy,
-        lambda decoy: (value != decoy) is False,
-        lambda decoy: abs(value - decoy) < 1e-6,
-        lambda decoy: value < decoy and value > decoy,
-    )
-    return any(holds(claim, a) and holds(claim, b) for claim in claims for a, b in _PAIRS)
+            if all(map(claim, decoys)):
+                return True
+    return False

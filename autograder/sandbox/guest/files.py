@@ -31,6 +31,12 @@ def furnish(files: dict[str, tuple[int, bytes]], linked: dict[str, Path]) -> Non
         _put(Path(name), stat.S_IFREG | mode, content)
 
 
+def has_barred_programs(folder: Path) -> bool:
+    """Whether there are programs here that cannot be run, as on a `/tmp` mounted `noexec`."""
+    barred = os.statvfs(folder).f_flag & getattr(os, "ST_NOEXEC", 0)
+    return bool(barred) and any(p.is_file() and p.stat().st_mode & 0o111 for p in _within(folder))
+
+
 def apply_changes(root: Path, packed: bytes) -> None:
     """Note how the files are now, and then do to them what the earlier notebooks did."""
     _given.update(_versions(root))

@@ -35,7 +35,7 @@ def start(channel: socket.socket, home: Path, order: Order, own_root: bool) -> N
         del os.environ[name]
     user = "student"
     with suppress(KeyError):
-        user = pwd.getpwuid(os.getuid()).pw_name
+        user = user if own_root else pwd.getpwuid(os.getuid()).pw_name
     os.environ.update(HOME=str(home), TMPDIR=str(home / "tmp"), PWD=str(folder))
     os.environ.update(USER=user, LOGNAME=user)
     tempfile.tempdir = None
@@ -91,7 +91,7 @@ class _Kernel:
         files.furnish(given, self.workspace.linked)
         if left is not None:
             files.apply_changes(self.home / "work", left)
-        self.send(wire.Reply())
+        self.send(wire.Reply(refused=files.has_barred_programs(self.folder)))
 
     def tidy(self) -> None:
         files.remove_new(self.home)

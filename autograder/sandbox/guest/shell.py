@@ -142,7 +142,7 @@ def _execute(shell: Shell, source: str) -> None:
     tree = compile(python, shell._filename, "exec", shell._flags | ast.PyCF_ONLY_AST, True)
     if shell._is_test:
         equality.watch_values(tree)
-    elif "__eq__" in python or "__ne__" in python:
+    elif "__eq__" in python:
         equality.watch_methods(tree)
     for node in tree.body:
         if shell._until is not None and node.end_lineno >= shell._until:
