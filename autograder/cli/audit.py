@@ -53,7 +53,7 @@ def audit(
 def _run(
     file: Path, limits: Limits, seconds: int, ordered: bool, unconfined: bool
 ) -> tuple["Document", "Audit"]:
-    from autograder.sandbox import Sandbox
+    from autograder.sandbox import Killed, Sandbox
 
     with Sandbox(unconfined) as sandbox:  # it warms up while we import
         from rich.console import Console
@@ -63,14 +63,17 @@ def _run(
         document = audit.read_document(file)
         files, private = audit.files_beside(file, document)
         with Console(stderr=True).status("Starting") as status:
-            return document, audit.audit(
-                document.code,
-                partial(sandbox.open, files, limits, private, link_past=_COPIED),
-                script=document.script,
-                ordered=ordered,
-                seconds=seconds,
-                on_run=status.update,
-            )
+            try:
+                return document, audit.audit(
+                    document.code,
+                    partial(sandbox.open, files, limits, private, link_past=_COPIED),
+                    script=document.script,
+                    ordered=ordered,
+                    seconds=seconds,
+                    on_run=status.update,
+                )
+            except Killed:
+                raise UserError("The sandbox was killed from outside. Run this again.") from None
 
 
 def _write_page(page: Path, name: str, document: "Document", found: "Audit") -> None:

@@ -267,6 +267,7 @@ def _environment() -> dict[str, str]:
         "PYTHONPATH": os.pathsep.join([*import_path(), str(PACKAGE.parent)]),
         "PYTHONHASHSEED": "0",
         "LANG": "C.UTF-8",
+        "GIT_CONFIG_NOSYSTEM": "1",  # git stops at a file that is there and cannot be read
         "SHELL": "/bin/bash" if Path("/bin/bash").exists() else "/bin/sh",
         "NBGRADER_EXECUTION": "autograde",  # as nbgrader sets it
         "MPLBACKEND": "module://matplotlib_inline.backend_inline",

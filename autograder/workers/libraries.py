@@ -16,7 +16,9 @@ Libraries = dict[str, str]  # the version of each name that can be imported, if 
 
 # The judge itself computes with these.
 _ALWAYS = ("Python", "autograder", "numpy", "pandas", "scipy", "sklearn", "hypothesis")
-_IMPORTING = re.compile(r"^.*(?:\bimport\b|import_module|__import__|load_ext|python3? -m|find_spec).*", re.MULTILINE)
+_IMPORTING = re.compile(
+    r"^.*(?:\bimport\b|import_module|__import__|load_ext|python3? -m|find_spec).*", re.MULTILINE
+)
 _NOT_FOUND = re.compile(r"No module named '(\w+)")
 
 

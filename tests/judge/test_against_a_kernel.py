@@ -27,6 +27,14 @@ WORKS = {
     "magic_in_history": ("%time z = 3", "assert 'run_line_magic' in In[-2] and _i[0] == '%'"),
     "outputs": ("6 * 7", "assert _ == Out[len(In) - 2] == 42"),
     "source": ("def f(): return 1", "import inspect\nassert 'return 1' in inspect.getsource(f)"),
+    "source_of_a_test": ("pass", "def g(): return 2\nassert 'return 2' in inspect.getsource(g)"),
+    "tail": ("t = 1", "assert [*get_ipython().history_manager.get_tail(1)][0][2] == 't = 1'"),
+    "shell": ("name = type(get_ipython()).__name__", "assert name == 'ZMQInteractiveShell'"),
+    "last_error": ("1 / 0", "import sys\nassert sys.last_type is ZeroDivisionError"),
+    "task": (
+        "import asyncio\ntask = asyncio.create_task(asyncio.sleep(0, 2))",
+        "assert await task == 2",
+    ),
     "own_file": (
         "import json, os, sys",
         "cells = json.load(open('p.ipynb'))['cells']\n"

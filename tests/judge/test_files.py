@@ -134,7 +134,9 @@ def test_a_mend_may_take_a_cell_out_but_not_what_the_student_leans_on(tmp_path, 
     released = [cell("import math\narea = 8"), cell("x = 0"), cell("area += 7"), *work]
     course = SmallCourse(tmp_path, [cell("area = 9"), cell("x = 0"), *work])
     course.write("release/ps1/p.ipynb", released)
-    assert scores(course.grade(sandbox, filled(released, root="root = math.sqrt(area)"))) == {"t": 1}
+    assert scores(course.grade(sandbox, filled(released, root="root = math.sqrt(area)"))) == {
+        "t": 1
+    }
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,9 @@ import inspect
 import linecache
 import numbers
 import os
+import re
 import subprocess
+import sys
 import tempfile
 import time
 from builtins import compile, eval
@@ -21,6 +23,7 @@ from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -37,6 +40,7 @@ from autograder.sandbox.guest.errors import UNNUMBERED
 from autograder.sandbox.guest.outputs import Outputs
 
 _FUTURES = __future__.annotations.compiler_flag
+_USES_A_LOOP = re.compile(r"\b(run\w*|close|apply)\(|^\s*get_ipython\(", re.MULTILINE)
 _to_python = lru_cache(1)(TransformerManager().transform_cell)
 
 
@@ -87,9 +91,9 @@ class Shell(InteractiveShell):  # type: ignore[misc]
         self._source, self._until, self._report = source, until, report
         self._filename = UNNUMBERED if number is None else f"<cell {number}>"
         self._last, self._is_test = None, cell.trusted is not None
-        if number is not None:  # so a test's text is in no traceback or `inspect`
-            lines = source.splitlines(keepends=True)
-            linecache.cache[self._filename] = (len(source), None, lines, self._filename)
+        # A hidden test's text is in no traceback or `inspect`.
+        lines = source.splitlines(keepends=True) if source == cell.shown else []
+        linecache.cache[self._filename] = (len(source), None, lines, self._filename)
         self._remember(cell.shown)
         if "asyncio" in source:  # a task that it makes may be awaited later, in our loop
             asyncio.set_event_loop(_event_loop())
@@ -97,6 +101,10 @@ class Shell(InteractiveShell):  # type: ignore[misc]
             self.events.trigger("pre_execute")
             try:
                 _execute(self, source)
+            except Exception as error:
+                if number is not None and not isinstance(error, MemoryError):
+                    sys.last_type, sys.last_value, sys.last_traceback = sys.exc_info()
+                raise
             finally:
                 self.events.trigger("post_execute")
                 self.execution_count += 1
@@ -144,6 +152,8 @@ def _execute(shell: Shell, source: str) -> None:
         equality.watch_values(tree)
     elif "__eq__" in python:
         equality.watch_methods(tree)
+    # A kernel's loop is always running, so a cell can make a task. Here one can run a loop, too.
+    in_the_loop = "asyncio" in python and not _USES_A_LOOP.search(python)
     for node in tree.body:
         if shell._until is not None and node.end_lineno >= shell._until:
             return
@@ -152,12 +162,19 @@ def _execute(shell: Shell, source: str) -> None:
         unit = ast.Expression(node.value) if shown else ast.Module([node], [])
         code = compile(unit, shell._filename, "eval" if shown else "exec", shell._flags, True)
         shell._flags |= code.co_flags & _FUTURES
-        value = eval(code, shell.user_global_ns)
         if code.co_flags & inspect.CO_COROUTINE:
-            value = _event_loop().run_until_complete(value)
+            value = _event_loop().run_until_complete(eval(code, shell.user_global_ns))
+        elif in_the_loop:
+            value = _event_loop().run_until_complete(_evaluate(code, shell.user_global_ns))
+        else:
+            value = eval(code, shell.user_global_ns)
         if shown and value is not None and not DisplayHook.semicolon_at_end_of_expression(python):
             shell._last = value
             shell.displayhook(value)
+
+
+async def _evaluate(code: CodeType, namespace: dict[str, Any]) -> Any:
+    return eval(code, namespace)
 
 
 def _parses(python: str) -> bool:
@@ -188,7 +205,9 @@ def _as_mark(value: Any) -> float | bool | None:
 
 def _create() -> Shell:
     config = Config()
-    config.HistoryManager.enabled = False
+    config.HistoryManager.hist_file = ":memory:"
+    config.IPKernelApp.parent_appname = ""  # this section, and the name below, mean "a notebook"
+    Shell.__name__ = "ZMQInteractiveShell"
     # IPython insists on a profile folder, which no notebook needs afterwards.
     with tempfile.TemporaryDirectory() as folder:
         made: Shell = Shell.instance(

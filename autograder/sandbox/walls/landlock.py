@@ -18,7 +18,7 @@ _SCOPES = 0b11  # abstract sockets and signals
 _FIRST_WITH_TRUNCATE, _FIRST_WITH_SCOPES = 3, 6
 # Libraries size themselves by these, and fail on a file that exists but cannot be read. The rest
 # give the user and `localhost` their names.
-_MACHINE = (
+MACHINE = (
     "/proc/cpuinfo /proc/meminfo /proc/stat /proc/self /sys/devices/system/cpu /sys/fs/cgroup"
     " /etc/passwd /etc/group /etc/hosts /etc/host.conf /etc/nsswitch.conf"
 )
@@ -35,7 +35,7 @@ def enter(view: View, folder: Path) -> None:
     ruleset = libc("syscall", _CREATE, handled, len(handled), 0)
     rules = [(folder, _EVERYTHING), *_readable(view)]
     rules += [(device, _READ | _WRITE | _TRUNCATE) for device in DEVICES]
-    rules += [(Path(name), _READ | _LIST) for name in _MACHINE.split()]
+    rules += [(Path(name), _READ | _LIST) for name in MACHINE.split()]
     for path, access in rules:
         with suppress(FileNotFoundError, PermissionError):
             descriptor = os.open(path, os.O_PATH)

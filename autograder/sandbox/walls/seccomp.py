@@ -30,7 +30,7 @@ _ATTRIBUTES = " ".join(
 )
 _ON_ANY_PROCESS = "prlimit64 sched_setaffinity sched_setattr sched_setparam sched_setscheduler"
 _SIGNALS = "rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal"
-# The supervisor decides on these, and on `open` and `openat` where they make a file or list one.
+# The supervisor decides on these, and on some uses of `open`, `openat` and `socketpair`.
 _SUPERVISED = """
     creat mkdir mkdirat symlink symlinkat chmod fchmod fchmodat utimensat kill tkill tgkill socket
     inotify_add_watch ioprio_set setpriority
@@ -109,9 +109,10 @@ def _rules(lib: Any, in_namespaces: bool) -> Iterator[tuple[Any, ...]]:
         yield errno.EACCES, "socket", lib.Arg(0, lib.GT, socket.AF_INET6)
         return
     yield from each(None, _SUPERVISED)
-    for flag in (os.O_CREAT, os.O_DIRECTORY):
-        yield None, "open", equals(1, flag, flag)
-        yield None, "openat", equals(2, flag, flag)
+    # Python and the loader, which open by far the most files, always pass O_CLOEXEC.
+    for value, flag in ((os.O_CREAT,) * 2, (os.O_DIRECTORY,) * 2, (0, os.O_CLOEXEC)):
+        yield None, "open", equals(1, value, flag)
+        yield None, "openat", equals(2, value, flag)
     # A datagram pair can send to any named socket.
     yield from ((None, "socketpair", equals(1, n, 0xF)) for n in (2, 3))
     yield from each(0, _METADATA)

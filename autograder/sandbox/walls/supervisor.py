@@ -21,6 +21,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from autograder.sandbox.view import View
+from autograder.sandbox.walls.landlock import MACHINE
 from autograder.sandbox.walls.namespaces import SCRATCH
 
 _RECEIVE, _SEND = 0xC0502100, 0xC0182101
@@ -115,12 +116,14 @@ class Supervisor:
         return 0
 
     def _only_in_namespaces(self, path: Path, is_new_folder: bool) -> bool:
-        """Whether this can be made in a private root, and not here."""
-        alike = (self._folder, *self._view.visible, *self._view.hidden)
+        """Whether using this path could go better in a private root."""
+        alike = (self._folder, *self._view.visible, *self._view.hidden, *MACHINE.split())
         if any(f"{path}/".startswith(f"{each}/") for each in alike):
             return False
         if is_new_folder:
             return not path.exists()
+        if path.is_relative_to("/etc"):  # a program does without settings only if they are absent
+            return path.is_file()
         at_the_top = path.parent == Path("/") and not path.exists()
         return at_the_top or any(map(path.is_relative_to, SCRATCH))
 
