@@ -27,6 +27,11 @@ class Exercise:
         return sum(cell.cell.points for cell in self.graded)
 
     @property
+    def by_hand(self) -> bool:
+        """Whether a person marks it."""
+        return any(cell.cell.role != "test" for cell in self.graded)
+
+    @property
     def attempted(self) -> bool:
         return not self.answers or any(answer.cell.answered for answer in self.answers)
 
@@ -45,7 +50,7 @@ def exercises(notebook: NotebookResult) -> list[Exercise]:
         if cell.role in ("given", "own"):
             continue
         last = found[-1] if found and not heading else None
-        if last and any(graded.cell.role != "test" for graded in last.graded):
+        if last and last.by_hand:
             last = None
         title = heading or title
         if cell.role == "test":
@@ -67,10 +72,20 @@ def exercises(notebook: NotebookResult) -> list[Exercise]:
         else:
             found.append(Exercise(title, name, [], [result], result))
         heading, prompt = None, None
-    shared = Counter(exercise.title for exercise in found)
-    for exercise in found:
-        if not exercise.title:
-            exercise.title = f"`{exercise.name}`"
-        elif shared[exercise.title] > 1:
-            exercise.title += f" · `{exercise.name}`"
+    _tell_apart(found)
     return found
+
+
+def _tell_apart(found: list[Exercise]) -> None:
+    """Give a title of its own to each exercise that has no heading, or shares one."""
+    kinds = [(each.title, each.by_hand) for each in found]
+    headings, totals = Counter(each.title for each in found), Counter(kinds)
+    seen = Counter[tuple[str, bool]]()
+    for exercise, kind in zip(found, kinds, strict=True):
+        heading, question = kind
+        seen[kind] += 1
+        number = f" {seen[kind]}" if totals[kind] > 1 else ""
+        if not heading:
+            exercise.title = f"{'Question' if question else 'Exercise'}{number}"
+        elif headings[heading] > 1 and (question or number):
+            exercise.title = f"{heading} ({'question' if question else 'part'}{number})"

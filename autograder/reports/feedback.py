@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from autograder.model import CellResult, CheckResult, Finding, Grade, NotebookResult
+from autograder.model import Cell, CellResult, CheckResult, Finding, Grade, NotebookResult
 from autograder.reports.exercises import Exercise, exercises
 from autograder.reports.pages import render
 
@@ -37,6 +37,10 @@ class Section:
         return 0.0 if self.score is None else round(self.exercise.points - self.score, 6)
 
     @property
+    def leaks(self) -> bool:
+        return self.status != "passed" and any(each.finding.is_leak for each in self.said)
+
+    @property
     def status(self) -> str:
         if self.score is None:
             return "waiting"
@@ -54,7 +58,8 @@ class _Findings:
         said: dict[str, Said] = {}
         for finding in filter(None, findings):
             place = (finding.cell, finding.line) if finding.cell else section
-            key = (finding.kind, finding.message, finding.advice, place)
+            # A cell's error comes back from each check that it stops, with more advice.
+            key = (finding.kind, finding.message, finding.line or finding.advice, place)
             repeat = key in self.anchors
             anchor = self.anchors.setdefault(key, f"finding-{len(self.anchors) + 1}")
             said.setdefault(anchor, Said(finding, anchor, repeat))
@@ -77,7 +82,10 @@ def feedback_page(grade: Grade, notebook: str, links: Sequence[tuple[str, str]] 
     errors = [said for said in findings.say(others, "") if not said.repeat]
     scores = [(cell, grade.cell_score(notebook, cell)) for cell in graded.cells if cell.graded]
     earned = sum(score or 0.0 for _, score in scores)
-    sizes = accumulate(len(each.cell.source) for each in graded.cells)
+    checked = [each for each in sections if each.checks]
+    shown = [each for each in graded.cells if not _is_folded(each.cell)]
+    sizes = accumulate(len(each.cell.source) for each in shown)
+    listed = [cell for cell, size in zip(shown, sizes, strict=True) if size <= MAX_LISTED]
     return render(
         "feedback.html",
         grade=grade,
@@ -86,8 +94,11 @@ def feedback_page(grade: Grade, notebook: str, links: Sequence[tuple[str, str]] 
         links=links,
         sections=sections,
         errors=errors,
-        listed=[cell for cell, size in zip(graded.cells, sizes, strict=True) if size <= MAX_LISTED],
+        listed=listed,
+        cut_short=len(listed) < len(shown),
         first=_most_useful(sections),
+        checks_pass=bool(checked) and all(each.status == "passed" for each in checked),
+        blank=[each for each in sections if each.lost > 0 and not each.exercise.attempted],
         cells={each.cell.number: each.cell for each in graded.cells if each.cell.number},
         marked=findings.lines,
         score=max(0.0, earned - grade.penalties.get(notebook, 0.0)),
@@ -107,6 +118,11 @@ def _section(
         (check, findings.say(check.findings, anchor)) for check in _checks(exercise.graded)
     ]
     return section
+
+
+def _is_folded(cell: Cell) -> bool:
+    """Whether the handout itself keeps this cell out of sight."""
+    return cell.role == "given" and bool(cell.metadata.get("jupyter", {}).get("source_hidden"))
 
 
 def _checks(cells: Iterable[CellResult]) -> list[CheckResult]:

@@ -2,7 +2,7 @@ import pytest
 from bs4 import BeautifulSoup
 from msgspec.structs import replace
 
-from autograder.model import Bars, Finding, Mark, NotebookResult
+from autograder.model import Bars, Experiment, Finding, Mark, NotebookResult
 from autograder.reports import audit_page, feedback_page
 from autograder.reports.exercises import exercises
 from autograder.reports.pages import spans
@@ -10,6 +10,7 @@ from tests.support.grades import (
     LEAK,
     LEAKY,
     MISTAKE,
+    PREVIEW,
     cell,
     check,
     lesson,
@@ -41,13 +42,51 @@ def test_right_code_has_nothing_to_fix_and_the_essay_waits():
     page = read(lesson(leak=False, mistake=False))
     assert words(page.select_one(".total")) == "10 / 13 so far"
     assert "Nothing to fix" in words(page)
-    assert "Awaiting a mark" in words(page.select_one("#exercise-3"))
+    assert "waiting for your instructor" in words(page.select_one("#exercise-3"))
 
 
 def test_a_finding_of_two_checks_is_explained_once():
     section = read(lesson()).select_one("#exercise-2")
     assert words(section).count(MISTAKE.message) == 1
     assert section.select_one(section.find("a", string="above")["href"])
+
+
+def test_the_first_finding_is_not_repeated_in_its_exercise():
+    page = read(lesson())
+    assert words(page).count("held-out row of fold 2") == words(page).count("inside the Pipe") == 1
+    link = page.select_one("#exercise-1").find("a", string="Fix this first")
+    assert page.select_one(f".first {link['href']}")
+
+
+def test_a_leak_reads_mistake_advice_cost_and_then_the_folded_experiment():
+    experiment = Experiment(change="We changed it.", moved="It moved.", control="Else it stays.")
+    leak = replace(LEAK, cost="It cost 0.1.", experiment=experiment, evidence=())
+    failed = check("t", "failed", leak)
+    page = read(standing_of(cell("test", "", "t", points=2, checks=(failed,), preview=(PREVIEW,))))
+    order = [words(page).index(text) for text in ("fold 2", "Try this", "It cost", "It moved")]
+    assert order == sorted(order)
+    assert "It moved." in words(page.select_one(".finding details:not([open])"))
+    assert PREVIEW.caption not in words(page), "its folds are not those of the cost"
+
+
+def test_nothing_to_fix_never_stands_above_a_blank_answer():
+    passed = cell("test", "", "t", points=2, checks=(check("t"),))
+    blank = cell("written", "YOUR ANSWER HERE", "w", kind="markdown", points=1, answered=False)
+    page = read(standing_of(passed, blank))
+    assert "Nothing to fix" not in words(page)
+    assert "still blank: Question (1 point)" in words(page.select_one(".first"))
+
+
+@pytest.mark.parametrize(
+    ("attempt", "counts", "said"),
+    [
+        (2, True, "attempt 2, and it is the one that counts"),
+        (3, False, "attempt 3, and it does not count"),
+        (None, False, "It uses no attempt and does not count"),
+    ],
+)
+def test_a_report_says_which_attempt_it_is_and_whether_it_counts(attempt, counts, said):
+    assert said in words(read(lesson(attempt=attempt, counts=counts)).header)
 
 
 def test_a_fault_waits_for_the_instructor_and_its_text_stays_private():
@@ -93,7 +132,7 @@ def test_a_finding_quotes_whichever_cell_it_points_to():
             cell("test", "", "test_f", points=2, number=3, checks=(leaked,)),
         )
     )
-    assert words(page.select_one("#exercise-1 .finding mark")) == "scaler.fit(X)"
+    assert words(page.select_one(".finding mark")) == "scaler.fit(X)"
 
 
 def test_an_ungradable_submission_gets_the_cause_and_no_score():
@@ -167,4 +206,4 @@ def test_exercises_that_share_a_heading_are_told_apart():
         cell("written", "", "how"),
     )
     titles = [each.title for each in exercises(NotebookResult(name="n", cells=cells))]
-    assert titles == ["`first`", "Trees · `why`", "Trees · `depth`", "Forests"]
+    assert titles == ["Question", "Trees (question)", "Trees", "Forests"]
