@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import cycle
 
+from autograder.authoring.essays import written_answers
 from autograder.authoring.verify import RIGHT
 from autograder.checks import load_checks
 from autograder.course import Course
@@ -13,7 +14,6 @@ from autograder.model import Assignment
 from autograder.notebooks import answer_with, solutions
 
 SHARE_RIGHT = 0.6
-WRITTEN = "A simulated answer. A real one would wait here for a person to mark it."
 
 
 def simulate_class(course: Course, name: str, size: int = 20) -> list[str]:
@@ -40,7 +40,7 @@ def _attempts(assignment: Assignment, size: int) -> Iterator[dict[str, str]]:
     answers = load_checks(assignment.reference).answers if assignment.reference else ()
     cells = [cell for notebook in assignment.notebooks for cell in notebook.cells]
     written = {
-        cell.grade_id: WRITTEN if cell.cell_type == "markdown" else f"# {WRITTEN}"
+        cell.grade_id: written_answers(assignment.name, cell, rng)
         for cell in cells
         if cell.role == "written" and cell.grade_id
     }
@@ -55,7 +55,8 @@ def _attempts(assignment: Assignment, size: int) -> Iterator[dict[str, str]]:
             exercise: next(right if number == 0 or rng.random() < SHARE_RIGHT else wrong)
             for exercise, (right, wrong) in sorted(decks.items())
         }
-        yield written | {exercise: _unmarked(code) for exercise, code in chosen.items()}
+        chosen |= {question: next(texts) for question, texts in written.items()}
+        yield {name: _unmarked(text) for name, text in chosen.items()}
     yield {}
 
 
