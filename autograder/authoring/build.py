@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Iterator
-from fnmatch import fnmatch
 from pathlib import Path
 
 import msgspec
 
-from autograder.authoring.draft import Record, drafted, read_record, record_path
+from autograder.authoring.draft import Record, drafted, is_ignored, read_record, record_path
+from autograder.authoring.visible import RESULTS
 from autograder.course import Course
 from autograder.course.fingerprint import digest
 from autograder.course.state import make_folder, write_atomically
@@ -24,9 +24,9 @@ class Change(msgspec.Struct, frozen=True):
     by_hand: bool = False  # what is there now is a person's work
 
 
-def plan(course: Course, name: str) -> list[Change]:
+def plan(course: Course, name: str, afresh: bool = False) -> list[Change]:
     """What a build would change. Writes nothing in the course."""
-    with drafted(course, name) as (draft, source):
+    with drafted(course, name, afresh) as (draft, (source, results)):
         assignment = draft.assignment(name, sync=False)
         release = _release_files(assignment, assignment.own_files)
     _refuse_hidden(course, assignment, {k: v for k, v in release.items() if k not in source})
@@ -37,13 +37,16 @@ def plan(course: Course, name: str) -> list[Change]:
     strays = [
         path.relative_to(released).as_posix()
         for path in released.rglob("*")
-        if path.is_file() and not _ignored(course, path.relative_to(released))
+        if path.is_file() and not is_ignored(course, path.relative_to(released))
     ]
     ours = [each for each in old.source if ".." not in each and not Path(each).is_absolute()]
     changes = [
         *_compare(course.folder("source", name), dict.fromkeys(ours) | source, old.source),
         *_compare(released, dict.fromkeys(strays) | release, old.release),
     ]
+    kept = course.root / "reference" / name / RESULTS
+    if results and not (kept.is_file() and _lines(kept.read_bytes()) == results.encoded()):
+        changes.append(Change(kept, results.encoded()))
     new = Record(source=_digests(source), release=_digests(release))
     if new != old:
         text = msgspec.json.format(msgspec.json.encode(new, order="sorted"), indent=1)
@@ -52,8 +55,11 @@ def plan(course: Course, name: str) -> list[Change]:
 
 
 def build(course: Course, name: str, force: bool = False) -> list[Change]:
-    """Write the assignment and enter it in the gradebook. `force` discards edits made by hand."""
-    changes = plan(course, name)
+    """Write the assignment and enter it in the gradebook.
+
+    `force` discards edits made by hand, and runs the solutions for the visible tests again.
+    """
+    changes = plan(course, name, afresh=force)
     if not force and (edited := [shown(course, each.path) for each in changes if each.by_hand]):
         raise UserError(
             f"Building {name} would discard what was written by hand in {', '.join(edited)}. Move "
@@ -104,10 +110,6 @@ def _refuse_hidden(course: Course, assignment: Assignment, others: dict[str, byt
                 f"{copy} is a copy of {shown(course, private[content])}, and students get every "
                 "file in that folder. Delete the copy; release data through public_files()."
             )
-
-
-def _ignored(course: Course, path: Path) -> bool:
-    return any(fnmatch(part, each) for part in path.parts for each in course.directory.ignore)
 
 
 def _compare(

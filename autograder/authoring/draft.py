@@ -4,11 +4,12 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fnmatch import fnmatch
 from pathlib import Path
 
 import msgspec
 
-from autograder.authoring.source import LESSON, source_files
+from autograder.authoring.source import LESSON, Source, read_source
 from autograder.course import Course
 from autograder.course.draft import Draft
 from autograder.model import UserError
@@ -42,25 +43,34 @@ def lessons(course: Course) -> list[str]:
     return sorted(path.parent.name for path in course.root.glob(f"reference/*/{LESSON}"))
 
 
+def is_ignored(course: Course, path: Path) -> bool:
+    """Whether nbgrader leaves this file out, as it does checkpoints."""
+    return any(fnmatch(part, each) for part in path.parts for each in course.directory.ignore)
+
+
 @contextmanager
-def drafted(course: Course, name: str) -> Iterator[tuple[Course, dict[str, bytes]]]:
+def drafted(course: Course, name: str, afresh: bool = False) -> Iterator[tuple[Course, Source]]:
     """A scratch course that has the assignment, and the files in it that come from `reference/`.
 
     Whatever else the instructor keeps in `source/NAME/`, such as a picture, comes along.
     """
     written = name in lessons(course)
-    made = source_files(course.root / "reference" / name) if written else {}
     with tempfile.TemporaryDirectory(prefix="autograder-") as scratch:
         draft = Draft(course, Path(scratch).resolve())
         folder = draft.folder("source", name)
         if course.folder("source", name).is_dir():
             shutil.copytree(course.folder("source", name), folder, copy_function=shutil.copyfile)
+        source = Source({}, None)
         if written:
-            ours = {*read_record(course, name).source, *made}
+            ours, theirs = read_record(course, name).source, {}
             for path in [path for path in folder.rglob("*") if path.is_file()]:
-                if path.relative_to(folder).as_posix() in ours:
+                relative = path.relative_to(folder)
+                if relative.as_posix() in ours:
                     path.unlink()
-        for relative, content in made.items():
-            (folder / relative).parent.mkdir(parents=True, exist_ok=True)
-            (folder / relative).write_bytes(content)
-        yield draft, made
+                elif path.suffix != ".ipynb" and not is_ignored(course, relative):
+                    theirs[relative.as_posix()] = path
+            source = read_source(course.root / "reference" / name, theirs, afresh=afresh)
+        for file, content in source.files.items():
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            (folder / file).write_bytes(content)
+        yield draft, source

@@ -11,7 +11,8 @@ from typing import Literal, cast
 import jupytext
 import msgspec
 
-from autograder.model import UserError
+from autograder.model import Cell, UserError
+from autograder.notebooks.rubric import rubric_items
 
 UNREADABLE = 'cannot read this marker. Write `# %%` and answer="f", test="f" or written="id".'
 CELL_START = re.compile(r"# ?%%(\s|$)")
@@ -19,6 +20,7 @@ CELL_START = re.compile(r"# ?%%(\s|$)")
 MISTYPED = re.compile(r"""[\s#%]*#[\s%]*(\[\w+\]\s*)?(answer|test|written)=["']""")
 REGION = re.compile(r"^[#\s=]*(BEGIN|END)[ _]+(SOLUTIONS?|HIDDEN[ _]TESTS?|MARK[ _]SCHEME)", re.I)
 REGION_CELLS = {"SOLUTION": ("answer", "written"), "HIDDEN TESTS": ("test",)}
+DEFINITION = re.compile(r"^(?:import|from|def|class) [^(:\n]*", re.MULTILINE)
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 Kind = Literal["given", "answer", "test", "written"]
@@ -31,6 +33,7 @@ class LessonCell(msgspec.Struct, frozen=True, kw_only=True):
     points: float | None
     source: str
     where: str  # file and line of the cell's marker
+    picture: bool = False  # given code that only draws, which grading does not run
 
     @property
     def grade_id(self) -> str:
@@ -81,7 +84,7 @@ def _read_cell(lines: list[str], where: str) -> LessonCell:
         for key, value in cell.metadata.items()
         if key not in ("cell_marker", "lines_to_next_cell")
     }
-    points = options.pop("points", None)
+    points, picture = options.pop("points", None), options.pop("picture", False)
     # A marker that we cannot read may stand over a solution, so it never means a plain cell.
     if len(options) > 1 or options.keys() - {"answer", "test", "written"}:
         raise UserError(f"{where}: {UNREADABLE}")
@@ -90,20 +93,41 @@ def _read_cell(lines: list[str], where: str) -> LessonCell:
         raise UserError(f"{where}: a cell's name is letters, digits and underscores, in quotes.")
     if kind in ("answer", "test") and cell.cell_type != "code":
         raise UserError(f"{where}: only a code cell can be marked `{kind}`.")
+    if picture and (picture is not True or kind != "given" or cell.cell_type != "code"):
+        raise UserError(f"{where}: `picture=true` belongs on a cell of given code.")
+    if picture and (named := DEFINITION.search(cell.source)):
+        raise UserError(
+            f"{where}: grading does not run a picture, so an answer that used `{named[0]}` would "
+            "fail there. Move that line to an ordinary cell."
+        )
     if points is None and kind == "written":
         raise UserError(f"{where}: say what this question is worth, such as `points=2`.")
     if points is not None and kind not in ("written", "test"):
         raise UserError(f"{where}: `points` belongs on a written answer or a test with no checks.")
     if points is not None and not (type(points) in (int, float) and points >= 0):
         raise UserError(f"{where}: `points` must be a number, 0 or more.")
-    return LessonCell(
+    read = LessonCell(
         cell_type=cell.cell_type,
         kind=cast(Kind, kind),
         name=name,
         points=points,
         source=cell.source.strip("\n"),
         where=where,
+        picture=picture,
     )
+    if kind == "written":
+        _check_rubric(read)
+    return read
+
+
+def _check_rubric(cell: LessonCell) -> None:
+    items = rubric_items(Cell(cell_type=cell.cell_type, role="written", source=cell.source))
+    total = round(sum(points for points, _ in items if points > 0), 6)
+    if total > (cell.points or 0):
+        raise UserError(
+            f"{cell.where}: the rubric's items add up to {total:g}, but the question has "
+            f"`points={cell.points:g}`. Lower an item, or raise the question's points."
+        )
 
 
 def _check_regions(cell: LessonCell, lines: list[str], path: Path, start: int) -> None:

@@ -1,13 +1,17 @@
 """What `reference/NAME/` puts into `source/NAME/`: the notebook and the public data."""
 
+import json
 import math
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
 
 import pandas as pd
 
+from autograder.authoring.handout import code_of
 from autograder.authoring.lesson import LessonCell, read_lesson
+from autograder.authoring.visible import Results, results_for, with_results
 from autograder.checks import Checks, load_checks
 from autograder.checks.loading import describe_fault
 from autograder.course.fingerprint import digest
@@ -19,17 +23,71 @@ METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
 }
+SKIPPED = {"tags": ["skip-execution"]}  # nbgrader leaves such a cell out too
+# Folded away in JupyterLab and in Colab, which also wants a title.
+FOLDED = {"jupyter": {"source_hidden": True}, "cellView": "form"}
+PORTAL = """\
+## Check your work before you hand in
+
+If your course has a portal, run the two cells below and paste your sign-in link when asked. You
+get a full report on public data, leaks included. It costs no attempt, it does **not** hand your
+work in, and your link is not saved in the notebook."""
 
 
-def source_files(folder: Path) -> dict[str, bytes]:
-    """The same bytes on every machine, by their path in `source/NAME/`."""
+class Source(NamedTuple):
+    files: dict[str, bytes]  # by their path in `source/NAME/`
+    results: Results | None  # what the visible tests were written from
+
+
+def read_source(folder: Path, beside: Mapping[str, Path], *, afresh: bool = False) -> Source:
+    """The same bytes on every machine.
+
+    `beside` are the instructor's own files in `source/NAME/`, which the lesson may read. `afresh`
+    runs the solutions for the visible tests again.
+    """
     lesson = read_lesson(folder / LESSON)
-    if not (folder / "checks.py").exists():
-        return {f"{folder.name}.ipynb": _notebook(folder.name, lesson, {})}
-    checks = load_checks(folder)
-    _match(checks, lesson)
-    notebook = _notebook(folder.name, lesson, checks.points)
-    return {f"{folder.name}.ipynb": notebook, **_public_files(checks, folder)}
+    checks = load_checks(folder) if (folder / "checks.py").exists() else None
+    if checks:
+        _match(checks, lesson)
+    files = _public_files(checks, folder) if checks else {}
+    results = results_for(
+        folder, lesson, {**beside, **files}, checks.answers if checks else (), afresh=afresh
+    )
+    if results:
+        lesson = [with_results(cell, results) if cell.kind == "test" else cell for cell in lesson]
+    cells = _cells(lesson, checks.points if checks else {})
+    if results:
+        # Below the lesson's own set-up, so that it parts no task from its answer.
+        first = next(n for n, cell in enumerate(cells) if cell.cell_type == "code")
+        tool = _tool("same_as_solution", "Run this cell once: the test cells need it.")
+        cells.insert(first + (cells[first].role == "given"), tool)
+    cells += _portal_cells(folder.name)
+    notebook = Notebook(name=folder.name, cells=tuple(cells), metadata=METADATA)
+    return Source({f"{folder.name}.ipynb": write_notebook(notebook), **files}, results)
+
+
+def _tool(name: str, title: str, assignment: str = "") -> Cell:
+    code = code_of(name).replace('"ASSIGNMENT"', json.dumps(assignment))
+    return _added(f"autograder_{name}", f"# @title {title}\n{code}", FOLDED)
+
+
+def _added(key: str, source: str, metadata: dict[str, Any]) -> Cell:
+    return Cell(
+        cell_type="code",
+        role="given",
+        source=source,
+        metadata=metadata,
+        grade_id=key,
+        id=digest(key)[:12],
+    )
+
+
+def _portal_cells(name: str) -> list[Cell]:
+    return [
+        Cell(cell_type="markdown", role="given", source=PORTAL, id=digest(PORTAL)[:12]),
+        _tool("check_my_work", "Run this cell once: it defines check_my_work.", name),
+        _added("autograder_check", "check_my_work()", SKIPPED),
+    ]
 
 
 def _match(checks: Checks, lesson: list[LessonCell]) -> None:
@@ -49,7 +107,7 @@ def _match(checks: Checks, lesson: list[LessonCell]) -> None:
         answer.source(answers[answer.exercise])  # fails if its `replace` no longer fits
 
 
-def _notebook(name: str, lesson: list[LessonCell], checked: Mapping[str, float]) -> bytes:
+def _cells(lesson: list[LessonCell], checked: Mapping[str, float]) -> list[Cell]:
     cells = []
     section, counts = "start", Counter[str]()
     for cell in lesson:
@@ -70,9 +128,10 @@ def _notebook(name: str, lesson: list[LessonCell], checked: Mapping[str, float])
                 grade_id=None if prose else key,
                 points=float(_points(cell, checked)),
                 id=digest(key)[:12],
+                metadata=SKIPPED if cell.picture else {},
             )
         )
-    return write_notebook(Notebook(name=name, cells=tuple(cells), metadata=METADATA))
+    return cells
 
 
 def _points(cell: LessonCell, checked: Mapping[str, float]) -> float:

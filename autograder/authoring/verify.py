@@ -64,7 +64,7 @@ def verify(
         answers=len(answers),
         problems=tuple(dict.fromkeys(problems)),
         seconds=time.monotonic() - started,
-        notes=tuple(_full_marks(reference.result())),
+        notes=(*_full_marks(reference.result()), *_visible_share(trial.caught)),
     )
 
 
@@ -97,6 +97,7 @@ class _Trial:
         self._assignment = assignment
         self._pool = pool
         self.solved = solutions(assignment)
+        self.caught: dict[Answer, bool] = {}  # whether each wrong answer fails its visible test
 
     def submit(self, cells: dict[str, str]) -> Future[Result]:
         submission = answer_with(self._assignment, "instructor", cells)
@@ -108,6 +109,12 @@ class _Trial:
         columns = [[each for each in answers if each.exercise == name] for name in exercises]
         packs = [[each for each in row if each] for row in zip_longest(*columns)]
         graded = [(pack, self.submit(self._cells(pack))) for pack in packs]
+        self.caught = {
+            answer: _fails_visibly(answer, future.result())
+            for pack, future in graded
+            for answer in pack
+            if answer.label not in RIGHT
+        }
         retried = [
             (answer, self.submit(self.solved | self._cells([answer])))
             for pack, future in graded
@@ -149,6 +156,28 @@ def _full_marks(result: Result) -> Iterator[str]:
                     f"{cell.cell.grade_id}: full marks start at about {bars[FULL_MARKS]:,g}. The "
                     f"baseline gets {bars['Baseline']:,g} and the solution {bars['Reference']:,g}."
                 )
+
+
+def _fails_visibly(answer: Answer, result: Result) -> bool:
+    return any(
+        output["output_type"] == "error"
+        for _, cell in result.graded_cells()
+        if cell.cell.grade_id == f"test_{answer.exercise}"
+        for output in cell.outputs
+    )
+
+
+def _visible_share(caught: dict[Answer, bool]) -> Iterator[str]:
+    leaks = [failed for answer, failed in caught.items() if answer.label.endswith("-leak")]
+    if caught:
+        count, others = sum(caught.values()), len(caught) - len(leaks)
+        share = f"The visible tests fail {count} of {len(caught)} wrong answers"
+        yield f"{share} ({count / len(caught):.0%})." + (
+            f" That is {count - sum(leaks)} of {others} mistakes and {sum(leaks)} of "
+            f"{len(leaks)} leaks."
+            if leaks
+            else ""
+        )
 
 
 def _blank_problems(result: Result) -> Iterator[str]:

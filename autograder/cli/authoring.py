@@ -40,7 +40,7 @@ def build(
         bool, typer.Option("--check", help="Write nothing; exit 1 if a build would change a file.")
     ] = False,
     force: Annotated[
-        bool, typer.Option("--force", help="Discard edits made by hand in source/ and release/.")
+        bool, typer.Option("--force", help="Discard edits made by hand, and rerun the solutions.")
     ] = False,
 ) -> None:
     """Make source/ and release/ from reference/."""

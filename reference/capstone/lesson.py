@@ -49,7 +49,7 @@ orders.head()
 # The table was exported long after the last order. Your model has to decide **at the checkout**.
 # Ask of every column whether it is known by then.
 
-# %%
+# %% picture=true
 fig, ax = plt.subplots(figsize=(9, 2.8))
 days = (X["time"] - X["time"].min()) / pd.Timedelta(days=1)
 ax.plot(days[y == 0], X["amount_eur"][y == 0], ".", color="silver", markersize=3, label="Honest")
@@ -69,6 +69,18 @@ plt.show()
 #   a model is tested on near copies of its training rows.
 # - **It changes.** Thieves change their methods, and the model will only ever meet orders that are
 #   later than those it learned from. Your evaluation must do the same.
+#
+# Here is a queue of five orders, with fraud in first and fourth place. The precision is 1/1 at the
+# first fraud and 2/4 at the second:
+
+# %%
+average_precision_score([1, 0, 0, 1, 0], [0.9, 0.7, 0.6, 0.4, 0.1])
+
+# %% [markdown]
+# The guide has more on [this
+# metric](https://scikit-learn.org/stable/modules/model_evaluation.html), on [splitting by
+# time](https://scikit-learn.org/stable/modules/cross_validation.html), and on
+# [leaks](https://scikit-learn.org/stable/common_pitfalls.html).
 #
 # ## 1. What the team gets
 #
@@ -105,10 +117,29 @@ few = queue_report(
     np.array([1, 0, 1, 1]), np.array([0.9, 0.8, 0.1, 0.2]), np.array([80.0, 50, 10, 10]), 2
 )
 assert np.allclose([few["precision"], few["recall"], few["money"]], [1 / 2, 1 / 3, 0.8])
+same_as_solution(
+    queue_report(
+        np.array([0, 1, 1, 0, 1]), np.array([5.0, -1, 3, 0, 9]), np.array([70.0, 40, 25, 10, 35]), 4
+    ),
+    "Check the orders with the highest scores. Recall and money count only the fraudulent orders.",
+)
 
 # %% [markdown]
 # ## 2. The study
 #
+# Time decides every split. The folds move forwards through the earlier orders, and the latest
+# orders wait until you have chosen:
+
+# %% picture=true
+plan = np.tri(4, 5, 1) + np.eye(4, 5, 1) - 1
+plt.figure(figsize=(7, 1.9))
+plt.pcolormesh(np.where(plan < 0, np.nan, plan), cmap="Blues", vmin=-0.3, edgecolors="white")
+plt.xticks([2, 4.5], ["Earlier orders, oldest first", "Test set"])
+plt.yticks(np.arange(4) + 0.5, ["Fold 1", "Fold 2", "Fold 3", "Refit"])
+plt.gca().set(title="Light: learned from. Dark: scored on.", ylim=(4, 0))
+plt.show()
+
+# %% [markdown]
 # **Your task.** Find a good model, and estimate how well it will do on later orders. Write ordinary
 # notebook code that runs from top to bottom. A sound plan is:
 #
@@ -160,9 +191,12 @@ print(f"Test average precision of {chosen}: {average_precision_score(y_test, cha
 ### END SOLUTION
 
 # %% test="study"
-assert len(study) > 0, "Put each candidate's fold scores in `study`."
+assert len(dict(study)) >= 2, "Put the fold scores of two or more candidates in `study`."
 for name, fold_scores in study.items():
     print(f"{name}: {np.mean(fold_scores):.3f} ± {np.std(fold_scores):.3f}")
+assert max(np.nanmean(s) for _, s in study.items()) > 0.08, (
+    "No candidate does better than guessing."
+)
 
 # %% [markdown]
 # ## 3. The model
@@ -202,6 +236,11 @@ raw = pd.read_csv("orders.csv", parse_dates=["time"])
 answer = fraud_model(raw.drop(columns="fraud"), raw["fraud"])
 both = np.asarray(answer.predict_proba(raw.drop(columns="fraud")[-50:]))
 assert both.shape == (50, 2), "Give two columns: the chance of honesty, then that of fraud."
+charged, open_case = (
+    np.asarray(answer.predict_proba(raw.drop(columns="fraud")[-50:].assign(chargeback=n)))
+    for n in (1, 0)
+)
+assert np.allclose(charged, open_case), "The model uses a column that is not known at the checkout."
 
 # %% [markdown]
 # ## 4. The report
@@ -234,7 +273,11 @@ assert both.shape == (50, 2), "Give two columns: the chance of honesty, then tha
 # also check a few orders at random, or we will never learn what the model misses. New customers and
 # those who send gifts look suspect, so a flag should lead to a check, never straight to a refusal.
 #
-# Rubric, 1 each: `chargeback` is left out because of when it is known; the split follows time, with
-# a reason; two or more candidates on the same folds, with spread; the test set is used once, and
-# the model refitted; the result is put in the team's terms, with its uncertainty; a real risk, with
-# a way to watch for it.
+# Rubric:
+#
+# - [1] Leaves out `chargeback`, because of when it is known.
+# - [1] Splits by time, and says why.
+# - [1] Compares two or more candidates on the same folds, with their spread.
+# - [1] Uses the test set once, and refits the model.
+# - [1] Puts the result in the team's terms, with its uncertainty.
+# - [1] Names a real risk, with a way to watch for it.

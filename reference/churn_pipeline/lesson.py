@@ -57,6 +57,16 @@ print(raw[["avg_basket_eur", "satisfaction"]].agg(["min", "median", "max"]))
 # - A `satisfaction` of −1 means that the survey was skipped. It is a gap, not a very low score.
 # - An `avg_basket_eur` above 500 was stored in cents.
 #
+# Each kind of repair takes one line of pandas. Here they are on another table:
+
+# %%
+toy = pd.DataFrame({"id": [7, 7, 8], "city": ["Vigo", "vigo", " LUGO"], "grams": [900.0, 900, 2]})
+toy = toy.drop_duplicates("id").copy()  # keeps the first row of each id
+toy["city"] = toy["city"].str.strip().str.title()
+toy.loc[toy["grams"] < 10, "grams"] *= 1000  # changes only the rows that were in kilos
+toy
+
+# %% [markdown]
 # **Your task.** Write `clean_export(raw)`. Keep the first row of each `customer_id`, strip `plan`
 # and put it in lower case, turn a `satisfaction` of −1 into NaN, and divide baskets above 500 by
 # 100. Return a DataFrame with the same columns and the kept rows in their original order. Leave
@@ -80,6 +90,16 @@ cleaned = clean_export(raw.copy())
 assert len(cleaned) == raw["customer_id"].nunique(), "Keep one row for each customer."
 assert set(cleaned["plan"]) == {"basic", "plus", "premium"}, "There are three plans."
 assert cleaned["satisfaction"].min() >= 1, "Survey answers run from 1 to 10."
+tricky = raw[:4].assign(
+    customer_id=["C9", "C1", "C9", "C5"],
+    avg_basket_eur=[np.nan, 500.0, 30, 2550],
+    satisfaction=[-1.0, 7, 4, 9],
+)
+same_as_solution(
+    clean_export(tricky)[["customer_id", "avg_basket_eur", "satisfaction"]],
+    "Keep each customer's first row in its place, gaps included. A basket of exactly 500 is "
+    "in euros.",
+)
 
 # %% [markdown]
 # The rest of the notebook uses a clean copy, so you can go on even if your function is not ready.
@@ -92,6 +112,7 @@ X_all = customers.drop(columns=["customer_id", "churn"])
 skipped = customers["satisfaction"].isna()
 print(f"Churn: {y[skipped].mean():.0%} if the survey was skipped, {y[~skipped].mean():.0%} if not")
 
+# %% picture=true
 fig, (left, right) = plt.subplots(1, 2, figsize=(8, 2.6), sharey=True)
 baskets = customers["avg_basket_eur"].dropna()
 left.hist(baskets, bins=30, histtype="stepfilled")
@@ -110,6 +131,18 @@ plt.show()
 #
 # A median is learned from data. It must come from the training customers, and then be applied
 # unchanged to new ones, who may well arrive one at a time.
+#
+# `fillna` takes a value for each column. Notice that the flag has to be made while the gap is still
+# there:
+
+# %%
+toy = pd.DataFrame({"age": [30, np.nan, 50], "rooms": [2, 3, np.nan]})
+print(toy.fillna({"age": 41, "rooms": 2}))
+print("Age was missing:", toy["age"].isna().tolist())
+
+# %% [markdown]
+# scikit-learn's [imputers](https://scikit-learn.org/stable/modules/impute.html) do the same inside
+# a pipeline.
 #
 # **Your task.** Write `fill_gaps(train, new)`. Both are DataFrames with the same numeric columns,
 # among them `satisfaction`. Return `new` with each gap filled by that column's median in `train`,
@@ -133,6 +166,13 @@ ready = fill_gaps(numbers[:800].copy(), numbers[800:].copy())
 assert ready.shape == (200, numbers.shape[1] + 1), "Return the rows of `new`, with one more column."
 assert ready.notna().all(axis=None), "Some gaps are left."
 print(int(ready["satisfaction_missing"].sum()), "of the 200 new customers skipped the survey")
+old = pd.DataFrame({"satisfaction": [2.0, 7, 8, np.nan], "orders": [1.0, 2, 30, 4]})
+recent = pd.DataFrame({"satisfaction": [np.nan, 3, 10], "orders": [50.0, np.nan, 70]})
+same_as_solution(
+    fill_gaps(old, recent),
+    "Fill with the medians of `train` alone, and flag the rows in which `satisfaction` was "
+    "missing.",
+)
 
 # %% [markdown]
 # ## 3. Transform, and make new features
@@ -140,6 +180,20 @@ print(int(ready["satisfaction_missing"].sum()), "of the 200 new customers skippe
 # A linear model can only add up its columns, each with a weight. It cannot divide one by another,
 # or notice that two things matter only together, unless you make that column for it. A logarithm
 # helps too: it pulls in a long tail, so that a few big spenders do not decide the weight.
+#
+# Arithmetic on columns works row by row. To combine two conditions, use `&`, with brackets around
+# each:
+
+# %%
+toy = pd.DataFrame({"euros": [10, 100, 1000], "items": [2, 4, 50]})
+toy.assign(
+    log_euros=np.log(toy["euros"]),
+    euros_per_item=toy["euros"] / toy["items"],
+    few_but_dear=(toy["items"] < 5) & (toy["euros"] > 50),
+)
+
+# %% [markdown]
+# Each tenfold step in euros became an equal step in the logarithm.
 #
 # **Your task.** Write `add_features(customers)`, which returns the DataFrame with all its columns
 # and these three more. Where `avg_basket_eur` is missing, so is `log_basket`. The other inputs have
@@ -169,6 +223,18 @@ def add_features(customers):
 richer = add_features(X_all.copy())
 assert richer.shape == (len(X_all), X_all.shape[1] + 3), "Keep every row and column; add three."
 print("Churn rate by", y.groupby(richer["new_bargain_hunter"]).mean().round(2).to_string())
+on_the_edge = X_all[:4].assign(
+    tenure_months=[3.0, 12, 5, 40],
+    discount_share=[0.6, 0.6, 0.4, 0.1],
+    orders_last_90d=[0, 4, 9, 1],
+    support_tickets=[2, 1, 0, 3],
+    avg_basket_eur=[20.0, np.nan, 5, 80],
+)
+same_as_solution(
+    add_features(on_the_edge)[["log_basket", "tickets_per_order", "new_bargain_hunter"]],
+    "Follow the table to the letter. A tenure of exactly 12, or a share of exactly 0.4, "
+    "does not count.",
+)
 
 # %% [markdown]
 # ## 4. Encode and scale, in one object
@@ -189,6 +255,18 @@ print("Churn rate by", y.groupby(richer["new_bargain_hunter"]).mean().round(2).t
 #     ("another name", other_step, other_columns),
 # ])
 # ```
+#
+# Here is each step alone. It is fitted on three customers, and applied to two new ones:
+
+# %%
+toy_encoder = OneHotEncoder(handle_unknown="ignore").fit([["card"], ["paypal"], ["card"]])
+print(toy_encoder.transform([["paypal"], ["voucher"]]).toarray())
+print(StandardScaler().fit([[10], [20], [30]]).transform([[20], [40]]).round(2))
+
+# %% [markdown]
+# The unseen voucher became all zeros, and the mean of 20 became 0. The guide has more on
+# [preprocessing](https://scikit-learn.org/stable/modules/preprocessing.html) and on [combining
+# steps](https://scikit-learn.org/stable/modules/compose.html).
 #
 # **Your task.** Write `make_preprocessor(numeric, text)`, which takes two lists of column names
 # and returns an **unfitted** transformer. It fills the `numeric` columns with their medians and
@@ -212,6 +290,15 @@ def make_preprocessor(numeric, text):
 preprocessor = make_preprocessor(["tenure_months", "satisfaction"], ["plan"]).fit(X_all[:800])
 matrix = preprocessor.transform(X_all[800:])
 assert matrix.shape == (200, 5), "Two numbers and three plans make five columns."
+newcomers = X_all[800:802].assign(satisfaction=[np.nan, 4], plan=["plus", "family"])
+prepared = preprocessor.transform(newcomers)
+prepared = prepared.toarray() if hasattr(prepared, "toarray") else np.asarray(prepared, float)
+same_as_solution(
+    np.sort(prepared, axis=1),
+    "These are two new customers, each with their values sorted. Fill with the median, then "
+    "standardise. An unseen plan becomes zeros.",
+    within=2e-3,
+)
 
 # %% [markdown]
 # ## 5. Too good to be true
@@ -225,6 +312,14 @@ assert matrix.shape == (200, 5), "Two numbers and three plans make five columns.
 # are perfect separation. People are hard to predict, so one column near perfection needs
 # explaining.
 #
+# Here are three columns for the same two stayers and two leavers:
+
+# %%
+toy_columns = {"higher for leavers": [1, 2, 8, 9], "lower": [9, 8, 2, 1], "no signal": [1, 9, 4, 5]}
+for toy_name, toy_values in toy_columns.items():
+    print(f"{toy_name}: AUC {roc_auc_score([0, 0, 1, 1], toy_values)}")
+
+# %% [markdown]
 # **Your task.** Write `column_strengths(X, y)`. For each numeric column of `X`, compute
 # `auc = roc_auc_score(labels, values)` on the rows where **that column** is not missing. Its
 # strength is the larger of `auc` and `1 - auc`. Skip the text columns. Return a dict or a Series
@@ -248,8 +343,15 @@ def column_strengths(X, y):
 strongest = pd.Series(column_strengths(X_all.copy(), y)).sort_values(ascending=False)
 assert len(strongest) == 9, "There are nine numeric columns."
 print(strongest.round(2).to_string())
+same_as_solution(
+    strongest,
+    "Score each column on the rows where that column is known, and take the larger of `auc` "
+    "and 1 − `auc`.",
+)
 
 # %% [markdown]
+# ### Which column must go?
+#
 # **Question (2 points).** Which column must no model use, and why? Argue from the table of columns
 # at the top, not from its strength alone. What would cross-validation report if you kept it, and
 # what would happen when the shop used the model on its current customers?
@@ -260,9 +362,12 @@ print(strongest.round(2).to_string())
 # score, because the held-out rows carry the same giveaway. Current customers have had no such
 # emails, so the model would say that almost all of them stay.
 #
-# Rubric, 0.5 each: names `winback_emails`; says that it is recorded after the outcome (strength
-# alone is no proof); cross-validation would look very good and cannot reveal it; in use the model
-# would miss the leavers.
+# Rubric:
+#
+# - [0.5] Names `winback_emails`.
+# - [0.5] Says that it is recorded after the outcome. Its strength alone is no proof.
+# - [0.5] Says that cross-validation would look very good, and cannot reveal it.
+# - [0.5] Says that in use the model would miss the leavers.
 
 # %% [markdown]
 # ## 6. Evaluate honestly
@@ -274,6 +379,18 @@ print(strongest.round(2).to_string())
 #
 # Only one customer in five leaves, so we score by the **F1** of the churn class, which is high only
 # if the model finds most leavers and raises few false alarms.
+#
+# Here is the pattern, with one column and a poor model. The imputer is inside the pipeline, so each
+# fold learns its own:
+
+# %%
+toy_prepare = ColumnTransformer([("fill", SimpleImputer(), ["days_since_last_order"])])
+toy_model = make_pipeline(toy_prepare, LogisticRegression())
+cross_val_score(toy_model, X_all, y, cv=2, scoring="recall").round(2)
+
+# %% [markdown]
+# The guide explains this leak under [common
+# pitfalls](https://scikit-learn.org/stable/common_pitfalls.html).
 #
 # **Your task.** Write `evaluate_churn(X, y, cv)`, which returns the F1 of the churn class for each
 # fold of the splitter `cv`, in order, not rounded, as an array or a list. `X` has the eleven
@@ -308,10 +425,12 @@ def evaluate_churn(X, y, cv):
 
 
 # %% test="evaluate_churn"
-fold_f1 = np.asarray(evaluate_churn(X.copy(), y.copy(), cv), dtype=float)
-assert fold_f1.shape == (5,), "Return one score for each fold."
+four_folds = StratifiedKFold(4, shuffle=True, random_state=42)
+fold_f1 = np.asarray(evaluate_churn(X.copy(), y.copy(), four_folds), dtype=float)
+assert fold_f1.shape == (4,), "Return one score for each fold of `cv`, which has four here."
 assert ((fold_f1 >= 0) & (fold_f1 <= 1)).all(), "F1 lies between 0 and 1."
 print(f"F1 {fold_f1.mean():.3f} ± {fold_f1.std():.3f}; by fold:", fold_f1.round(3))
+assert fold_f1.mean() < 0.76, "No honest F1 is this high. Is it accuracy, or a training score?"
 
 # %% [markdown]
 # ## 7. Hand over a model
@@ -352,3 +471,6 @@ predicted = np.asarray(fitted.predict(X_all[800:].assign(winback_emails=0)))
 assert predicted.shape == (200,), "Predict one label for each customer."
 assert set(predicted) <= {0, 1}, "Predict 0 or 1."
 print(f"F1 on 200 held-out customers: {f1_score(y[800:], predicted):.3f}")
+with_emails = np.asarray(fitted.predict(X_all[800:].assign(winback_emails=3)))
+assert (with_emails == predicted).all(), "The model uses a column that is known only afterwards."
+assert f1_score(y[800:], predicted) > 0.4, "This is close to the baseline. Use more of the columns."

@@ -25,7 +25,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 sales = pd.read_csv("demand.csv", parse_dates=["date"])
+print(sales.tail(3))
 
+# %% picture=true
 fig, ax = plt.subplots(figsize=(9, 2.8))
 ax.plot(sales["date"], sales["units"], linewidth=0.7)
 on_offer = sales[sales["promo"] == 1]
@@ -33,7 +35,6 @@ ax.plot(on_offer["date"], on_offer["units"], ".", markersize=4, label="Promotion
 ax.set(ylabel="Units sold", ylim=(0, None), title="Daily sales")
 ax.legend(loc="upper left")
 plt.show()
-print(sales.tail(3))
 
 # %% [markdown]
 # There is one row a day, in order, with no gaps. `price_eur`, `promo` and `holiday` are planned, so
@@ -45,6 +46,19 @@ print(sales.tail(3))
 # The **seasonal naive** forecast says that every Monday will be like the last Monday, every Tuesday
 # like the last Tuesday, and so on. It costs nothing, and it is often hard to beat.
 #
+# Here it forecasts the last two weeks. It has the weekly rhythm, and knows nothing else:
+
+# %% picture=true
+recent = sales["units"].to_numpy()[-35:]
+plt.figure(figsize=(8, 2.6))
+plt.axvspan(-7.5, -0.5, color="0.9", label="The week that is copied")
+plt.plot(range(-21, 14), recent, "k.-", label="Sold")
+plt.plot(range(14), [*recent[14:21], *recent[14:21]], "C1s--", markersize=4, label="Forecast")
+plt.gca().set(xlabel="Days from the start of the forecast", ylabel="Units", ylim=(0, None))
+plt.legend(loc="lower left", ncols=3)
+plt.show()
+
+# %% [markdown]
 # **Your task.** Write `seasonal_naive(units, horizon)`. `units` is a Series of at least seven past
 # days, oldest first. Return an array or a list for the next `horizon` days, which repeats the last
 # seven days as often as needed. `horizon` is 1 or more, and need not be a whole number of weeks.
@@ -62,6 +76,10 @@ def seasonal_naive(units, horizon):
 # %% test="seasonal_naive"
 toy = pd.Series([90, 1, 2, 3, 4, 5, 6, 7])
 assert list(seasonal_naive(toy, 9)) == [1, 2, 3, 4, 5, 6, 7, 1, 2]
+same_as_solution(
+    [seasonal_naive(pd.Series(np.arange(17) ** 2), horizon) for horizon in (3, 16)],
+    "Repeat the last seven days in order, and return exactly `horizon` values.",
+)
 
 # %% [markdown]
 # ## 2. Is it any good?
@@ -70,6 +88,20 @@ assert list(seasonal_naive(toy, 9)) == [1, 2, 3, 4, 5, 6, 7, 1, 2]
 # superb for milk and hopeless for saffron, so divide it by the naive forecast's MAE on the same
 # days. Below 1, the model earns its keep.
 #
+# Take the size of each miss before you average, or the misses cancel:
+
+# %%
+toy_misses = np.array([100, 120, 90]) - np.array([110, 105, 95])
+print(
+    "Misses",
+    toy_misses,
+    "have a mean of",
+    toy_misses.mean(),
+    "and an MAE of",
+    np.abs(toy_misses).mean(),
+)
+
+# %% [markdown]
 # **Your task.** Write `relative_mae(actual, predicted, naive)`, which takes three NumPy arrays of
 # one length and returns the MAE of `predicted` divided by the MAE of `naive`. The naive forecast is
 # never perfect.
@@ -86,6 +118,10 @@ def relative_mae(actual, predicted, naive):
 # %% test="relative_mae"
 ratio = relative_mae(np.array([100, 120]), np.array([104, 118]), np.array([90, 122]))
 assert np.isclose(ratio, 0.5), "The MAEs are 3 and 6."
+same_as_solution(
+    relative_mae(np.array([50.0, 80, 20]), np.array([59.0, 78, 21]), np.array([40.0, 85, 23])),
+    "Take each forecast's mean absolute error first, and then divide.",
+)
 
 # %% [markdown]
 # ## 3. Features from the past
@@ -97,6 +133,19 @@ assert np.isclose(ratio, 0.5), "The MAEs are 3 and 6."
 # `units.rolling(3).mean()` averages three rows, and the last of them is **the row itself**. Used as
 # it is, that feature holds a third of the answer.
 #
+# Look at the row with 90. The lag knows nothing of it, and the rolling mean does:
+
+# %%
+toy_units = pd.Series([10, 20, 30, 90, 40])
+pd.DataFrame(
+    {
+        "units": toy_units,
+        "shift(1)": toy_units.shift(1),
+        "rolling(2).mean()": toy_units.rolling(2).mean(),
+    }
+)
+
+# %% [markdown]
 # **Your task.** Write `past_mean(units, window)`. `units` is a Series. Return a Series or an array
 # of the same length, whose value for each day is the mean of the `window` days before it, and NaN
 # where fewer than `window` days came before.
@@ -113,12 +162,35 @@ def past_mean(units, window):
 # %% test="past_mean"
 means = np.asarray(past_mean(pd.Series([10, 20, 60, 0]), 2), dtype=float)
 assert np.allclose(means, [np.nan, np.nan, 15, 40], equal_nan=True)
+same_as_solution(
+    past_mean(pd.Series([4, 8, 3, 9, 30, 1]), 3),
+    "Average the `window` days before each day, and give NaN until there are that many.",
+)
 
 # %% [markdown]
+# ### A table of features
+#
 # The future has quieter ways in. A centred window reaches forwards. `bfill()` copies a later value
 # into an earlier gap. The mean of all Mondays includes the Mondays still to come, and so does
 # scaling `units` by the mean of the whole series. One test finds them all: **if sales from day t
 # onwards had been different, would row t change?** It must not.
+#
+# Here is that test on two features. We change the last day's sales, and look at the first rows:
+
+# %%
+for toy_units in (pd.Series([10, 20, 30, 40]), pd.Series([10, 20, 30, 400])):
+    toy_lag = toy_units.shift(1)
+    print(
+        "Lag:",
+        toy_lag.tolist(),
+        " lag / overall mean:",
+        (toy_lag / toy_units.mean()).round(2).tolist(),
+    )
+
+# %% [markdown]
+# The plain lag stays as it was. The scaled one has changed in the past, so it leaks. scikit-learn
+# has a longer [example with lagged
+# features](https://scikit-learn.org/stable/auto_examples/applications/plot_time_series_lagged_features.html).
 #
 # **Your task.** Write `make_features(sales)`, which takes a table like the one above and returns a
 # DataFrame of numeric or boolean features, with one row for each row of `sales`, in order. NaN is
@@ -147,6 +219,19 @@ features = make_features(sales.copy())
 assert isinstance(features, pd.DataFrame), "Return a DataFrame."
 assert len(features) == len(sales), "Return one row for each day."
 print(features.tail(3))
+kinds = {pd.api.types.infer_dtype(column) for _, column in features.items()}
+assert not kinds & {"datetime64", "date", "string"}, (
+    "Turn dates and text into numbers, or leave them out."
+)
+other_sales = sales["units"].to_numpy()[::-1] + 50  # from day 200 on
+changed = sales.assign(units=sales["units"].mask(sales.index >= 200, other_sales))
+before, after = (
+    f.astype(object).where(f.notna(), np.nan).to_numpy(float)
+    for f in (features, make_features(changed))
+)
+moved = ~np.isclose(before, after, equal_nan=True).all(axis=1)
+assert not moved[:201].any(), "A row changes with the sales of its own day, or of later ones."
+assert moved.any(), "At least one feature must use past `units`."
 
 # %% [markdown]
 # ## 4. Why shuffling fails
@@ -158,7 +243,7 @@ print(features.tail(3))
 # This is called a **backtest**. Below, one model is scored both ways. It predicts the mean of the
 # five training days nearest in time, so it is good at holes and knows nothing about the future.
 
-# %%
+# %% picture=true
 day = np.arange(len(sales)).reshape(-1, 1)
 splitters = {
     "Shuffled folds": KFold(5, shuffle=True, random_state=42),
@@ -178,6 +263,18 @@ axes[0].set(ylabel="Fold", yticks=range(5), yticklabels=range(1, 6))
 plt.show()
 
 # %% [markdown]
+# Shuffling makes the same model look better and steadier than it is.
+#
+# Here is the splitter on ten days:
+
+# %%
+for toy_train, toy_held_out in TimeSeriesSplit(n_splits=3, test_size=2).split(np.arange(10)):
+    print("Trained on days", toy_train, "and scored on", toy_held_out)
+
+# %% [markdown]
+# Each model has seen only days before its block. The guide has more on [splitting time
+# series](https://scikit-learn.org/stable/modules/cross_validation.html).
+#
 # **Your task.** Write `backtest(model, X, y)`. Score the scikit-learn regressor `model` on the
 # folds of `TimeSeriesSplit(n_splits=4, test_size=28)`, fitting it afresh for each. Return the four
 # MAEs, oldest first, as **positive** numbers in an array or a list. The rows of the DataFrame `X`
@@ -202,8 +299,15 @@ maes = np.asarray(backtest(LinearRegression(), planned, sales["units"]), dtype=f
 assert maes.shape == (4,), "Return one MAE for each fold."
 assert (maes > 0).all(), "An MAE is positive."
 print(f"From the plans alone: MAE {maes.mean():.1f} ± {maes.std():.1f}; by fold:", maes.round(1))
+same_as_solution(
+    maes,
+    "Use the splitter in the task, and take each block's MAE from a model fitted on all the "
+    "days before it.",
+)
 
 # %% [markdown]
+# ### Which error is honest?
+#
 # **Question (2 points).** A colleague's model has an MAE of 12 on shuffled folds and 19 under
 # `TimeSeriesSplit`. They want to report 12, "because every row's features use only past sales".
 # Which figure should the buyers get, and why do honest features not rescue the other? What else
@@ -216,8 +320,12 @@ print(f"From the plans alone: MAE {maes.mean():.1f} ± {maes.std():.1f}; by fold
 # honest, but the training set is not. I would add the spread across folds, and the seasonal naive
 # forecast's MAE on the same days.
 #
-# Rubric, 0.5 each: reports 19, as the test that matches use; shuffling trains on later or
-# neighbouring days, whatever the features; gives the spread; compares with a naive baseline.
+# Rubric:
+#
+# - [0.5] Reports 19, because that test matches real use.
+# - [0.5] Says that shuffling trains on later or neighbouring days, whatever the features.
+# - [0.5] Would give the spread across folds.
+# - [0.5] Would compare with a naive baseline.
 
 # %% [markdown]
 # ## 5. Four weeks ahead
@@ -236,6 +344,17 @@ print(f"From the plans alone: MAE {maes.mean():.1f} ± {maes.std():.1f}; by fold
 #   predictions back with `np.exp`.
 #
 # Choose by backtesting, and then fit on **all** of the history: the latest days matter most.
+#
+# To turn dates into such columns:
+
+# %%
+toy_dates = pd.Series(pd.to_datetime(["2025-01-03", "2025-04-05", "2025-07-04"]))
+toy_wave = np.sin(2 * np.pi * toy_dates.dt.day_of_year / 365.25).round(2)
+pd.get_dummies(toy_dates.dt.day_name()).assign(wave=toy_wave)
+
+# %% [markdown]
+# `get_dummies` makes columns only for the values that it sees, so make them for `history` and
+# `future` together.
 #
 # **Your task.** Write `forecast(history, future)`. `history` is like `sales`, and covers two years
 # or more. `future` has the next 28 days, with every column but `units`. Return 28 predictions, in
@@ -273,3 +392,6 @@ for name, values, style in (("Yours", predicted, "-"), ("Seasonal naive", repeat
 ax.set(xlabel="Days ahead", ylabel="Units", ylim=(0, None), title="The last four weeks")
 ax.legend(loc="lower left", ncols=3)
 plt.show()
+assert mean_absolute_error(ahead["units"], predicted) < mean_absolute_error(
+    ahead["units"], repeated
+), "On these four weeks, this is no better than repeating the last week. Is it in units?"

@@ -24,7 +24,8 @@
 # joblib saves a *pickle*. Loading a pickle can run any code, so load only files that you trust, and
 # with the library versions that wrote them. Whatever the format, **save the preparation with the
 # model**. Ours is a logistic regression, refitted on all the training customers, and simple enough
-# to save as plain numbers.
+# to save as plain numbers. The guide compares the
+# [ways to save a model](https://scikit-learn.org/stable/model_persistence.html).
 
 # %%
 import hashlib
@@ -66,6 +67,22 @@ saved.round(2)
 # *gap*, which the model was trained to handle, from a field that is not there at all, which
 # suggests that the sender has changed.
 #
+# Python makes these cases easy to confuse:
+
+# %%
+toy_record = {"age": None, "height": float("nan"), "rooms": "3"}
+print(
+    "get() cannot tell a gap from an absent field:", toy_record.get("age"), toy_record.get("pets")
+)
+print("`in` can:", "age" in toy_record, "pets" in toy_record)
+print(
+    "NaN is neither inside a range nor outside:",
+    0 <= toy_record["height"] <= 3,
+    toy_record["height"] > 3,
+)
+print("Text is not a number:", isinstance(toy_record["rooms"], (int, float)))
+
+# %% [markdown]
 # **Your task.** Write `faulty_fields(record, limits)`. `record` is a dict from field names to plain
 # Python values, and `limits` is a dict from each required field to its `(lowest, highest)`. Return
 # the names of the required fields that are at fault, as a list or a set, in any order:
@@ -98,6 +115,20 @@ limits = {"satisfaction": (1, 10), "support_tickets": (0, 50), "discount_share":
 sound = {"satisfaction": None, "support_tickets": 2, "discount_share": 0.3, "plan": "plus"}
 assert len(faulty_fields(sound, limits)) == 0, "A gap and an extra field are both fine."
 assert set(faulty_fields({"satisfaction": 85, "support_tickets": "2"}, limits)) == set(limits)
+ranges = dict.fromkeys(["low", "high", "nan", "under", "over", "text", "empty", "absent"], (0, 10))
+request = {
+    "low": 0,
+    "high": 10.0,
+    "nan": float("nan"),
+    "under": -0.5,
+    "over": 10.5,
+    "text": "3",
+    "empty": "",
+}
+same_as_solution(
+    sorted(faulty_fields(request, ranges)),
+    "Both limits are allowed, and so is NaN. Text and absent fields are at fault.",
+)
 
 # %% [markdown]
 # ## 2. The same answer, alone or in a crowd
@@ -106,6 +137,16 @@ assert set(faulty_fields({"satisfaction": 85, "support_tickets": "2"}, limits)) 
 # must not depend on who else is in the batch.** It will if you fill gaps or scale with the batch's
 # own statistics. Any such difference between training and service is called *training-serving
 # skew*, and it raises no error.
+#
+# Here the same €60 basket is standardised in two batches, each by its own mean and spread:
+
+# %%
+for toy_batch in (np.array([60, 20, 25]), np.array([60, 90, 120])):
+    print(f"In {toy_batch}, it becomes {(toy_batch[0] - toy_batch.mean()) / toy_batch.std():+.2f}")
+
+# %% [markdown]
+# It is large in one and small in the other. The guide calls this [inconsistent
+# preprocessing](https://scikit-learn.org/stable/common_pitfalls.html).
 #
 # **Your task.** Write `predict_churn(saved, intercept, table)`. `saved` is like the DataFrame
 # above, with a row for each feature. `table` is a DataFrame of one or more customers. Its columns
@@ -138,6 +179,20 @@ served = np.asarray(predict_churn(saved, intercept, live.copy()))
 assert np.allclose(served, pipeline.predict_proba(live)[:, 1]), "It should match the pipeline."
 assert np.allclose(predict_churn(saved, intercept, live[:1].copy()), served[0]), "Alone, too."
 print(f"Mean probability of churn in the later month: {served.mean():.3f}")
+backwards = live[:5].iloc[:, ::-1].assign(balance=-1.0)
+assert np.allclose(predict_churn(saved, intercept, backwards), served[:5]), (
+    "Pick the columns by name, and ignore the others."
+)
+for fault, bad in {
+    "an absent column": live[:5].drop(columns="satisfaction"),
+    "a negative value": live[:5].assign(satisfaction=-1.0),
+    "an infinite value": live[:5].assign(satisfaction=np.inf),
+}.items():
+    try:
+        predict_churn(saved, intercept, bad)
+    except ValueError:
+        continue
+    raise AssertionError(f"Raise `ValueError` for {fault}.")
 
 # %% [markdown]
 # ## 3. Has the world moved?
@@ -147,7 +202,7 @@ print(f"Mean probability of churn in the later month: {served.mean():.3f}")
 # **Concept drift** is a change in what they mean for the outcome, as when a rival opens; only fresh
 # labels can show that.
 
-# %%
+# %% picture=true
 fig, axes = plt.subplots(1, 2, figsize=(8, 2.5))
 for ax, name in zip(axes, ["avg_basket_eur", "tenure_months"], strict=True):
     for label, table in {"Training": X, "Later month": live}.items():
@@ -166,6 +221,15 @@ plt.show()
 #
 # By a common rule of thumb, below 0.1 is stable, and above 0.25 is a large shift.
 #
+# With four bins, each holds a quarter of the training values. If the live values have moved
+# upwards, the outer bins add the most:
+
+# %%
+toy_before, toy_after = np.full(4, 0.25), np.array([0.1, 0.2, 0.3, 0.4])
+toy_terms = (toy_after - toy_before) * np.log(toy_after / toy_before)
+print("By bin:", toy_terms.round(3), " PSI:", toy_terms.sum().round(3))
+
+# %% [markdown]
 # **Your task.** Write `stability_index(training, live, bins)`, for two arrays with no gaps. The
 # inner edges are `np.quantile(training, q)` for q = 1/`bins`, 2/`bins`, ..., (`bins` − 1)/`bins`.
 # The first and last bins are open-ended, so that every value is in a bin, and no value lies on an
@@ -192,6 +256,11 @@ assert np.isclose(halves, 0.2747, atol=1e-4), "The shares go from (1/2, 1/2) to 
 for name in ["avg_basket_eur", "tenure_months"]:
     index = stability_index(X[name].dropna().to_numpy(), live[name].dropna().to_numpy(), 10)
     print(f"{name}: PSI {index:.3f}")
+same_as_solution(
+    stability_index(np.arange(12.0) ** 2, np.array([10.0, 20, 40, 50, 100, 300, 500]), 4),
+    "Take the edges from the training quantiles, leave the outer bins open, and count an "
+    "empty bin as 0.0001.",
+)
 
 # %% [markdown]
 # ## 4. An alarm that seldom cries wolf
@@ -204,6 +273,15 @@ for name in ["avg_basket_eur", "tenure_months"]:
 # With enough rows, even a harmless shift is significant. Let the test say *whether* a column moved,
 # and the PSI *how far*.
 #
+# Here is one sample against another of its kind, and against one with the same centre and a wider
+# spread:
+
+# %%
+toy_old, toy_new = np.random.default_rng(0).normal(size=(2, 100))
+print(f"The same kind: p = {ks_2samp(toy_old, toy_new).pvalue:.4f}")
+print(f"Wider:         p = {ks_2samp(toy_old, 3 * toy_new).pvalue:.4f}")
+
+# %% [markdown]
 # **Your task.** Write `drifted_columns(training, live, alpha)`, for two numeric DataFrames with the
 # same columns. Drop each column's own gaps, and compare its two samples with `ks_2samp` (two-sided,
 # its default). Return the names whose p-value is below `alpha` divided by the number of columns, as
@@ -224,6 +302,14 @@ def drifted_columns(training, live, alpha):
 moved = drifted_columns(X, live, 0.05)
 assert "avg_basket_eur" in moved and "tenure_months" not in moved, "Compare with the figure."
 print("Drifted:", sorted(moved))
+even = np.linspace(0, 1, 100)
+then = pd.DataFrame(dict.fromkeys(["same", "a little", "moved", "wider", "gappy"], even))
+now = then.assign(**{"a little": even + 0.205, "moved": even + 0.5, "wider": 4 * even - 1.5})
+now["gappy"] = (now["gappy"] + 2).where(now.index % 20 == 0)
+same_as_solution(
+    sorted(drifted_columns(then, now, 0.05)),
+    "Drop each column's own gaps, use the KS test, and divide `alpha` by the number of columns.",
+)
 
 # %% [markdown]
 # An alarm is a reason to look, not yet to retrain: the cause may be a broken data feed. If you do
@@ -244,6 +330,17 @@ print("Drifted:", sorted(moved))
 # When groups leave at different rates, no useful model can make all three equal. Which one matters
 # is a judgement about who is harmed. Keep the counts in view, too: a recall from ten leavers is
 # mostly noise.
+#
+# The mean of 0s and 1s is a share, and `groupby` takes it for each group. Here it is the share of
+# parcels that were late:
+
+# %%
+toy_late = pd.Series([1, 0, 0, 1, 1, 0])
+toy_late.groupby(pd.Series(["north", "north", "north", "south", "south", "west"])).mean()
+
+# %% [markdown]
+# The guide defines [recall and its
+# relatives](https://scikit-learn.org/stable/modules/model_evaluation.html).
 #
 # **Your task.** Write `group_report(left, flagged, groups)`, for three Series with the same index.
 # The first two hold 0 and 1, and the third holds text. Return a DataFrame indexed by group, in any
@@ -269,6 +366,11 @@ def group_report(left, flagged, groups):
 by_age = group_report(offers["churn"], offers["flagged"], offers["age_group"])
 assert set(by_age.columns) == {"flagged", "recall", "false_alarms", "leavers"}
 assert set(by_age.index) == set(offers["age_group"]), "Index the table by group."
+went, marked = pd.Series([1, 1, 1, 0, 0, 0, 0, 1]), pd.Series([1, 0, 0, 1, 0, 1, 0, 1])
+same_as_solution(
+    group_report(went, marked, pd.Series(list("aaaaabbc"))),
+    "Each rate has its own denominator within the group. A share of nobody is NaN.",
+)
 by_age.round(2)
 
 # %% [markdown]
@@ -283,6 +385,17 @@ by_age.round(2)
 # from the data. For bytes `key` and `message`, it is
 # `hmac.new(key, message, hashlib.sha256).hexdigest()`.
 #
+# Change the key, or one letter of the address, and the hash has nothing in common with the first:
+
+# %%
+for toy_key, toy_text in [
+    (b"one", "ana@example.org"),
+    (b"two", "ana@example.org"),
+    (b"one", "Ana@example.org"),
+]:
+    print(toy_key, toy_text, hmac.new(toy_key, toy_text.encode(), hashlib.sha256).hexdigest()[:16])
+
+# %% [markdown]
 # **Your task.** Write `pseudonymise(table, key, keep)`. The DataFrame `table` has a column `email`,
 # with no gaps; `key` is bytes; and `keep` is a list of other columns. Return a new DataFrame with
 # the same rows in the same order, and only the columns in `keep` and a new one, `customer`. That is
@@ -304,6 +417,14 @@ def pseudonymise(table, key, keep):
 shared = pseudonymise(offers.copy(), b"for this lab only", ["age", "postcode", "churn"])
 assert set(shared.columns) == {"customer", "age", "postcode", "churn"}
 assert shared["customer"].nunique() == len(offers), "Each address gets its own pseudonym."
+twice = pd.DataFrame(
+    {"email": [" Ana@Example.org ", "ana@example.org"], "age": [31, 31], "plan": "plus"}
+)
+hidden = pseudonymise(twice, b"a key", ["age"])
+assert not any("@" in str(label) for label in hidden.index), "Keep addresses out of the index too."
+same_as_solution(
+    hidden, "Strip the address and put it in lower case before you hash it with the key."
+)
 shared.head(3)
 
 # %% [markdown]
@@ -315,6 +436,13 @@ shared.head(3)
 # groups, make bigger crowds. Even that is no guarantee: if everyone in your crowd left, then so did
 # you.
 #
+# These five people form three crowds. With *k* = 2, two of the five rows are exposed:
+
+# %%
+toy = pd.DataFrame({"age": [30, 30, 30, 30, 70], "town": ["Vigo", "Vigo", "Vigo", "Lugo", "Vigo"]})
+toy.value_counts()
+
+# %% [markdown]
 # **Your task.** Write `exposed_share(table, columns, k)`. Return the share of the **rows**, from 0
 # to 1, whose combination of values in the list `columns` occurs fewer than `k` times in the table.
 # A gap (NaN) is a value like any other: read about `dropna` in `groupby`.
@@ -333,8 +461,16 @@ def exposed_share(table, columns, k):
 assert np.isclose(exposed_share(pd.DataFrame({"age": [30, 30, 30, 41]}), ["age"], 2), 0.25)
 for known in (["age", "postcode"], ["age_group", "postcode"], ["age_group", "plan"]):
     print(f"{known}: {exposed_share(offers, known, 5):.0%} are in a crowd of fewer than five")
+people = pd.DataFrame({"age": [30, 30, 30, 41, 41, np.nan, np.nan, 30], "plan": list("aaaaaaab")})
+same_as_solution(
+    [exposed_share(people, ["age", "plan"], k) for k in (2, 3)],
+    "Count the rows whose combination occurs fewer than `k` times. Rows with a gap form "
+    "crowds too.",
+)
 
 # %% [markdown]
+# ### A note to the manager
+#
 # **Question (3 points).** Write a short note to the manager, with a point on each of these. Use
 # your results.
 #
@@ -352,6 +488,9 @@ for known in (["age", "postcode"], ["age_group", "postcode"], ["age_group", "pla
 # 3. No. Age and postcode together single out nearly everyone, so it is still personal data. We
 #    should drop the postcode, group the ages, and share it only with those who need it.
 #
-# Rubric, 1 each: names the two drifted columns, and checks the cause or fresh labels before or as
-# well as retraining; finds the low recall of the oldest group, and ties the measure to a harm;
-# quasi-identifiers still expose people, with a remedy.
+# Rubric:
+#
+# - [1] Names the two drifted columns, and checks the cause or fresh labels before or as well as
+#   retraining.
+# - [1] Finds the low recall of the oldest group, and ties that measure to a harm.
+# - [1] Says that quasi-identifiers still expose people, and gives a remedy.

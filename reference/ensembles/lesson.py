@@ -50,6 +50,35 @@ def report(name, chances):
 # jumpiness (its *variance*) cancels. An error that they all share (*bias*) stays, so bagging helps
 # deep trees a lot, and a straight line hardly at all.
 #
+# Each grey line below is a deep tree, fitted to one bag of the same points. Their mean is calmer
+# than any of them:
+
+# %% picture=true
+sampler, grid = np.random.default_rng(0), np.linspace(0, 6, 200)[:, None]
+seen_x = sampler.uniform(0, 6, (40, 1))
+seen_y = np.sin(seen_x[:, 0]) + sampler.normal(0, 0.4, 40)
+curves = [
+    DecisionTreeRegressor().fit(seen_x[rows], seen_y[rows]).predict(grid)
+    for rows in sampler.integers(40, size=(25, 40))
+]
+plt.figure(figsize=(7, 2.6))
+plt.plot(grid, np.transpose(curves), color="0.85", linewidth=0.8)
+plt.plot(seen_x, seen_y, "k.")
+plt.plot(grid, np.mean(curves, axis=0), linewidth=2, label="Mean of 25 trees")
+plt.legend()
+plt.show()
+
+# %% [markdown]
+# A bag is just a list of row positions:
+
+# %%
+toy_bag = [0, 3, 3, 1, 0]
+X.iloc[toy_bag, :3]
+
+# %% [markdown]
+# The guide covers [bagging, forests, boosting and
+# stacking](https://scikit-learn.org/stable/modules/ensemble.html).
+#
 # **Your task.** Write `bagged_chances(model, X, y, bags, X_new)`. `model` is an unfitted
 # classifier, and `bags` is a list of arrays of row **positions** (as for `.iloc`), with repeats.
 # Fit a copy of the model to each bag, repeats included. Return an array with the mean of the
@@ -72,6 +101,10 @@ bagged = np.asarray(bagged_chances(clone(deep_tree), X, y, bags, X_valid))
 assert bagged.shape == (len(X_valid),), "Return one chance for each new row."
 report("One tree", deep_tree.fit(X, y).predict_proba(X_valid)[:, 1])
 report("Ten bagged trees", bagged)
+same_as_solution(
+    bagged_chances(GaussianNB(), X, y, bags[:3], X_valid[:5]),
+    "Fit a fresh copy to each bag, repeats included, and average the chances of class 1.",
+)
 
 # %% [markdown]
 # ## 2. Random forests
@@ -86,6 +119,13 @@ report("Ten bagged trees", bagged)
 # **out-of-bag** prediction: a held-out one, with no extra fitting. (Like shuffled folds, this needs
 # independent rows. It is too hopeful for a time series, or for repeated customers.)
 #
+# With six rows and three bags, row 2 would be predicted by the first and third trees:
+
+# %%
+for toy_bag in ([0, 0, 1, 3, 4, 4], [1, 2, 2, 3, 5, 5], [0, 1, 1, 4, 5, 5]):
+    print("The bag", toy_bag, "leaves out", sorted(set(range(6)) - set(toy_bag)))
+
+# %% [markdown]
 # **Your task.** Write `forest_scores(X, y, trees)`. Fit
 # `RandomForestClassifier(n_estimators=trees, oob_score=True, random_state=42)` to all the rows.
 # Return `(training_f1, out_of_bag_f1)`, both the F1 of the churn class. The first scores the
@@ -107,6 +147,12 @@ def forest_scores(X, y, trees):
 training_f1, out_of_bag_f1 = forest_scores(X, y, 25)
 assert 0 <= out_of_bag_f1 < training_f1 <= 1, "The training score comes first, and is higher."
 print(f"F1 on the training rows {training_f1:.3f}, out of bag {out_of_bag_f1:.3f}")
+same_as_solution(
+    (training_f1, out_of_bag_f1),
+    "Use the seeded forest in the task. Both scores are the F1 of the churn class, and "
+    "`oob_score_` is an accuracy.",
+    drift=0.08,
+)
 
 # %% [markdown]
 # ## 3. Gradient boosting
@@ -122,7 +168,7 @@ print(f"F1 on the training rows {training_f1:.3f}, out of bag {out_of_bag_f1:.3f
 # boosting. A classifier does the same with the log loss. Unlike a forest, **boosting does overfit
 # as you add trees**, so the number of rounds has to be chosen on held-out rows.
 
-# %%
+# %% picture=true
 rng = np.random.default_rng(0)
 hours = np.sort(rng.uniform(0, 24, 60))[:, None]
 orders = 20 - 10 * np.cos(hours[:, 0] * np.pi / 9) + rng.normal(0, 3, 60)
@@ -136,6 +182,19 @@ for ax, rounds, verdict in zip(axes, [1, 8, 120], ["too few", "enough", "too man
     ax.set(title=f"After round {rounds}: {verdict}", xlabel="Hour of the day")
 axes[0].set(ylabel="Orders (simulated)")
 plt.show()
+
+# %% [markdown]
+# After 120 rounds, the trees are chasing single points.
+#
+# Here is the first round in numbers, at a rate of 0.5:
+
+# %%
+toy_X, toy_y = [[1], [2], [3], [4]], np.array([10, 12, 20, 22])
+toy_residuals = toy_y - toy_y.mean()
+toy_step = DecisionTreeRegressor(max_depth=1).fit(toy_X, toy_residuals).predict(toy_X)
+print("Residuals of the mean:", toy_residuals)
+print("The tree predicts:    ", toy_step)
+print("What is left to learn:", toy_residuals - 0.5 * toy_step)
 
 # %% [markdown]
 # **Your task.** Write `boosted_predictions(X, y, X_new, rounds, rate)`, where `y` holds numbers.
@@ -163,6 +222,11 @@ for rounds in (0, 3, 12):
     guess = np.asarray(boosted_predictions(known[:700], mood[:700], known[700:], rounds, 0.3))
     assert guess.shape == (300,), "Return one prediction for each new row."
     print(f"{rounds:>2} rounds: satisfaction is off by {np.abs(guess - mood[700:]).mean():.2f}")
+same_as_solution(
+    [boosted_predictions(known[:700], mood[:700], known[700:704], n, 0.5) for n in (0, 3)],
+    "Start from the mean. Fit each tree to the latest residuals, and add `rate` times its "
+    "predictions.",
+)
 
 # %% [markdown]
 # In practice, use `HistGradientBoostingClassifier` or its regressor. They are quick, accept missing
@@ -175,6 +239,19 @@ for rounds in (0, 3, 12):
 # on those chances would trust it alone. The blender must see how the models do on rows **that they
 # were not fitted on**. Cross-validation gives every row such an *out-of-fold* chance.
 #
+# Here are a deep tree's chances for ten customers, both ways:
+
+# %%
+toy_X, toy_y = X[["discount_share"]].to_numpy()[:60], y[:60]
+toy_tree = DecisionTreeClassifier(random_state=0)
+print("Truth:           ", toy_y[:10].to_numpy(float))
+print("On training rows:", toy_tree.fit(toy_X, toy_y).predict_proba(toy_X)[:10, 1])
+print(
+    "Out of fold:     ",
+    cross_val_predict(toy_tree, toy_X, toy_y, cv=3, method="predict_proba")[:10, 1],
+)
+
+# %% [markdown]
 # **Your task.** Write `out_of_fold_chances(models, X, y, cv)`. `models` is a list of unfitted
 # classifiers, and the splitter `cv` holds out every row exactly once. Return an array with a row
 # for each row of `X`, in the same order, and a column for each model. Each entry is the chance from
@@ -199,6 +276,13 @@ cv = StratifiedKFold(5, shuffle=True, random_state=42)
 held_out = np.asarray(out_of_fold_chances(clone(base_models), X, y, cv))
 assert held_out.shape == (len(X), 2), "A row for each customer, and a column for each model."
 print("Out-of-fold AUC of each:", [round(roc_auc_score(y, column), 3) for column in held_out.T])
+two_models = [GaussianNB(), GaussianNB(priors=[0.5, 0.5])]
+three_folds = StratifiedKFold(3, shuffle=True, random_state=1)
+same_as_solution(
+    np.asarray(out_of_fold_chances(two_models, X, y, three_folds))[:5],
+    "These are the first five rows. Put each fold's chances of class 1 back at its own row "
+    "positions.",
+)
 
 # %% [markdown]
 # ## 5. The finished stack
@@ -207,6 +291,14 @@ print("Out-of-fold AUC of each:", [round(roc_auc_score(y, column), 3) for column
 # best base models that we can get, so we **refit each on all the training rows**. The blender stays
 # as it was trained, on the out-of-fold chances. scikit-learn's `StackingClassifier` does all this.
 #
+# The blender is an ordinary model whose columns are chances. Here the first base model is useful
+# and the second is not, and the weights show it:
+
+# %%
+toy_chances = [[0.1, 0.6], [0.2, 0.4], [0.3, 0.5], [0.7, 0.5], [0.8, 0.6], [0.9, 0.4]]
+LogisticRegression().fit(toy_chances, [0, 0, 0, 1, 1, 1]).coef_.round(2)
+
+# %% [markdown]
 # **Your task.** Write `stacked_chances(models, X, y, out_of_fold, X_new)`. `models` are unfitted,
 # and `out_of_fold` is a ready array like the one in section 4. Fit `LogisticRegression()` to that
 # array, as it is, as the blender. Return an array with the blender's chance for each row of
@@ -231,6 +323,13 @@ assert stacked.shape == (len(X_valid),), "Return one chance for each new row."
 for name, model in zip(["Tree", "Naive Bayes"], base_models, strict=True):
     report(name, clone(model).fit(X, y).predict_proba(X_valid)[:, 1])
 report("Stack", stacked)
+same_as_solution(
+    stacked_chances([GaussianNB()], X, y, ready[1][:, None] ** 2, X_valid[:5]),
+    "Fit the blender on the `out_of_fold` array that you are given, and refit the base "
+    "models on all the rows.",
+    within=1e-3,
+    drift=0.01,
+)
 
 # %% [markdown]
 # ## 6. Stopping in time
@@ -243,6 +342,19 @@ report("Stack", stacked)
 # **Early stopping** watches that validation loss. The curve is bumpy, so it waits for `patience`
 # epochs **in a row** without a new lowest loss. Then it stops, and goes back to the best epoch.
 #
+# With a patience of 3, this run survives the bump at epoch 3, stops at epoch 8, and keeps epoch 5:
+
+# %% picture=true
+plt.figure(figsize=(6, 2.6))
+plt.plot(0.15 + 0.75 * 0.72 ** np.arange(9), "--", color="grey", label="Training loss")
+plt.plot([0.95, 0.72, 0.6, 0.63, 0.52, 0.48, 0.51, 0.5, 0.55], "o-", label="Validation loss")
+plt.axvspan(5.5, 8.3, color="0.92", label="Patience runs out")
+plt.plot(5, 0.48, "C3*", markersize=16)
+plt.gca().set(xlabel="Epoch", ylabel="Loss", ylim=(0, 1.25))
+plt.legend(ncols=3, loc="upper center", fontsize="small")
+plt.show()
+
+# %% [markdown]
 # **Your task.** Write `early_stop(losses, patience)`. `losses` is a list of validation losses, for
 # epochs 0, 1, 2 and so on, and `patience` is at least 1. Return `(best, last)`. `last` is the epoch
 # that uses up the patience, or the final epoch if none does. `best` is the epoch with the lowest
@@ -267,6 +379,17 @@ def early_stop(losses, patience):
 bumpy = [0.9, 0.6, 0.7, 0.5, 0.6, 0.55, 0.4]
 assert tuple(early_stop(bumpy, 2)) == (3, 5), "Epochs 4 and 5 bring no new lowest loss."
 assert tuple(early_stop(bumpy, 3)) == (6, 6), "With more patience, training runs to the end."
+runs = {
+    "a tie": ([0.5, 0.6, 0.5, 0.7, 0.1], 3),
+    "a fall that is no new lowest": ([0.3, 0.9, 0.8, 0.7, 0.1], 2),
+    "never stops": ([0.5, 0.2, 0.3], 4),
+    "two bumps": ([0.9, 1.0, 0.5, 0.6, 0.4], 2),
+}
+same_as_solution(
+    {case: early_stop(*run) for case, run in runs.items()},
+    "Only a strictly lower loss than the lowest so far resets the patience. Return (best, "
+    "last), counted from 0.",
+)
 
 # %% [markdown]
 # ## 7. A deeper network
@@ -274,6 +397,17 @@ assert tuple(early_stop(bumpy, 3)) == (6, 6), "With more patience, training runs
 # With `early_stopping=True`, `MLPClassifier` sets aside some of its training rows and does much the
 # same, watching their accuracy. Those rows come from the **training** set: the epoch is a choice,
 # and a test set must not make choices. Unlike trees, networks also need standardised columns.
+#
+# The layers decide how many weights there are to learn. Our 700 rows would have to pin down:
+
+# %%
+for toy_layers in [(8,), (64, 64)]:
+    toy_sizes = np.array([8, *toy_layers, 1])  # eight columns in, one chance out
+    print(f"hidden_layer_sizes={toy_layers}: {(toy_sizes[:-1] + 1) @ toy_sizes[1:]} weights")
+
+# %% [markdown]
+# The guide has more on [neural
+# networks](https://scikit-learn.org/stable/modules/neural_networks_supervised.html).
 #
 # **Your task.** Write `deep_network(X, y)`, which returns a fitted pipeline of `StandardScaler()`
 # and an `MLPClassifier` with:
@@ -305,8 +439,22 @@ def deep_network(X, y):
 trained = deep_network(X, y)
 report("Network", trained.predict_proba(X_valid)[:, 1])
 print(f"It stopped after {trained[-1].n_iter_} of at most 200 epochs.")
+assert tuple(trained[-1].hidden_layer_sizes) == (32, 16), "Use layers of 32 and then 16 units."
+assert hasattr(trained[0], "transform"), "The pipeline starts with the scaler."
+assert trained[-1].random_state == 42, "Use the seed in the task."
+assert trained[-1].early_stopping, "Switch early stopping on."
+assert trained[-1].n_iter_no_change == 8, "The patience is 8."
+assert trained[-1].learning_rate_init == 0.01, "Use the learning rate in the task."
+same_as_solution(
+    trained.predict_proba(X_valid[:5])[:, 1],
+    "Compare each setting with the task, and fit the whole pipeline on all the rows given.",
+    within=1e-3,
+    drift=1,
+)
 
 # %% [markdown]
+# ### Three proposals
+#
 # **Question (3 points).** A colleague makes three proposals. Answer each in a sentence or two.
 #
 # 1. "More trees made the forest better, so let us boost for 10,000 rounds too."
@@ -325,6 +473,9 @@ print(f"It stopped after {trained[-1].n_iter_} of at most 200 epochs.")
 #    highest of several scores is too hopeful. Compare on shared, repeated folds, then score the
 #    choice once on a test set that played no part.
 #
-# Rubric, 1 each: averaging against fitting residuals, with rounds chosen on held-out rows;
-# in-sample chances reward overfitting; one split has no spread (0.5), and the score that made the
-# choice is optimistic (0.5).
+# Rubric:
+#
+# - [1] Contrasts averaging with fitting residuals, and chooses the rounds on held-out rows.
+# - [1] Says that chances for training rows reward the models that overfit.
+# - [0.5] Says that one split gives no spread.
+# - [0.5] Says that the score which made the choice is optimistic.

@@ -45,6 +45,17 @@ print(f"Accuracy: the model {np.mean(flagged == left):.1%}, 'all stay' {np.mean(
 # | **truly 0** | true negatives (TN) | false positives (FP): false alarms |
 # | **truly 1** | false negatives (FN): misses | true positives (TP) |
 #
+# To count one of the four, combine two comparisons with `&` and add up:
+
+# %%
+toy_true, toy_pred = np.array([1, 1, 1, 0, 0, 0, 0, 0]), np.array([1, 0, 0, 1, 0, 0, 0, 0])
+toy_missed = (toy_true == 1) & (toy_pred == 0)
+print(toy_missed, "makes", toy_missed.sum(), "misses")
+
+# %% [markdown]
+# The guide describes [every metric in this
+# lab](https://scikit-learn.org/stable/modules/model_evaluation.html), and many more.
+#
 # **Your task.** Write `confusion_counts(y_true, y_pred)` for two arrays of 0 and 1. Return the
 # counts as `[[TN, FP], [FN, TP]]`, an array or nested lists. The result is always 2 × 2, even if
 # only one class occurs.
@@ -62,6 +73,13 @@ def confusion_counts(y_true, y_pred):
 tiny = confusion_counts(np.array([0, 0, 0, 0, 0, 1]), np.array([0, 0, 0, 1, 1, 1]))
 assert np.array_equal(tiny, [[3, 2], [0, 1]])
 print(np.asarray(confusion_counts(left, flagged)))
+same_as_solution(
+    [
+        confusion_counts(np.zeros(3, int), np.zeros(3, int)),
+        confusion_counts(np.array([1, 1, 1, 0]), np.array([0, 0, 1, 0])),
+    ],
+    "Rows are the truth and columns the prediction. The matrix is 2 × 2 even if a class is absent.",
+)
 
 # %% [markdown]
 # ## 2. Precision, recall and F1
@@ -73,6 +91,16 @@ print(np.asarray(confusion_counts(left, flagged)))
 # *harmonic* mean, stays near the smaller of the two, so it is high only when both are. None of the
 # three counts true negatives, which is why a crowd of easy, loyal customers cannot lift them.
 #
+# In the toy example, one of two alarms is right and one of three leavers is found. Compare F1 with
+# a plain mean, there and for a model that flags everyone:
+
+# %%
+for toy_name, toy_p, toy_r in [("The toy model", 1 / 2, 1 / 3), ("Flag everyone", 0.2, 1.0)]:
+    print(
+        f"{toy_name}: mean {(toy_p + toy_r) / 2:.2f}, F1 {2 * toy_p * toy_r / (toy_p + toy_r):.2f}"
+    )
+
+# %% [markdown]
 # **Your task.** Write `precision_recall_f1(y_true, y_pred)`, which returns
 # `(precision, recall, f1)`. Wherever a formula would divide by zero, as when nobody is flagged,
 # that value is 0.
@@ -94,6 +122,17 @@ def precision_recall_f1(y_true, y_pred):
 assert np.allclose(precision_recall_f1(np.array([1, 0, 0, 0]), np.ones(4, int)), [0.25, 1, 0.4])
 print("The model: ", np.round(precision_recall_f1(left, flagged), 3))
 print("'All stay':", np.round(precision_recall_f1(left, 0 * left), 3))
+truths, nobody = np.array([1, 1, 1, 0, 0]), np.zeros(5, int)
+pairs = {
+    "usual": (truths, np.array([1, 0, 0, 1, 0])),
+    "no alarms": (truths, nobody),
+    "no leavers": (nobody, truths),
+    "no hits": (truths, 1 - truths),
+}
+same_as_solution(
+    {case: precision_recall_f1(*pair) for case, pair in pairs.items()},
+    "Return (precision, recall, f1), with 0 wherever a formula would divide by zero.",
+)
 
 # %% [markdown]
 # ## 3. The ROC curve
@@ -101,7 +140,7 @@ print("'All stay':", np.round(precision_recall_f1(left, 0 * left), 3))
 # The model does not really say "leaves" or "stays". It gives a score, and *we* flag the customers
 # whose score reaches a **threshold**. Nothing is sacred about 0.5:
 
-# %%
+# %% picture=true
 fig, axes = plt.subplots(2, figsize=(6, 3.4), sharex=True)
 for label, (ax, name) in enumerate(zip(axes, ["Stayed", "Left"], strict=True)):
     ax.hist(risk[left == label], np.linspace(0, 1, 21), histtype="stepfilled", color=f"C{label}")
@@ -117,6 +156,14 @@ plt.show()
 # **ROC curve** draws that trade for every threshold. It plots the *true positive rate*,
 # TP / (TP + FN), which is recall again, against the *false positive rate*, FP / (FP + TN).
 #
+# Here is one point of the curve, for three stayers, two leavers and a threshold of 0.4:
+
+# %%
+toy_stayers, toy_leavers = np.array([0.1, 0.3, 0.6]), np.array([0.4, 0.9])
+print("False positive rate:", np.mean(toy_stayers >= 0.4).round(2))
+print("True positive rate: ", np.mean(toy_leavers >= 0.4))
+
+# %% [markdown]
 # **Your task.** Write `roc_points(y_true, scores, thresholds)`. A customer is flagged when the
 # score is **greater than or equal to** the threshold. Return `(fpr, tpr)`: two arrays or lists with
 # one rate for each threshold, in the order given. Both classes occur in `y_true`.
@@ -143,6 +190,13 @@ ax.plot([0, 1], [0, 1], "--", color="grey", label="Guessing")
 ax.set(xlabel="False positive rate", ylabel="True positive rate")
 ax.legend()
 plt.show()
+same_as_solution(
+    roc_points(
+        np.array([0, 0, 0, 1, 1]), np.array([0.1, 0.5, 0.7, 0.5, 0.9]), np.array([0.7, 0.2, 0.5])
+    ),
+    "Return (fpr, tpr) in the order of the thresholds given. A score equal to the threshold "
+    "is flagged.",
+)
 
 # %% [markdown]
 # ## 4. The area under the curve
@@ -154,6 +208,16 @@ plt.show()
 # AUC looks at the order of the scores alone. It does not say whether they are good probabilities,
 # and when positives are rare, a model can have a high AUC while most of its alarms are false.
 #
+# The same five customers make six pairs. The leaver is ahead in five of them, so the AUC is 5/6:
+
+# %%
+pd.DataFrame(
+    [[leaver > stayer for stayer in toy_stayers] for leaver in toy_leavers],
+    index=pd.Index(toy_leavers, name="Leaver"),
+    columns=pd.Index(toy_stayers, name="Stayer"),
+)
+
+# %% [markdown]
 # **Your task.** Write `auc_by_pairs(y_true, scores)`. Over all pairs of one positive and one
 # negative row, return the share in which the positive has the higher score. A pair with equal
 # scores counts as **half**. Both classes occur, and the scores can be any numbers.
@@ -171,6 +235,10 @@ def auc_by_pairs(y_true, scores):
 # %% test="auc_by_pairs"
 assert np.isclose(auc_by_pairs(np.array([0, 0, 1, 1]), np.array([0.1, 0.6, 0.4, 0.9])), 0.75)
 print(f"AUC: {auc_by_pairs(left, risk):.3f}")
+same_as_solution(
+    auc_by_pairs(np.array([1, 0, 0, 1, 0, 0, 1]), np.array([2.0, 2, -1, 5, 2, 3, 0])),
+    "Compare every positive with every negative, and count a tie as half.",
+)
 
 # %% [markdown]
 # ## 5. When the target is a number
@@ -187,6 +255,14 @@ print(f"AUC: {auc_by_pairs(left, risk):.3f}")
 # Here $\bar y$ is the mean of the true values. Despite its name, R² is negative for a model that
 # does worse than that mean.
 #
+# Squaring is what makes a big miss count. Here, one day in four is most of the total:
+
+# %%
+toy_errors = np.array([2, -3, 1, -14])
+print("Share of the absolute errors:", (np.abs(toy_errors) / np.abs(toy_errors).sum()).round(2))
+print("Share of the squared errors: ", (toy_errors**2 / (toy_errors**2).sum()).round(2))
+
+# %% [markdown]
 # **Your task.** Write `regression_errors(y_true, y_pred)`, which returns a dict with the keys
 # `"mae"`, `"rmse"` and `"r2"`. The true values are never all the same.
 
@@ -206,6 +282,10 @@ sold = np.array([100.0, 120, 140, 160])
 steady = regression_errors(sold, sold + np.array([10, -10, 10, -10]))
 one_bad_day = regression_errors(sold, sold + np.array([0, 0, 0, 40]))
 assert np.allclose([steady["mae"], steady["rmse"], steady["r2"]], [10, 10, 0.8])
+same_as_solution(
+    regression_errors(sold, np.array([150.0, 125, 180, 170])),
+    "This forecast is always too high, and worse than predicting the mean of the true values.",
+)
 pd.DataFrame({"Off by 10 every day": steady, "Off by 40 once": one_bad_day})
 
 # %% [markdown]
@@ -219,6 +299,24 @@ pd.DataFrame({"Off by 10 every day": steady, "Off by 40 once": one_bad_day})
 # When you know the costs, use them: the best threshold is the one with the lowest
 #
 # total cost = `cost_fp` × FP + `cost_fn` × FN.
+#
+# For our customers, the two costs pull in opposite directions, and their sum has a lowest point:
+
+# %% picture=true
+cuts = np.linspace(0.02, 0.98, 49)
+wasted = np.array([10 * np.sum(risk[left == 0] >= cut) for cut in cuts])
+lost = np.array([50 * np.sum(risk[left == 1] < cut) for cut in cuts])
+plt.figure(figsize=(6, 2.8))
+plt.plot(cuts, wasted, "--", label="False alarms")
+plt.plot(cuts, lost, ":", label="Misses")
+plt.plot(cuts, wasted + lost, "k", label="Total")
+plt.gca().set(xlabel="Threshold", ylabel="Cost (€)")
+plt.legend()
+plt.show()
+
+# %% [markdown]
+# The guide has a chapter on [tuning the
+# threshold](https://scikit-learn.org/stable/modules/classification_threshold.html).
 #
 # **Your task.** Write `cheapest_threshold(y_true, scores, thresholds, cost_fp, cost_fn)`, which
 # returns `(threshold, total_cost)` for the cheapest of the given thresholds. Flag as before, with
@@ -247,6 +345,11 @@ for miss in (10, 50, 200):
     threshold, total = cheapest_threshold(left, risk, THRESHOLDS, 10, miss)
     assert 0 < threshold < 1, "The order is (threshold, total_cost)."
     print(f"A miss costs €{miss:>3}: flag from {threshold:.2f}, for a total of €{total:.0f}")
+five = np.array([0, 0, 1, 0, 1]), np.array([0.1, 0.2, 0.6, 0.7, 0.9]), np.arange(10) / 10
+same_as_solution(
+    [cheapest_threshold(*five, 3, 8), cheapest_threshold(*five, 8, 3)],
+    "Flag with `>=`, give each mistake its own cost, and take the smallest threshold on a tie.",
+)
 
 # %% [markdown]
 # The dearer a miss, the lower the threshold. If the probabilities were exactly right, the best one
@@ -259,6 +362,14 @@ for miss in (10, 50, 200):
 # predictions for its own training rows, and you tune it to scores that are too good to be true.
 # Out-of-fold probabilities, like `risk` at the top of this notebook, avoid both faults.
 #
+# `predict_proba` gives a column for each class, so column 1 is the chance of leaving.
+# `cross_val_predict` gives the same for every row, from the fold that held it out:
+
+# %%
+toy_X, toy_y = [[1], [2], [3], [4], [5], [6]], [0, 0, 1, 0, 1, 1]
+cross_val_predict(LogisticRegression(), toy_X, toy_y, cv=3, method="predict_proba").round(2)
+
+# %% [markdown]
 # **Your task.** Write `threshold_and_test(X_train, y_train, X_test, y_test)`. The `X` are
 # DataFrames of numbers with nothing missing, and the `y` are Series. The model is a pipeline of
 # `StandardScaler()` and `LogisticRegression(max_iter=1000)`: whenever you fit it, fit both steps.
@@ -296,8 +407,16 @@ threshold, test_cost = threshold_and_test(X_train, y_train, X_test, y_test)
 assert np.isclose(THRESHOLDS, threshold).any(), "The threshold is one of THRESHOLDS."
 print(f"Flag from {threshold:.2f}: €{test_cost:.0f} on the test set")
 print(f"Flag nobody: €{50 * y_test.sum()}. Flag everyone: €{10 * (y_test == 0).sum()}.")
+same_as_solution(
+    (threshold, test_cost),
+    "Choose from the pooled out-of-fold probabilities, refit on the whole training set, and "
+    "total the cost on the test set.",
+    drift=0.06,
+)
 
 # %% [markdown]
+# ### Defend your threshold
+#
 # **Question (3 points).** Your manager has two objections. "Your threshold is less accurate than
 # 0.5, so it must be worse. And I tried all 19 thresholds on the test set and found one that costs
 # less than yours, so let us report that cost." Answer both. Then say what happens to precision,
@@ -311,5 +430,9 @@ print(f"Flag nobody: €{50 * y_test.sum()}. Flag everyone: €{10 * (y_test == 
 # flags more customers, so recall rises and precision usually falls. AUC does not change, because it
 # depends on the ranking and on no threshold.
 #
-# Rubric: 1 for unequal costs as the reason that accuracy misleads; 1 for a choice made on the test
-# set giving an optimistic figure; 0.5 for recall up and precision down; 0.5 for AUC unchanged.
+# Rubric:
+#
+# - [1] Gives the unequal costs as the reason that accuracy misleads.
+# - [1] Says that a choice made on the test set gives an optimistic figure.
+# - [0.5] Says that recall rises and precision usually falls.
+# - [0.5] Says that the AUC does not change.

@@ -59,6 +59,16 @@ pd.Series(is_right.mean(axis=0), index=list(models), name="Test accuracy")
 # Of *n* rows, model 1 gets a + b right and model 2 gets a + c. It is not a confusion matrix: it
 # counts right and wrong, so it is 2 × 2 however many classes there are.
 #
+# Both of these models get four rows of six right, but not the same four:
+
+# %%
+toy_truth = np.array([0, 1, 2, 0, 1, 2])
+toy_one, toy_two = np.array([0, 1, 2, 0, 0, 0]), np.array([0, 1, 1, 1, 1, 2])
+pd.DataFrame({"model 1 right": toy_one == toy_truth, "model 2 right": toy_two == toy_truth}).T
+
+# %% [markdown]
+# Count the columns: a = 2, b = 2, c = 2 and d = 0.
+#
 # **Your task.** Write `mcnemar_table(y_true, pred_1, pred_2)` for three arrays of integer labels,
 # with any number of classes. Return `[[a, b], [c, d]]`, as an array or nested lists.
 
@@ -76,6 +86,14 @@ def mcnemar_table(y_true, pred_1, pred_2):
 tiny = mcnemar_table(np.array([0, 1, 2, 2]), np.array([0, 1, 2, 0]), np.array([0, 2, 1, 1]))
 assert np.array_equal(tiny, [[1, 2], [0, 1]])
 print(np.asarray(mcnemar_table(truth, guesses[:, 0], guesses[:, 1])))
+same_as_solution(
+    [
+        mcnemar_table(truth, guesses[:, 0], guesses[:, 2]),
+        mcnemar_table(truth, truth.copy(), guesses[:, 2]),
+    ],
+    "Compare each model with `y_true`, and put model 1 in the rows. The table is 2 × 2 even "
+    "if a model is never wrong.",
+)
 
 # %% [markdown]
 # ## 2. McNemar's test
@@ -91,6 +109,20 @@ print(np.asarray(mcnemar_table(truth, guesses[:, 0], guesses[:, 1])))
 #
 # The first two are approximations. Prefer the exact test when b + c is below about 25.
 #
+# Say that the models differ on 12 rows, and model 1 wins 10 of them. The exact p-value adds up the
+# dark bars, which are the results at least that lopsided:
+
+# %% picture=true
+wins = np.arange(13)
+plt.figure(figsize=(6, 2.4))
+plt.bar(wins, stats.binom.pmf(wins, 12, 0.5), color=np.where(abs(wins - 6) >= 4, "C0", "silver"))
+plt.gca().set(
+    xlabel="Rows won by model 1, if the models are equally good", ylabel="Chance", xticks=wins
+)
+plt.title(f"p = {stats.binomtest(10, 12).pvalue:.3f}")
+plt.show()
+
+# %% [markdown]
 # **Your task.** Write `mcnemar_p(table, method)`, which returns the p-value for a 2 × 2 array. If
 # b + c = 0, the models never differ: return 1 for every method. (If b = c, you may apply the
 # correction or skip it. Libraries differ.)
@@ -116,6 +148,19 @@ lopsided, mixed = np.array([[9959, 11], [1, 29]]), np.array([[9945, 25], [15, 15
 assert np.isclose(mcnemar_p(mixed, "plain"), 0.113846, atol=1e-5)
 for how in ("plain", "corrected", "exact"):
     print(f"{how:>9}: p = {mcnemar_p(lopsided, how):.4f} and {mcnemar_p(mixed, how):.4f}")
+tables = {
+    "model 2 leads": np.array([[50, 3], [9, 8]]),
+    "no difference": np.array([[50, 0], [0, 8]]),
+}
+same_as_solution(
+    {
+        (case, how): mcnemar_p(table, how)
+        for case, table in tables.items()
+        for how in ("plain", "corrected", "exact")
+    },
+    "It must not matter which model leads, and p is 1 if b + c = 0.",
+)
+assert np.isclose(mcnemar_p(np.array([[50, 4], [4, 8]]), "exact"), 1), "A p-value is at most 1."
 
 # %% [markdown]
 # ## 3. Cochran's Q
@@ -128,6 +173,15 @@ for how in ("plain", "corrected", "exact"):
 #
 # is about chi-square with *k* − 1 degrees of freedom if all are equally accurate. For two models it
 # is the plain McNemar statistic.
+#
+# Here are the ingredients, for three rows and three models:
+
+# %%
+toy_correct = np.array([[1, 1, 0], [1, 0, 0], [1, 1, 1]])
+print("G:", toy_correct.sum(axis=0), " L:", toy_correct.sum(axis=1), " T:", toy_correct.sum())
+
+# %% [markdown]
+# So Q = 2 × (3 × 14 − 36) / (3 × 6 − 14) = 3.
 #
 # **Your task.** Write `cochran_q(correct)`. The array has a row for each test row and a column for
 # each model, with 1 for right and 0 for wrong. Return `(Q, p)`. The models differ on at least one
@@ -149,6 +203,10 @@ def cochran_q(correct):
 assert np.isclose(cochran_q(np.array([[1, 0, 0], [1, 1, 0], [1, 0, 0], [1, 1, 1]]))[0], 14 / 3)
 q_value, q_p = cochran_q(is_right)
 print(f"Q = {q_value:.2f}, p = {q_p:.4f}")
+four_models = np.c_[is_right[:60], is_right[60:120, 2]]
+same_as_solution(
+    cochran_q(four_models), "Take k from the number of columns, and use k − 1 degrees of freedom."
+)
 
 # %% [markdown]
 # ## 4. Many tests, many false alarms
@@ -167,6 +225,23 @@ print(f"Q = {q_value:.2f}, p = {q_p:.4f}")
 # Benjamini-Hochberg (`"bh"`) promises less and so finds more: it limits the expected *share* of
 # your findings that are false, if the tests are independent or positively related.
 #
+# Here are three p-values, already in rising order:
+#
+# | p | Bonferroni | Holm, multiplied | Holm | BH, multiplied | BH |
+# |---|---|---|---|---|---|
+# | 0.010 | 0.030 | 0.030 | 0.030 | 0.030 | 0.030 |
+# | 0.030 | 0.090 | 0.060 | 0.060 | 0.045 | 0.040 |
+# | 0.040 | 0.120 | 0.040 | 0.060 | 0.040 | 0.040 |
+#
+# Yours will not be in order, so you will need to sort and to put back:
+
+# %%
+toy_values = np.array([30, 10, 20])
+toy_order, toy_restored = np.argsort(toy_values), np.zeros(3, int)
+toy_restored[toy_order] = toy_values[toy_order] + 1
+print("Sorted:", toy_values[toy_order], " changed and put back:", toy_restored)
+
+# %% [markdown]
 # **Your task.** Write `adjust_p(p_values, method)`. The p-values come in any order. Return the
 # adjusted ones **in that same order**, none above 1, as an array or a list.
 # `np.maximum.accumulate` gives "the largest so far".
@@ -191,6 +266,13 @@ def adjust_p(p_values, method):
 # %% test="adjust_p"
 raw = np.array([0.04, 0.012, 0.03, 0.02])
 assert np.allclose(adjust_p(raw, "holm"), [0.06, 0.048, 0.06, 0.06])
+same_as_solution(
+    {
+        how: adjust_p(np.array([0.6, 0.021, 0.7, 0.002, 0.02]), how)
+        for how in ("bonferroni", "holm", "bh")
+    },
+    "Adjust the sorted values, cap them at 1, and put them back in the order given.",
+)
 pd.DataFrame({how: adjust_p(raw, how) for how in ("bonferroni", "holm", "bh")}).assign(raw=raw)
 
 # %% [markdown]
@@ -200,6 +282,12 @@ pd.DataFrame({how: adjust_p(raw, how) for how in ("bonferroni", "holm", "bh")}).
 # make six pairs. It is customary to look at pairs only after Q finds something, although the
 # adjustment is valid without it.
 #
+# `combinations` lists each pair once:
+
+# %%
+list(combinations(range(4), 2))
+
+# %% [markdown]
 # **Your task.** Write `pairwise_p(correct)`, for an array as in exercise 3. Run the **exact**
 # McNemar test on every pair of columns, whatever Q says, and adjust by **Bonferroni**. Return a
 # dict `{(i, j): adjusted_p}` for all column numbers i < j, counted from 0. You may call earlier
@@ -224,6 +312,11 @@ by_pair = pairwise_p(is_right)
 assert set(by_pair.keys()) == {(0, 1), (0, 2), (1, 2)}
 for (first, second), pair_p in by_pair.items():
     print(f"{list(models)[first]} against {list(models)[second]}: adjusted p = {pair_p:.4f}")
+wins = np.repeat([[1, 0, 0, 1], [1, 1, 0, 1], [0, 1, 1, 0]], [9, 5, 1], axis=0)
+same_as_solution(
+    pairwise_p(wins),
+    "Four models make six exact tests. Multiply each p-value by six, and cap it at 1.",
+)
 
 # %% [markdown]
 # ## 6. Stuart-Maxwell: a different question
@@ -239,6 +332,16 @@ for (first, second), pair_p in by_pair.items():
 #    row *i* plus the total of column *i* minus $2 N_{ii}$.
 # 3. The $d_i$ add up to zero, so drop the last label from both $d$ and $V$.
 # 4. The statistic $d^\top V^{-1} d$ is about chi-square with *k* − 1 degrees of freedom.
+#
+# Here is the first step. Model 1 (the rows) says *delivery* eight times more often than model 2
+# does:
+
+# %%
+toy_table = np.array([[30, 9, 2], [1, 25, 4], [2, 3, 24]])
+print("Model 1:", toy_table.sum(axis=1), " model 2:", toy_table.sum(axis=0))
+
+# %% [markdown]
+# For the last step, `np.linalg.solve(V, d)` gives $V^{-1} d$.
 #
 # **Your task.** Write `stuart_maxwell(table)` for a *k* × *k* array, and return `(statistic, p)`.
 # Leave counts of zero as they are. The reduced $V$ always has an inverse here.
@@ -261,6 +364,10 @@ routed = np.array([[20, 10, 5], [3, 30, 15], [0, 5, 40]])
 assert np.isclose(stuart_maxwell(routed)[0], 13.7647, atol=1e-3)
 shifted = np.array([[0, 30, 0], [0, 0, 30], [30, 0, 0]])
 print("Two models that never agree, but fill the same queues: p =", stuart_maxwell(shifted)[1])
+same_as_solution(
+    stuart_maxwell(np.array([[9, 4, 2, 1], [1, 8, 3, 5], [2, 2, 7, 1], [0, 3, 2, 9]])),
+    "Drop the last label from both d and V, and use k − 1 degrees of freedom.",
+)
 
 # %% [markdown]
 # ## 7. Comparing methods: 5x2cv
@@ -271,7 +378,7 @@ print("Two models that never agree, but fill the same queues: p =", stuart_maxwe
 # are equally good by construction: each cuts one of two equally useful features between the class
 # means. A test at the 0.05 level should "find" a difference in 5% of the 400 data sets.
 
-# %%
+# %% picture=true
 simulation = np.random.default_rng(0)
 feature = simulation.normal(size=(2, 400, 2, 50))  # method, data set, class, row
 feature[:, :, 1] += 1
@@ -301,6 +408,13 @@ plt.show()
 # - $F = \sum d_{ij}^2 / (2 \sum s_i^2)$ uses all ten, which makes it steadier. It has 10 and 5
 #   degrees of freedom.
 #
+# For example, a repeat with the differences 0.03 and 0.01 has $s_i^2 = 0.02^2 / 2 = 0.0002$. If
+# that is also the mean of the five, and this repeat is the first, then $t = 0.03 / 0.0141 = 2.12$:
+
+# %%
+print(f"The two-sided p is {2 * stats.t.sf(2.12, 5):.3f}")
+
+# %% [markdown]
 # **Your task.** Write `five_by_two(differences)` for a 5 × 2 array with a row for each repeat.
 # Return a dict with the keys `"t"`, `"p_t"`, `"f"` and `"p_f"`. `p_t` is **two-sided**: twice the
 # tail above ∣t∣. `p_f` is the tail above F, not doubled. The $s_i^2$ are never all zero.
@@ -328,6 +442,9 @@ print(f"Logistic minus naive Bayes: {f1_gaps.mean():+.3f} ± {f1_gaps.std():.3f}
 # %% test="five_by_two"
 example = five_by_two(np.array([[-3, -2], [1, -3], [-2, 0], [-1, -2], [2, -2]]) / 75)
 assert np.allclose([example["t"], example["f"]], [-1.538968, 1.052632], atol=1e-5)
+same_as_solution(
+    example, "`p_t` is two-sided, with 5 degrees of freedom. `p_f` is one tail, with 10 and 5."
+)
 pd.Series(five_by_two(f1_gaps.reshape(5, 2))).round(4)
 
 # %% [markdown]
@@ -340,6 +457,18 @@ pd.Series(five_by_two(f1_gaps.reshape(5, 2))).round(4)
 #
 # with *J* − 1 degrees of freedom, where $s^2$ is the variance of *d* with `ddof=1`. The ordinary
 # test has only the 1/*J*, which enough repeats shrink to nothing. The second term stays.
+#
+# Here is the standard error of each test, for 5-fold cross-validation with *s* = 0.04:
+
+# %%
+for toy_J in (5, 50, 5000):
+    toy_ordinary, toy_corrected = 0.04 * np.sqrt([1 / toy_J, 1 / toy_J + 1 / 4])
+    print(f"J = {toy_J:>4}: ordinary {toy_ordinary:.4f}, corrected {toy_corrected:.4f}")
+
+# %% [markdown]
+# scikit-learn has a [worked comparison with this
+# test](https://scikit-learn.org/stable/auto_examples/model_selection/plot_grid_search_stats.html),
+# and a guide to [repeated folds](https://scikit-learn.org/stable/modules/cross_validation.html).
 #
 # **Your task.** Write `corrected_t(differences, n_train, n_test)`, which returns `(t, p)` with a
 # **two-sided** p. The differences are a flat array, and are never all the same.
@@ -359,8 +488,14 @@ def corrected_t(differences, n_train, n_test):
 assert np.isclose(corrected_t(np.array([0.02, 0.01, 0.03, -0.01, 0.05]), 800, 200)[0], 4 / 3)
 print(f"Corrected p = {corrected_t(f1_gaps, 500, 500)[1]:.4f}")
 print(f"Ordinary  p = {stats.ttest_1samp(f1_gaps, 0).pvalue:.4f}")
+same_as_solution(
+    corrected_t(np.array([-0.02, 0.01, -0.04, -0.03, -0.05, 0]), 900, 100),
+    "Use `ddof=1`, J − 1 degrees of freedom, and twice the tail above the absolute value of t.",
+)
 
 # %% [markdown]
+# ### Three claims
+#
 # **Question (3 points).** Say what is wrong with each claim, and what you would do instead.
 #
 # 1. "McNemar gives p = 0.4, so the two models are equally good."
@@ -376,5 +511,11 @@ print(f"Ordinary  p = {stats.ttest_1samp(f1_gaps, 0).pvalue:.4f}")
 # standard error is far too small. The protocol was also changed after seeing the result. I would
 # fix it beforehand, and use the corrected resampled t-test or 5x2cv.
 #
-# Rubric: for each claim, 0.5 for the fault and 0.5 for a sound remedy. In 2, any adjustment for ten
-# tests will do, with or without an overall test first.
+# Rubric:
+#
+# - [0.5] Says that a large p-value does not show that the models are equal.
+# - [0.5] Offers a sound remedy for claim 1, such as more test rows or reporting the gap.
+# - [0.5] Says that ten tests make one p of 0.03 unremarkable.
+# - [0.5] Adjusts for ten tests, with or without an overall test first.
+# - [0.5] Says that repeated folds are not independent.
+# - [0.5] Proposes the corrected resampled t-test or 5x2cv.

@@ -55,6 +55,18 @@ print(f"Test accuracy {iris_test:.3f}, on {len(test_species)} flowers")
 # For a loop of your own, `clone(model).set_params(**{name: value})` makes a copy with one setting
 # changed.
 #
+# Here is one such copy. The original keeps its own setting:
+
+# %%
+toy_name = "min_samples_leaf"
+toy_tree = clone(iris_tree).set_params(**{toy_name: 40})
+print("Rows in a leaf:", iris_tree.min_samples_leaf, "and", toy_tree.min_samples_leaf)
+print("The copy's accuracy:", cross_val_score(toy_tree, flowers, species, cv=3).round(2))
+
+# %% [markdown]
+# The guide covers [grid and random
+# search](https://scikit-learn.org/stable/modules/grid_search.html).
+#
 # **Your task.** Write `score_grid(model, grid, X, y, cv, scoring)`. `grid` is a dict of exactly two
 # hyperparameters, each with a list of values. Return a 2-D array (or a list of lists, or a
 # DataFrame) of the mean score over the folds of `cv`. It has a row for each value of the dict's
@@ -88,6 +100,15 @@ ax.set_xticks(range(7), [str(depth) for depth in iris_grid["max_depth"]])
 ax.set_yticks(range(2), iris_grid["criterion"])
 ax.set(xlabel="max_depth", title="Mean accuracy over ten folds (white: 0.92 or less)")
 plt.show()
+small_grid = {"min_samples_leaf": [60, 1], "max_depth": [3, 1]}
+balanced = DecisionTreeClassifier(class_weight="balanced", random_state=0)
+same_as_solution(
+    score_grid(balanced, small_grid, X[:400], y[:400], StratifiedKFold(2), "recall"),
+    "Keep the grid's own order and the model's other settings, and use the `cv` and "
+    "`scoring` given.",
+    within=1e-3,
+    drift=0.05,
+)
 
 # %% [markdown]
 # The best cell should be 0.961, at depth 3. Gini and entropy tie there, and `GridSearchCV` takes
@@ -105,6 +126,29 @@ plt.show()
 # For settings such as an SVM's `C`, the step from 0.01 to 0.1 matters as much as that from 10 to
 # 100. Draw them **log-uniformly**: the logarithm is uniform between the logarithms of the bounds.
 #
+# Both searches below pay for nine trials. If only the horizontal setting matters, the grid has
+# tried three values of it, and the random search nine:
+
+# %% picture=true
+searches = {
+    "Grid": np.array(list(np.ndindex(3, 3))) / 3 + 1 / 6,
+    "Random": np.random.default_rng(7).random((9, 2)),
+}
+fig, axes = plt.subplots(1, 2, figsize=(6, 2.6))
+for ax, (search_name, spots) in zip(axes, searches.items(), strict=True):
+    ax.vlines(spots[:, 0], -0.05, spots[:, 1], color="0.8")
+    ax.plot(*spots.T, "o")
+    ax.set(title=search_name, xlim=(-0.05, 1.05), ylim=(-0.05, 1.05), xticks=[], yticks=[])
+plt.show()
+
+# %% [markdown]
+# And here is what even steps in the logarithm mean:
+
+# %%
+print("Even steps:                 ", np.linspace(0.01, 100, 5).round(2).tolist())
+print("Even steps in the logarithm:", (10 ** np.linspace(-2, 2, 5)).round(2).tolist())
+
+# %% [markdown]
 # **Your task.** Write `random_settings(bounds, n, seed)`. `bounds` is a list of `(low, high)` pairs
 # of positive numbers, one pair for each hyperparameter. Return an array with `n` rows and a column
 # for each pair, every value drawn log-uniformly and independently of the others. Use any generator,
@@ -126,6 +170,12 @@ def random_settings(bounds, n, seed):
 trials = np.asarray(random_settings([(0.01, 100), (0.0001, 1)], 200, 0), dtype=float)
 assert trials.shape == (200, 2), "Return a row for each trial and a column for each pair."
 print(f"{(trials[:, 0] < 1).mean():.0%} of the first column is below 1; expect about half.")
+many = [np.asarray(random_settings([(0.01, 100), (0.0001, 1)], 1000, seed)) for seed in (1, 1, 2)]
+places = np.log10(many[0] / [0.01, 0.0001]) / 4  # from 0 at the low bound to 1 at the high one
+assert ((places > -0.001) & (places < 1.001)).all(), "Keep each column within its bounds."
+assert (abs(places.mean(axis=0) - 0.5) < 0.06).all(), "Draw the logarithm uniformly."
+assert abs(np.corrcoef(places.T)[0, 1]) < 0.2, "Draw the columns independently of each other."
+assert (many[0] == many[1]).all() and (many[0] != many[2]).any(), "`seed` must decide the trials."
 
 # %% [markdown]
 # ## 3. Bayesian search
@@ -139,6 +189,18 @@ print(f"{(trials[:, 0] < 1).mean():.0%} of the first column is below 1; expect a
 #
 # $\Phi$ is `norm.cdf` and $\varphi$ is `norm.pdf`. The first term favours settings that look good,
 # and the second favours those that we know little about. This pays when each trial is slow.
+#
+# You can check the idea by simulation. The best score so far is 0.60. The second candidate looks
+# worse, but it is so uncertain that it has more to offer:
+
+# %%
+for toy_mean, toy_std in [(0.59, 0.01), (0.55, 0.1)]:
+    toy_scores = np.random.default_rng(0).normal(toy_mean, toy_std, 10_000)
+    print(f"{toy_mean} ± {toy_std}: gains {np.maximum(toy_scores - 0.6, 0).mean():.4f} on average")
+
+# %% [markdown]
+# The usual surrogate is a [Gaussian
+# process](https://scikit-learn.org/stable/modules/gaussian_process.html).
 #
 # **Your task.** Write `expected_improvement(mean, std, best)`. `mean` and `std` are arrays with a
 # value for each candidate, and `best` is a number. Higher scores are better. Return an array or a
@@ -173,6 +235,11 @@ bottom.plot(candidates, hope, "-", candidates[hope.argmax()], hope.max(), "v")
 bottom.margins(y=0.2)
 bottom.set(xlabel="log10 of the hyperparameter (the triangle is the next trial)", ylabel="EI")
 plt.show()
+same_as_solution(
+    expected_improvement(np.array([0.5, 0.7, 0.7, 0.5, 0.6]), np.array([0.2, 0.1, 0, 0, 0]), 0.6),
+    "Follow the formula. The last three candidates have a `std` of 0, which needs the rule "
+    "in the task.",
+)
 
 # %% [markdown]
 # ## 4. Evolutionary search
@@ -182,6 +249,15 @@ plt.show()
 # Fuller versions, such as SciPy's `differential_evolution`, also mix settings from several parents.
 # Neither this nor Bayesian search is sure to beat random search on a small problem.
 #
+# `np.argsort` gives positions from the lowest value up, and they can pick rows. `np.clip` keeps
+# values within bounds:
+
+# %%
+toy_settings, toy_scores = np.array([[1, 10], [2, 20], [3, 30]]), np.array([0.6, 0.9, 0.4])
+print("From worst to best:", toy_settings[np.argsort(toy_scores)].tolist())
+print("Clipped to 0 and 5:", np.clip([-2, 3, 8], 0, 5))
+
+# %% [markdown]
 # **Your task.** Write `next_generation(population, scores, mutations, low, high)`. `population` is
 # an array with an even number of rows, one setting a row. `scores` has a score for each; higher is
 # better, and none are equal. The better half survive unchanged. The best survivor's child is that
@@ -210,6 +286,15 @@ for generation in range(10):
         print(f"Generation {generation}: the best setting is", herd[fitness.argmax()].round(2))
     herd = np.asarray(next_generation(herd, fitness, chance.normal(0, 0.4, (4, 2)), -3, 3))
     assert herd.shape == (8, 2), "The population keeps its size."
+parents = np.array([[0.0, 1], [2, 2], [-1, 0], [1, -2]])
+children = next_generation(
+    parents, np.array([0.7, 0.1, 0.9, 0.4]), np.array([[0.5, -4], [0.25, 0.5]]), -3, 3
+)
+same_as_solution(
+    sorted(np.asarray(children).tolist()),
+    "The better half survive unchanged. The best one's child gets the first mutation, and "
+    "children are clipped.",
+)
 
 # %% [markdown]
 # ## 5. The one-standard-error rule
@@ -220,6 +305,19 @@ for generation in range(10):
 # candidate whose mean is at least that best mean minus that SE. Folds share training rows, so this
 # is a rule of thumb and not a statistical test.
 #
+# Here depth 6 has the best mean. Depth 4 is the simplest tree that reaches the band below it:
+
+# %% picture=true
+depths, means = np.arange(1, 9), np.array([0.42, 0.52, 0.57, 0.605, 0.615, 0.62, 0.61, 0.59])
+plt.figure(figsize=(6, 2.6))
+plt.axhspan(0.6, 0.62, color="0.88", label="Within one SE of the best")
+plt.plot(depths, means, "o-")
+plt.plot(4, 0.605, "C3*", markersize=16, label="Chosen")
+plt.gca().set(xlabel="Depth", ylabel="Mean F1 (invented)")
+plt.legend(loc="lower right")
+plt.show()
+
+# %% [markdown]
 # **Your task.** Write `one_se_choice(fold_scores)`. It takes a 2-D array with a row for each
 # candidate, from the simplest to the most complex, and a column for each fold. Higher is better.
 # Return the chosen row's position, counting from 0. Either `ddof` will do.
@@ -245,6 +343,18 @@ three_models = np.array(
     ]
 )
 assert one_se_choice(three_models) == 1
+wobble = np.array([-1, 1, -1, 1, -1, 1, -1, 1, 0])
+# The best row has an SE of about 0.02, and the others vary much more or much less.
+races = [
+    [(0.55, 0.3), (0.57, 0.01), (0.586, 0.01), (0.595, 0.01), (0.6, 0.06)],
+    [(0.5, 0.01), (0.6, 0.06), (0.59, 0.01)],
+    [(0.59, 0.001), (0.5, 0.01), (0.6, 0.06)],
+]
+same_as_solution(
+    [one_se_choice(np.array([mean + size * wobble for mean, size in race])) for race in races],
+    "Use the best candidate's SE, which divides by the root of the number of folds. Take "
+    "the first row within it.",
+)
 
 # %% [markdown]
 # ## 6. Tune, then test once
@@ -255,6 +365,16 @@ assert one_se_choice(three_models) == 1
 #
 # Back to the customers. One in five leaves, so we score by the F1 of the churn class.
 #
+# See how much choosing can flatter. Here every setting is equally good, with a true score of 0.60,
+# and each measurement is off by about 0.03:
+
+# %%
+toy_measured = np.random.default_rng(0).normal(0.6, 0.03, (100, 500))
+for toy_n in (1, 5, 500):
+    toy_best = toy_measured[:, :toy_n].max(axis=1)
+    print(f"The best of {toy_n:>3} settings seems to score {toy_best.mean():.2f}")
+
+# %% [markdown]
 # **Your task.** Write `tune_and_test(X_train, y_train, X_test, y_test)`.
 #
 # 1. For each depth in 2, 3, 5, 8 and 12, cross-validate
@@ -285,6 +405,13 @@ chosen_depth, test_f1 = tune_and_test(X[:750], y[:750], X[750:], y[750:])
 assert chosen_depth in (2, 3, 5, 8, 12), "Return the depth first."
 assert 0 <= test_f1 <= 1, "F1 lies between 0 and 1."
 print(f"Depth {chosen_depth}, test F1 {test_f1:.3f}")
+same_as_solution(
+    [chosen_depth, test_f1],
+    "Choose by mean F1 on the seeded folds of the training set, refit on all of that set, "
+    "and score the test set once.",
+    within=1e-3,
+    drift=0.05,
+)
 
 # %% [markdown]
 # ## 7. Nested cross-validation
@@ -296,6 +423,22 @@ print(f"Depth {chosen_depth}, test F1 {test_f1:.3f}")
 # The outer folds may choose different depths, and that is fine: what you measure is the procedure
 # "search, then refit", not one depth. For the model that you hand over, run that procedure once
 # more on all the rows.
+#
+# Here is one outer round. The held-out third takes no part until the last line:
+
+# %% picture=true
+plan = np.full((5, 6), np.nan)
+plan[:4, :4], plan[4] = np.eye(4), [0, 0, 0, 0, 1, 1]
+plt.figure(figsize=(6.5, 2))
+plt.pcolormesh(plan, cmap="Blues", vmin=-0.3, edgecolors="white")
+plt.xticks([2, 5], ["The outer fold's training rows", "Its held-out rows"])
+plt.yticks([2, 4.5], ["Inner folds,\nfor every depth", "Refit the best"])
+plt.gca().set(title="Light: learned from. Dark: scored on.", ylim=(5, 0))
+plt.show()
+
+# %% [markdown]
+# scikit-learn has an [example that measures the optimism of not
+# nesting](https://scikit-learn.org/stable/auto_examples/model_selection/plot_nested_cross_validation_iris.html).
 #
 # **Your task.** Write `nested_scores(X, y, cv)`, which returns the F1 of each fold of the outer
 # splitter `cv`, in order, as an array or a list. Within each, choose the depth and refit exactly as
@@ -319,8 +462,17 @@ outer = StratifiedKFold(3, shuffle=True, random_state=0)
 nested = np.asarray(nested_scores(X, y, outer), dtype=float)
 assert nested.shape == (3,), "Return one score for each outer fold."
 print(f"Nested F1 {nested.mean():.3f} ± {nested.std():.3f}; by fold:", nested.round(3))
+same_as_solution(
+    nested,
+    "In each fold of `cv`, search by F1 on its training rows alone, with the seeded inner "
+    "folds, and refit before you score.",
+    within=1e-3,
+    drift=0.1,
+)
 
 # %% [markdown]
+# ### Which score goes in the report?
+#
 # **Question (2 points).** A colleague searches 500 settings, with `random_state` among the
 # hyperparameters, and gets a `best_score_` of 0.69. Nested cross-validation of the same search
 # gives 0.61 ± 0.04. Why do the two differ, and which belongs in the report? What do you make of
@@ -333,5 +485,9 @@ print(f"Nested F1 {nested.mean():.3f} ± {nested.std():.3f}; by fold:", nested.r
 # should get the result of running the search on all the rows and refitting its winner on them, not
 # the model of the best outer fold.
 #
-# Rubric, 0.5 each: choosing and scoring on the same folds makes the maximum optimistic; reports the
-# nested score with its spread; a seed is fixed, never tuned; search and refit on all the rows.
+# Rubric:
+#
+# - [0.5] Says that choosing and scoring on the same folds makes the maximum optimistic.
+# - [0.5] Reports the nested score, with its spread.
+# - [0.5] Says that a seed is fixed, never tuned.
+# - [0.5] Gives the shop the result of searching and refitting on all the rows.

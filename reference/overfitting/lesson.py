@@ -27,7 +27,7 @@ from sklearn.model_selection import (
 )
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 customers = pd.read_csv("churn_complete.csv")
 X_churn, y_churn = customers.drop(columns="churn"), customers["churn"]
@@ -45,12 +45,51 @@ def draw_curves(steps, train, validation, xlabel):
 
 
 # %% [markdown]
+# ## Too simple, and too clever
+#
+# Three trees have learned from the same 40 noisy points. The dashed curve is the truth:
+
+# %% picture=true
+truth_x = np.linspace(0, 6, 300)[:, None]
+seen_x = np.random.default_rng(1).uniform(0, 6, (40, 1))
+seen_y = np.sin(seen_x[:, 0]) + np.random.default_rng(2).normal(0, 0.35, 40)
+fig, axes = plt.subplots(1, 3, figsize=(9, 2.4))
+for ax, levels, verdict in zip(
+    axes, [1, 3, 20], ["underfits", "about right", "overfits"], strict=True
+):
+    ax.plot(truth_x, np.sin(truth_x), "k--", seen_x, seen_y, "C7.", linewidth=1)
+    ax.plot(truth_x, DecisionTreeRegressor(max_depth=levels).fit(seen_x, seen_y).predict(truth_x))
+    ax.set(title=f"Depth {levels}: {verdict}", xticks=[], yticks=[])
+plt.show()
+
+# %% [markdown]
+# The last tree passes through every point, and is further from the truth than the second. With
+# eight columns you cannot draw this, so you need scores that tell the same story.
+#
 # ## 1. The validation curve
 #
 # A *validation curve* turns one knob of complexity, here a tree's depth, and records two scores at
 # each setting: on the rows that the model learned from, and on held-out rows. The training score
 # tends to rise for ever. The held-out score rises while the model finds real patterns, and falls
 # once it starts to memorise. Use the same folds at every setting, so that only the knob changes.
+#
+# Here is one step of such a curve, by recall on two folds:
+
+# %%
+toy_result = cross_validate(
+    DecisionTreeClassifier(max_depth=8, random_state=0),
+    X_churn[:200],
+    y_churn[:200],
+    cv=2,
+    scoring="recall",
+    return_train_score=True,
+)
+print("On training rows:", toy_result["train_score"].round(2))
+print("On held-out rows:", toy_result["test_score"].round(2))
+
+# %% [markdown]
+# The guide covers both [validation and learning
+# curves](https://scikit-learn.org/stable/modules/learning_curve.html).
 #
 # **Your task.** Write `depth_curve(X, y, depths, cv)`. For each depth in the list, cross-validate
 # `DecisionTreeClassifier(max_depth=depth, random_state=42)` on the folds of `cv`, taking each
@@ -75,6 +114,12 @@ def depth_curve(X, y, depths, cv):
 by_depth = depth_curve(X_churn, y_churn, [1, 3, 5, 8, 14], churn_folds)
 assert np.shape(by_depth) == (2, 5), "Return two sequences, each with one mean for each depth."
 draw_curves([1, 3, 5, 8, 14], *by_depth, "Depth of the tree")
+same_as_solution(
+    np.asarray(by_depth)[:, :3],
+    "Return (train, validation). Each is the mean F1 over the folds of `cv`, for the seeded "
+    "tree at each depth.",
+    drift=0.03,
+)
 
 # %% [markdown]
 # ## 2. The learning curve
@@ -84,6 +129,20 @@ draw_curves([1, 3, 5, 8, 14], *by_depth, "Depth of the tree")
 # edge, probably. If the curves have already met at a poor score, more rows of the same kind will
 # not; you need better features or a more flexible model.
 #
+# `learning_curve` returns three things. The scores have a row for each size and a column for each
+# fold:
+
+# %%
+toy_sizes, _, toy_held_out = learning_curve(
+    DecisionTreeClassifier(max_depth=2, random_state=0),
+    X_churn[:300],
+    y_churn[:300],
+    train_sizes=[20, 150],
+    cv=2,
+)
+print("Sizes:", toy_sizes, "Held-out accuracy:", toy_held_out.round(2), sep="\n")
+
+# %% [markdown]
 # **Your task.** Write `size_curve(model, X, y, sizes, cv)`, where `sizes` is a rising list of row
 # counts. In each fold and for each size, fit the model on the **first** `size` of that fold's
 # training rows, with no further shuffling. Take its F1 on those same `size` rows, and on the whole
@@ -105,6 +164,12 @@ medium_tree = DecisionTreeClassifier(max_depth=5, random_state=42)
 by_size = size_curve(medium_tree, X_churn, y_churn, [50, 150, 400, 750], churn_folds)
 assert np.shape(by_size) == (2, 4), "Return two sequences, each with one mean for each size."
 draw_curves([50, 150, 400, 750], *by_size, "Training rows (a tree of depth 5)")
+same_as_solution(
+    size_curve(DecisionTreeClassifier(max_depth=1), X_churn, y_churn, [200, 450], KFold(2)),
+    "Fit on the first `size` of each fold's training rows. Score by F1 on those same rows, "
+    "and on the whole held-out fold.",
+    drift=0.03,
+)
 
 # %% [markdown]
 # ## 3. Reading the gap
@@ -112,6 +177,15 @@ draw_curves([50, 150, 400, 750], *by_size, "Training rows (a tree of depth 5)")
 # Two separate questions make the diagnosis. *Is the model good enough even on its own training
 # rows?* If not, it underfits. *Does it lose much on held-out rows?* If so, it overfits. A model can
 # do both at once. "Good enough" and "much" depend on the problem, so they are arguments here.
+#
+# With a goal of 0.6 and a largest gap of 0.1:
+#
+# | Training | Held out | Diagnosis | What to try |
+# |---|---|---|---|
+# | 0.45 | 0.43 | underfits | more flexibility, or better features |
+# | 0.99 | 0.65 | overfits | less flexibility, a penalty, or more rows |
+# | 0.55 | 0.30 | both | another kind of model, or better features |
+# | 0.70 | 0.66 | neither | nothing, unless you raise the goal |
 #
 # **Your task.** Write `diagnose(train_score, validation_score, goal, max_gap)` for scores where
 # higher is better. The model underfits if `train_score` is below `goal`. It overfits if
@@ -135,6 +209,17 @@ def diagnose(train_score, validation_score, goal, max_gap):
 assert diagnose(0.45, 0.43, goal=0.6, max_gap=0.1) == "underfit"
 assert diagnose(0.99, 0.65, goal=0.6, max_gap=0.1) == "overfit"
 assert diagnose(0.70, 0.66, goal=0.6, max_gap=0.1) == "neither"
+scores = {
+    "both": (0.5, 0.25),
+    "on both limits": (0.625, 0.5),
+    "better held out": (0.75, 0.9375),
+    "held out below the goal": (0.6875, 0.59375),
+}
+same_as_solution(
+    {case: diagnose(*pair, 0.625, 0.125) for case, pair in scores.items()},
+    "The goal is 0.625 and `max_gap` is 0.125. Test the two rules separately. Exactly on a "
+    "limit is no fault.",
+)
 
 # %% [markdown]
 # A gap is a symptom, not the thing to minimise: a constant model has none. Choose between models by
@@ -171,6 +256,18 @@ for side, key in [("training", "train_score"), ("held-out", "test_score")]:
 #
 # where $I$ is the identity matrix and $\bar x$ holds the column means.
 #
+# With one column, all of this is a single division. Watch the penalty pull a slope of 3 towards
+# zero:
+
+# %%
+toy_x, toy_y = np.array([-1, 0, 1]), np.array([-3, 0, 3])  # both are centred already
+for toy_alpha in (0, 1, 10, 100):
+    print(f"alpha = {toy_alpha:>3}: slope {toy_x @ toy_y / (toy_x @ toy_x + toy_alpha):.2f}")
+
+# %% [markdown]
+# The guide covers [ridge, the lasso and the elastic
+# net](https://scikit-learn.org/stable/modules/linear_model.html).
+#
 # **Your task.** Write `ridge_weights(X, y, alpha)` for `alpha` > 0, and return `(w, b)`, with `w`
 # an array or a list in the order of the columns. Do not rescale the columns here.
 # `np.linalg.solve(A, v)` solves $Aw = v$, and `@` multiplies matrices.
@@ -191,6 +288,11 @@ def ridge_weights(X, y, alpha):
 slope, intercept = ridge_weights(pd.DataFrame({"x": [1.0, 2, 3]}), pd.Series([2.0, 4, 6]), 2)
 assert np.allclose(slope, [1]), "This penalty halves the least-squares slope of 2."
 assert np.isclose(intercept, 2), "The line still passes through the means, (2, 4)."
+same_as_solution(
+    ridge_weights(X_spend.iloc[:20, :3], y_spend[:20], 50),
+    "Centre each column by its own mean, do not rescale, and leave the intercept out of the "
+    "penalty.",
+)
 
 # %% [markdown]
 # ## 5. Lasso: set weights to zero
@@ -200,7 +302,7 @@ assert np.isclose(intercept, 2), "The line still passes through the means, (2, 4
 # zero. Either penalty depends on units: measure a column in cents rather than euros, and its weight
 # becomes a hundred times cheaper. So **standardise first**.
 
-# %%
+# %% picture=true
 standard = StandardScaler().fit_transform(X_spend)  # for the picture only: nothing is scored
 fig, axes = plt.subplots(1, 2, figsize=(8, 3), sharey=True)
 for ax, penalised, powers in zip(axes, [Ridge, Lasso], [(0, 4), (-0.5, 2.3)], strict=True):
@@ -212,6 +314,17 @@ for ax, penalised, powers in zip(axes, [Ridge, Lasso], [(0, 4), (-0.5, 2.3)], st
 axes[0].set_ylabel("Weight")
 axes[0].legend([real[0], noise[0]], ["Real features", "Noise"])
 plt.show()
+
+# %% [markdown]
+# Each line is one weight, as the penalty grows.
+#
+# In this small case, the second column matters only a little. Ridge keeps it, and the lasso drops
+# it:
+
+# %%
+toy_X, toy_y = [[1, 1], [1, -1], [-1, 1], [-1, -1]], [5.2, 4.8, -4.8, -5.2]
+print("Ridge:", Ridge(alpha=0.5).fit(toy_X, toy_y).coef_.round(2))
+print("Lasso:", Lasso(alpha=0.5).fit(toy_X, toy_y).coef_.round(2))
 
 # %% [markdown]
 # **Your task.** Write `lasso_survivors(X, y, alpha)`. Standardise the columns of `X`, fit
@@ -234,6 +347,11 @@ for strength in (5, 15, 40):
     assert set(kept) <= set(X_spend.columns), "Return column names."
     print(f"alpha = {strength}: {len(kept)} columns")
 print(kept)
+same_as_solution(
+    sorted(lasso_survivors(X_spend.iloc[:, :12], y_spend, 16)),
+    "Standardise, fit with the `alpha` given, and name every column whose weight is not "
+    "zero, negative ones too.",
+)
 
 # %% [markdown]
 # Do not read too much into the list. Noise can survive by luck, and of two similar columns the
@@ -247,6 +365,14 @@ print(kept)
 # the squared errors, while `Lasso` and `ElasticNet` average them, so their alphas are on different
 # scales. In classifiers the knob is `C`, an inverse: a *smaller* `C` is a stronger penalty.)
 #
+# Give both models two copies of one column, and see what each does with them:
+
+# %%
+toy_twins, toy_y = [[1, 1], [0, 0], [-1, -1]], [6, 0, -6]
+print("Lasso:      ", Lasso(alpha=0.5).fit(toy_twins, toy_y).coef_.round(2))
+print("Elastic net:", ElasticNet(alpha=0.5, l1_ratio=0.5).fit(toy_twins, toy_y).coef_.round(2))
+
+# %% [markdown]
 # **Your task.** Write `elastic_net_errors(X, y, cv, alpha, l1_ratio)`. Return the held-out RMSE of
 # each fold of `cv`, in order and positive, as an array or a list. The model is `StandardScaler()`
 # followed by `ElasticNet(alpha=alpha, l1_ratio=l1_ratio)`, and both steps must learn from the
@@ -267,6 +393,12 @@ for strength, mix in [(0.3, 0.5), (8, 0.99), (50, 0.5)]:
     errors = np.asarray(elastic_net_errors(X_spend, y_spend, spend_folds, strength, mix))
     assert errors.shape == (5,), "Return one RMSE for each fold."
     print(f"alpha = {strength}, l1_ratio = {mix}: €{errors.mean():.0f} ± {errors.std():.0f}")
+same_as_solution(
+    elastic_net_errors(X_spend.iloc[:, :10], y_spend, KFold(3), 2, 0.8),
+    "Pass on both settings, scale inside each fold of `cv`, and return each fold's RMSE as "
+    "a positive number.",
+    within=1e-3,
+)
 
 # %% [markdown]
 # ## 7. Choose the strength, then refit
@@ -274,6 +406,17 @@ for strength, mix in [(0.3, 0.5), (8, 0.99), (50, 0.5)]:
 # Too little penalty overfits and too much underfits, so alpha needs a validation curve of its own.
 # The training error cannot choose it, since that always prefers the weakest penalty.
 #
+# A [grid search](https://scikit-learn.org/stable/modules/grid_search.html) tries each value on the
+# same folds, and then refits the winner on all the rows. Here it chooses a tree's depth:
+
+# %%
+toy_search = GridSearchCV(
+    DecisionTreeRegressor(random_state=0), {"max_depth": [1, 9]}, cv=2, scoring=RMSE
+)
+toy_search.fit(X_spend.iloc[:, :8].to_numpy(), y_spend)
+print(toy_search.best_params_, "with a score of", round(toy_search.best_score_))
+
+# %% [markdown]
 # **Your task.** Write `tuned_ridge(X, y, alphas, cv)`. The model is `StandardScaler()` followed by
 # `Ridge(alpha=alpha)`, both fitted inside each fold. Choose from the list `alphas` the one with the
 # lowest mean of the folds' held-out RMSE. Then **refit** the model on all the rows. Return
@@ -296,10 +439,18 @@ def tuned_ridge(X, y, alphas, cv):
 best_ridge, best_rmse = tuned_ridge(X_spend, y_spend, [0.1, 10, 1000], spend_folds)
 assert best_rmse > 0, "An RMSE is positive."
 print(f"Best RMSE €{best_rmse:.0f}; predictions:", best_ridge.predict(X_spend.head(3)).round())
+same_as_solution(
+    {"rmse": best_rmse, "predictions": best_ridge.predict(X_spend.head(3))},
+    "Choose by the mean of the folds' RMSE, and return the scaler and ridge refitted on all "
+    "the rows.",
+)
 
 # %% [markdown]
 # That RMSE is the best of several tries, so it is a little optimistic. The `model_selection` lab
 # shows how to get a fair one.
+
+# %% [markdown]
+# ### Would more data help?
 #
 # **Question (3 points).** MercaFresh can pay to label 5,000 more customers. (a) From your curves,
 # diagnose the trees of depth 1 and depth 14. (b) For which of the depths 1 and 5 are the new rows
@@ -314,6 +465,9 @@ print(f"Best RMSE €{best_rmse:.0f}; predictions:", best_ridge.predict(X_spend.
 # because least squares already has the lowest possible. What it gives up is mostly the fit to
 # noise, and we judge by held-out error, which here is lower with the penalty.
 #
-# Rubric: 1 for both diagnoses, each argued from the two scores; 1 for depth 5, argued from the gap
-# or the learning curve; 1 for saying that a higher training error is expected and that held-out
-# error decides.
+# Rubric:
+#
+# - [0.5] Argues from the two scores that depth 1 underfits.
+# - [0.5] Argues from the two scores that depth 14 overfits.
+# - [1] Says that depth 5 gains more from new rows, from its gap or its learning curve.
+# - [1] Says that a higher training error is expected, and that held-out error decides.

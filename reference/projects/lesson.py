@@ -32,7 +32,9 @@
 #
 # The cell after each function scores it on one held-out quarter of the file. That is a quick check
 # that it works. If you tune by that number, it stops being honest: use cross-validation on the
-# training part for that, and keep notes for the question at the end.
+# training part for that, and keep notes for the question at the end. The guide has chapters on
+# [pipelines](https://scikit-learn.org/stable/modules/compose.html) and on
+# [common pitfalls](https://scikit-learn.org/stable/common_pitfalls.html).
 
 # %%
 import matplotlib.pyplot as plt
@@ -66,7 +68,7 @@ texts, texts_test, pleased, pleased_test = load("reviews.csv", "pleased")
 # An estate agent wants a first estimate of what a home will sell for. `district`, `kind` and
 # `condition` are text. The other columns are numbers, and some have gaps.
 
-# %%
+# %% picture=true
 fig, axes = plt.subplots(1, 2, figsize=(8, 2.8), gridspec_kw={"wspace": 0.3})
 axes[0].plot(homes["area_m2"], prices / 1000, ".", alpha=0.4)
 axes[0].set(xlabel="Area (m²)", ylabel="Price (thousand euros)")
@@ -81,6 +83,17 @@ homes.head()
 # `TransformedTargetRegressor` fits a model to a transformed target and turns its predictions back,
 # and `make_column_transformer` treats text and numbers differently. Boosted trees are another road.
 #
+# Here is a first try to beat, with one column and a logarithmic target, scored on three fixed
+# folds:
+
+# %%
+toy_model = TransformedTargetRegressor(Ridge(), func=np.log, inverse_func=np.exp)
+toy_errors = -cross_val_score(
+    toy_model, np.log(homes[["area_m2"]]), prices, cv=KFold(3), scoring="neg_mean_absolute_error"
+)
+print(f"MAE {toy_errors.mean():,.0f} ± {toy_errors.std():,.0f} euros")
+
+# %% [markdown]
 # **Your task.** Write `house_model(X, y)`. `X` is a DataFrame like `homes`, and `y` holds the
 # prices. The model predicts prices **in euros**.
 #
@@ -106,9 +119,15 @@ def house_model(X, y):
 
 
 # %% test="house_model"
-estimates = house_model(homes.copy(), prices.copy()).predict(homes_test.copy())
+valuer = house_model(homes.copy(), prices.copy())
+estimates = valuer.predict(homes_test.copy())
 assert len(estimates) == len(homes_test), "Predict one price for each home."
 print(f"Held-out MAE: {mean_absolute_error(prices_test, estimates):,.0f} euros")
+assert mean_absolute_error(prices_test, estimates) < 45_000, (
+    "This is far from full marks. Predict in euros, and use more of the columns."
+)
+elsewhere = valuer.predict(homes_test.assign(district="Riverside"))
+assert np.isfinite(elsewhere).all(), "Give a price in a district that the model has never seen."
 
 # %% [markdown]
 # ## 2. Handwritten digits
@@ -117,7 +136,7 @@ print(f"Held-out MAE: {mean_absolute_error(prices_test, estimates):,.0f} euros")
 # pixels, from 0 (paper) to 9 (ink), laid out row after row in 144 columns.
 # `np.asarray(X, dtype=float).reshape(-1, 12, 12)` turns a table back into images.
 
-# %%
+# %% picture=true
 squares = np.asarray(images[:48]).reshape(3, 16, 12, 12)
 framed = np.pad(squares, [(0, 0), (0, 0), (1, 1), (1, 1)], constant_values=1)
 plt.figure(figsize=(10, 2))
@@ -136,6 +155,18 @@ print("Top row:", shown[:16].tolist())
 #   `ndimage.shift`, whose `order=1` is quick.
 # - **Augment:** add moved copies of the training images. Do so *after* any split, or a copy of a
 #   held-out image ends up in training.
+#
+# Here is a tiny image with one spot of ink, before and after a move of one pixel to the right:
+
+# %%
+toy_image = np.array([[0, 0, 0], [9, 0, 0], [0, 0, 0]], dtype=float)
+toy_moved = ndimage.shift(toy_image, (0, 1), order=1)
+print("Ink at", np.array(ndimage.center_of_mass(toy_image)), "as a row:", toy_image.ravel())
+print("Ink at", np.array(ndimage.center_of_mass(toy_moved)), "as a row:", toy_moved.ravel())
+
+# %% [markdown]
+# As rows of a table, the two share no ink at all. The guide has more on [support vector
+# machines](https://scikit-learn.org/stable/modules/svm.html).
 #
 # **Your task.** Write `digit_model(X, y)`. `X` is a DataFrame like `images`, and `y` holds the
 # digits, 0 to 9, which the model predicts.
@@ -169,6 +200,10 @@ nudged = np.roll(np.asarray(images_test).reshape(-1, 12, 12), 1, axis=2).reshape
 read_nudged = reader.predict(pd.DataFrame(nudged, columns=images.columns))
 print(f"Held-out accuracy: {accuracy_score(shown_test, read):.3f}")
 print(f"One pixel to the right: {accuracy_score(shown_test, read_nudged):.3f}")
+assert accuracy_score(shown_test, read) > 0.78, "This does not beat the baseline. Try `SVC`."
+assert accuracy_score(shown_test, read_nudged) > 0.58, (
+    "The model is thrown by moved digits. Centre the ink, or train on moved copies."
+)
 
 # %% [markdown]
 # ## 3. The mood of a review
@@ -189,6 +224,22 @@ for label, text in zip(pleased[:6], texts[:6], strict=True):
 # A bag forgets the order of the words, so it cannot tell "fresh, not late" from "late, not fresh".
 # Runs of neighbouring words, called *n-grams*, bring a little of it back. Beware of ready-made
 # lists of "stop words" to ignore: look at what is on them.
+#
+# Here are the columns that two opposite reviews get, with single words and with pairs:
+
+# %%
+toy_texts = ["fresh, not late", "late, not fresh"]
+for toy_range in [(1, 1), (2, 2)]:
+    toy_bag = CountVectorizer(ngram_range=toy_range).fit(toy_texts)
+    print(
+        pd.DataFrame(
+            toy_bag.transform(toy_texts).toarray(), toy_texts, toy_bag.get_feature_names_out()
+        )
+    )
+
+# %% [markdown]
+# The guide has more on [features from
+# text](https://scikit-learn.org/stable/modules/feature_extraction.html).
 #
 # **Your task.** Write `review_model(X, y)`. `X` is a **Series** of texts, and `y` holds 0 and 1,
 # which the model predicts.
@@ -214,8 +265,13 @@ assert len(moods) == len(texts_test), "Predict one label for each review."
 print(f"Held-out accuracy: {accuracy_score(pleased_test, moods):.3f}")
 pair = pd.Series(["The driver was rude.", "The driver was not rude."], name="text")
 print(dict(zip(pair, np.asarray(critic.predict(pair)).tolist(), strict=True)))
+assert accuracy_score(pleased_test, moods) > 0.8, (
+    'This is far from full marks. Can the model tell "rude" from "not rude"?'
+)
 
 # %% [markdown]
+# ### Your report
+#
 # **Question (4 points).** Report on one of the three challenges, in about 150 words. How did you
 # evaluate your ideas? Give the scores of your first model and your last, and say which change
 # mattered. Describe one kind of mistake that your model still makes. Do you expect its hidden score
@@ -230,6 +286,9 @@ print(dict(zip(pair, np.asarray(critic.predict(pair)).tolist(), strict=True)))
 # of several tries, which makes my score a little too hopeful; but the final model is fitted on more
 # rows than any fold was, which works the other way. I expect about the same.
 #
-# Rubric, 1 each: one protocol for all ideas, with the held-out quarter left out of the choices; two
-# scores with their spread, and the change that mattered; a real kind of mistake, found by looking;
-# the optimism of the best of many tries, or the gain from more rows.
+# Rubric:
+#
+# - [1] Uses one protocol for all ideas, with the held-out quarter left out of the choices.
+# - [1] Gives two scores with their spread, and the change that mattered.
+# - [1] Describes a real kind of mistake, found by looking.
+# - [1] Mentions the optimism of the best of many tries, or the gain from more rows.

@@ -54,6 +54,21 @@ X.head()
 # Churners are scarce, and a careless split can leave a part with too few. A **stratified** split
 # gives each part its share of each class. `train_test_split` does that only if you pass `stratify`.
 #
+# Here 20 rows, the last five of them churners, are split both ways under four seeds:
+
+# %%
+toy_y = np.array([0] * 15 + [1] * 5)
+for toy_name, toy_by in [("Plain:     ", None), ("Stratified:", toy_y)]:
+    toy_tests = [
+        train_test_split(toy_y, test_size=0.2, stratify=toy_by, random_state=s)[1] for s in range(4)
+    ]
+    print(toy_name, "churners among the 4 test rows", [int(part.sum()) for part in toy_tests])
+
+# %% [markdown]
+# `train_test_split` cuts whatever you give it into two, so you can give it row positions, and cut
+# one of its parts again. The guide covers [all the splitters in this
+# lab](https://scikit-learn.org/stable/modules/cross_validation.html).
+#
 # **Your task.** Write `three_way_split(y, seed)`, which returns `(train, validation, test)`: three
 # arrays or lists of **row positions**, in any order. Every row goes to exactly one part. The parts
 # get 60%, 20% and 20% of each class, give or take three rows. Choose the rows at random in any way
@@ -78,6 +93,11 @@ assert len(parts) == 3, "Return three parts."
 assert sorted(parts[0] + parts[1] + parts[2]) == list(range(len(y))), "Use each position once."
 for name, part in zip(["train", "validation", "test"], parts, strict=True):
     print(f"{name:>10}: {len(part)} rows, {y.iloc[part].mean():.1%} churn")
+for part, share in zip(parts, [0.6, 0.2, 0.2], strict=True):
+    off = np.bincount(y.iloc[part], minlength=2) - share * np.bincount(y)
+    assert np.abs(off).max() <= 3, "The parts need 60%, 20% and 20% of each class, in that order."
+again, other = ([sorted(part) for part in three_way_split(y, seed)] for seed in (0, 1))
+assert [sorted(part) for part in parts] == again != other, "`seed` must decide the split."
 
 # %% [markdown]
 # ## 2. The seed lottery
@@ -85,6 +105,15 @@ for name, part in zip(["train", "validation", "test"], parts, strict=True):
 # A test part of 200 customers holds about 40 churners. Swap a few easy ones for hard ones and the
 # score moves, though the method has not changed at all. Let us measure by how much.
 #
+# With 40 churners, a handful of customers is worth several points of F1:
+
+# %%
+toy_truth = np.repeat([1, 0], [40, 160])
+for toy_found in (22, 25, 28):
+    toy_flags = np.repeat([1, 0, 1, 0], [toy_found, 40 - toy_found, 12, 148])
+    print(f"{toy_found} churners found, 12 false alarms: F1 {f1_score(toy_truth, toy_flags):.2f}")
+
+# %% [markdown]
 # **Your task.** Write `seed_lottery(model, X, y, seeds)`. For each seed in the list, split with
 # `train_test_split(X, y, test_size=0.2, stratify=y, random_state=seed)`, fit the model on the
 # larger part and take its F1 on the smaller. Return the scores in the order of `seeds`, as an
@@ -113,6 +142,11 @@ ax.axhline(tickets.mean(), color="grey", linestyle="--")
 ax.annotate(" Mean", (1, tickets.mean()), xycoords=("axes fraction", "data"), va="center")
 ax.set(xlabel="Seed", xticks=range(0, 20, 2), ylabel="Held-out F1", title="One model, 20 splits")
 plt.show()
+same_as_solution(
+    seed_lottery(GaussianNB(), X[:300], y[:300], [7, 3]),
+    "Split afresh for each of the seeds given, with `stratify`, and take the F1 on the "
+    "smaller part.",
+)
 
 # %% [markdown]
 # Every dot is the same method on the same customers. Reporting the highest would be reporting a
@@ -124,6 +158,20 @@ plt.show()
 # The cure for one noisy split is to let every row be held out once. Cut the rows into *k* folds;
 # in each of *k* rounds, hold one fold out and train on the others. With *k* = 2 the two halves
 # simply swap roles. With *k* = 5 each model trains on 80% of the rows.
+#
+# Here are twelve rows in four folds:
+
+# %% picture=true
+plt.figure(figsize=(6, 1.6))
+plt.pcolormesh(np.repeat(np.eye(4), 3, axis=1), cmap="Blues", vmin=-0.3, edgecolors="white")
+plt.xticks(np.arange(12) + 0.5, range(12))
+plt.yticks(np.arange(4) + 0.5, [f"Round {n}" for n in range(1, 5)])
+plt.gca().set(xlabel="Row (light: trained on; dark: held out)", ylim=(4, 0))
+plt.show()
+
+# %% [markdown]
+# `divmod(14, 4)` gives `(3, 2)`: with 14 rows, each fold gets three, and two rows are left to share
+# out.
 #
 # **Your task.** Write `kfold_indices(n_rows, k)`, for 2 ≤ `k` ≤ `n_rows`. Return a list of `k`
 # pairs `(train, held_out)` of row positions, each an array or a list. Do not shuffle: the first
@@ -145,6 +193,10 @@ def kfold_indices(n_rows, k):
 rounds = list(kfold_indices(7, 3))
 assert [sorted(held_out) for _, held_out in rounds] == [[0, 1, 2], [3, 4], [5, 6]]
 assert sorted(rounds[1][0]) == [0, 1, 2, 5, 6], "Train on all the rows outside the fold."
+same_as_solution(
+    [[sorted(train), sorted(fold)] for train, fold in kfold_indices(6, 4)],
+    "With 6 rows in 4 folds, the first two folds get a second row.",
+)
 
 # %% [markdown]
 # Files are often sorted, so in practice we shuffle, and for classes we stratify:
@@ -161,6 +213,18 @@ assert sorted(rounds[1][0]) == [0, 1, 2, 5, 6], "Train on all the rows outside t
 # scikit-learn wants every score to be better when higher, so it **negates** losses and names them
 # `neg_…`. *Log loss* is one: it punishes a model for being confident and wrong, it is never below
 # zero, and you ask for it as `"neg_log_loss"`.
+#
+# Here is what comes back for two other metrics, one of which is a loss:
+
+# %%
+toy_result = cross_validate(
+    GaussianNB(), X[:200], y[:200], cv=2, scoring=["recall", "neg_brier_score"]
+)
+{key: values.round(2) for key, values in toy_result.items() if key.startswith("test_")}
+
+# %% [markdown]
+# The guide lists [every name that `scoring`
+# takes](https://scikit-learn.org/stable/modules/model_evaluation.html).
 #
 # **Your task.** Write `score_report(model, X, y, cv)`. Cross-validate on the folds of the splitter
 # `cv`, and return a dict with the keys `"accuracy"`, `"f1"` and `"log_loss"`. Each value is
@@ -186,6 +250,10 @@ report = score_report(GaussianNB(), X, y, StratifiedKFold(5, shuffle=True, rando
 assert set(report.keys()) == {"accuracy", "f1", "log_loss"}
 for name, (mean, std) in report.items():
     print(f"{name:>8}: {mean:.3f} ± {std:.3f}")
+same_as_solution(
+    score_report(GaussianNB(), X[:300], y[:300], StratifiedKFold(3)),
+    "Use the held-out folds of `cv`. Each value is (mean, std), and log loss is positive.",
+)
 
 # %% [markdown]
 # Always report the spread beside the mean. It shows how much the folds differ, which is a warning
@@ -209,6 +277,14 @@ monthly.sort_values("customer_id").head(4)
 # The shop wants predictions for customers that the model has never met, so the folds must keep
 # each customer's rows together. `GroupKFold` does, if you tell it who is who with `groups=`.
 #
+# With two rows for each of three customers, each fold holds out one whole customer:
+
+# %%
+toy_ids = np.array(["Ana", "Ben", "Cai", "Ana", "Ben", "Cai"])
+for toy_train, toy_held_out in GroupKFold(3).split(toy_ids, groups=toy_ids):
+    print("Trained on", toy_ids[toy_train], "and held out", toy_ids[toy_held_out])
+
+# %% [markdown]
 # **Your task.** Write `grouped_scores(X, y, customer_ids)`, where `customer_ids` holds one id for
 # each row. Return the F1 of each fold of `GroupKFold(5)`, in order, as an array or a list. The
 # model is the one above: `StandardScaler()`, then `KNeighborsClassifier(3)`. The scaler learns from
@@ -228,6 +304,13 @@ def grouped_scores(X, y, customer_ids):
 by_customer = np.asarray(grouped_scores(X_monthly, y_monthly, monthly["customer_id"]), dtype=float)
 assert by_customer.shape == (5,), "Return one score for each fold."
 print("F1 on new customers:", by_customer.round(2))
+# Groups of equal size can be dealt to the folds in more than one way, so these all differ.
+group_sizes = np.arange(12, 32)
+households = pd.Series(np.repeat(group_sizes, group_sizes))
+same_as_solution(
+    grouped_scores(X[:430], y[:430], households),
+    "Use `GroupKFold(5)` with the ids as `groups`, the scaler inside the pipeline, and F1.",
+)
 
 # %% [markdown]
 # ## 6. How many folds?
@@ -237,7 +320,7 @@ print("F1 on new customers:", by_customer.round(2))
 # of all with a small *k* and few rows. To see it, imagine that we had only 60 customers. We train
 # on as many as each *k* would leave, and use 500 others to find out how good those models are.
 
-# %%
+# %% picture=true
 training_rows = {"k = 2": 30, "k = 3": 40, "k = 5": 48, "k = 10": 54, "final model": 60}
 features, labels = np.c_[np.ones(len(X)), X], y.to_numpy()
 shuffler, accuracy = np.random.default_rng(0), np.zeros((200, 5))
@@ -258,6 +341,13 @@ plt.show()
 # cross-validation with new shuffles, which averages away the luck of one cut but does nothing about
 # the pessimism. Five or ten folds are the usual compromise.
 #
+# A repeated splitter simply yields more folds. Two repeats of three folds make six fits:
+
+# %%
+toy_folds = RepeatedStratifiedKFold(n_splits=3, n_repeats=2, random_state=0)
+[held_out.tolist() for _, held_out in toy_folds.split(np.zeros(6), [0, 0, 0, 1, 1, 1])]
+
+# %% [markdown]
 # **Your task.** Write `compare_fold_counts(model, X, y, ks, repeats)`. For each `k` in the list
 # `ks`, cross-validate by **accuracy** with
 # `RepeatedStratifiedKFold(n_splits=k, n_repeats=repeats, random_state=42)`. Return a dict
@@ -283,6 +373,11 @@ by_k = compare_fold_counts(GaussianNB(), X[:80], y[:80], [2, 5, 10], 2)
 assert set(by_k.keys()) == {2, 5, 10}, "Use each k as a key."
 for k, (mean, std, n_fits) in by_k.items():
     print(f"k = {k:>2}: accuracy {mean:.3f} ± {std:.3f}, from {n_fits} fits")
+same_as_solution(
+    by_k,
+    "Take the mean and std of the accuracy over every fold of every repeat, and count one "
+    "fit for each fold.",
+)
 
 # %% [markdown]
 # The spread grows with *k* because each fold is smaller, not because the mean gets worse. And on
@@ -297,6 +392,14 @@ for k, (mean, std, n_fits) in by_k.items():
 # scores its F1 as 0 even when the prediction is right. Averaged over folds, a *perfect* model would
 # get about 0.2. Instead, **pool** the held-out predictions of all rounds and score them once.
 #
+# Here are five perfect predictions, scored both ways:
+
+# %%
+toy_truth = [0, 0, 0, 0, 1]
+print("Mean of one F1 a row:", np.mean([f1_score([v], [v], zero_division=0) for v in toy_truth]))
+print("One pooled F1:       ", f1_score(toy_truth, toy_truth))
+
+# %% [markdown]
 # **Your task.** Write `leave_one_out_f1(model, X, y)`. Predict each row with the model fitted on
 # all the other rows, and return the F1 of those pooled predictions. `cross_val_predict` can help.
 
@@ -313,6 +416,11 @@ def leave_one_out_f1(model, X, y):
 obvious = pd.DataFrame({"days_idle": [1.0, 2, 3, 4, 5, 6, 7, 90, 91, 92]})
 pooled = leave_one_out_f1(GaussianNB(), obvious, pd.Series([0] * 7 + [1] * 3))
 assert np.isclose(pooled, 1), "Every prediction here is right, so F1 is 1."
+mixed = pd.DataFrame({"days_idle": [1.0, 3, 4, 6, 9, 14, 22, 30, 8, 17, 25, 41]})
+same_as_solution(
+    leave_one_out_f1(GaussianNB(), mixed, pd.Series([0] * 8 + [1] * 4)),
+    "Predict each row with a model fitted on all the others, and take one F1 of those predictions.",
+)
 
 # %% [markdown]
 # ## 8. The whole protocol
@@ -325,6 +433,19 @@ assert np.isclose(pooled, 1), "Every prediction here is right, so F1 is 1."
 #    for measuring, and each missed some of the data.
 # 4. Score that model on the test set, once.
 #
+# Each line below is one fit. The test rows appear only in the last:
+
+# %% picture=true
+plan = np.full((4, 4), np.nan)
+plan[:3, :3], plan[3] = np.eye(3), [0, 0, 0, 1]
+plt.figure(figsize=(6, 1.8))
+plt.pcolormesh(plan, cmap="Blues", vmin=-0.3, edgecolors="white")
+plt.xticks([1.5, 3.5], ["Training set", "Test set"])
+plt.yticks(np.arange(4) + 0.5, ["Fold 1", "Fold 2", "Fold 3", "Refit"])
+plt.gca().set(title="Light: learned from. Dark: scored on.", ylim=(4, 0))
+plt.show()
+
+# %% [markdown]
 # **Your task.** Write `final_evaluation(model, X_train, y_train, X_test, y_test, cv)`, which does
 # steps 2 to 4 with F1. Return `(cv_mean, cv_std, test_f1)`, where the first two summarise the folds
 # of `cv` (either `ddof`).
@@ -348,8 +469,15 @@ cv_mean, cv_std, test_f1 = final_evaluation(
 )
 assert 0 <= cv_std < cv_mean <= 1, "The order is (cv_mean, cv_std, test_f1)."
 print(f"Cross-validated F1 {cv_mean:.3f} ± {cv_std:.3f}; test F1 {test_f1:.3f}")
+same_as_solution(
+    (cv_mean, cv_std, test_f1),
+    "Cross-validate by F1 on the training set alone, refit on all of it, and score the test "
+    "set once.",
+)
 
 # %% [markdown]
+# ### Review a protocol
+#
 # **Question (3 points).** A colleague works on the monthly table, which has grown to 50,000 rows.
 # She writes: "I tried 20 seeds for an 80/20 split of the rows. Seed 13 gives F1 = 0.97, so that is
 # what we will get on new customers. To be extra sure I could run leave-one-out; one fit takes two
@@ -364,6 +492,11 @@ print(f"Cross-validated F1 {cv_mean:.3f} ± {cv_std:.3f}; test F1 {test_f1:.3f}"
 # whole customers, run five grouped folds on the rest and report mean ± std, then refit on all the
 # training customers and score the test set once.
 #
-# Rubric, 0.5 each: the seed was chosen by its score; customers are on both sides; the cost (50,000
-# fits, about a day); leave-one-out by row keeps the leak; grouped folds with a spread; a final
-# refit and a test set that is used once.
+# Rubric:
+#
+# - [0.5] Says that the seed was chosen by its score.
+# - [0.5] Says that the same customers are on both sides.
+# - [0.5] Gives the cost of leave-one-out: 50,000 fits, or about a day.
+# - [0.5] Says that leave-one-out by row keeps the leak.
+# - [0.5] Proposes grouped folds, reported with a spread.
+# - [0.5] Proposes a final refit, and a test set that is used once.

@@ -42,6 +42,27 @@ X, y, X_test, y_test = features[:800], labels[:800], features[800:], labels[800:
 # weight is the change in the prediction for one more unit of its column, **with the others held
 # fixed**, so the weights have to be fitted together.
 #
+# With one column, least squares finds the line whose red errors have the smallest sum of squares:
+
+# %% picture=true
+hours, rating = np.arange(7.0), np.array([9, 8.8, 7, 7.4, 5.2, 5.6, 3.5])
+line = LinearRegression().fit(hours[:, None], rating)
+plt.figure(figsize=(5, 2.6))
+plt.vlines(hours, rating, line.predict(hours[:, None]), color="C3")
+plt.plot(hours, line.predict(hours[:, None]), "-", hours, rating, "ko")
+plt.gca().set(xlabel="Hours late", ylabel="Rating")
+plt.show()
+
+# %% [markdown]
+# What a model has learned is kept in attributes whose names end in `_`:
+
+# %%
+toy_line = LinearRegression().fit([[0], [1], [2]], [5, 7, 9])
+print("Intercept", toy_line.intercept_.round(2), "and weights", toy_line.coef_)
+
+# %% [markdown]
+# The guide has more on [linear models](https://scikit-learn.org/stable/modules/linear_model.html).
+#
 # **Your task.** Write `fit_line(X, y)`, which takes a numeric DataFrame and a Series with nothing
 # missing. Return `(intercept, weights)` of the least-squares fit, with the weights as an array or a
 # list in the order and the units of the columns. Use `LinearRegression`, or give `np.linalg.lstsq`
@@ -64,6 +85,10 @@ intercept, weights = fit_line(surveyed[causes], surveyed["satisfaction"])
 assert len(weights) == 2, "Return one weight for each column."
 late, tickets = weights
 print(f"satisfaction ≈ {intercept:.2f} {late:+.2f} × late rate {tickets:+.2f} × tickets")
+same_as_solution(
+    (intercept, weights),
+    "Fit the intercept and all the weights together, in the columns' own units.",
+)
 
 # %% [markdown]
 # ## 2. Nearest neighbours
@@ -72,6 +97,35 @@ print(f"satisfaction ≈ {intercept:.2f} {late:+.2f} × late rate {tickets:+.2f}
 # training customers and lets them vote. Similar means a small Euclidean distance: the square root
 # of the sum of the squared differences, column by column. A column with large numbers would decide
 # that sum alone, which is why such models need their columns standardised.
+#
+# The star is a new customer. Two of its three nearest neighbours left, so the vote is that it
+# leaves:
+
+# %% picture=true
+plt.figure(figsize=(3.8, 3))
+plt.plot([1, 1.5, 2.3, 0.8], [1, 2.9, 1.5, 2], "o", label="Stayed")
+plt.plot([3.3, 3.1, 4.6, 4.4], [2.6, 1.4, 3, 1], "X", label="Left")
+plt.plot(3, 2, "k*", markersize=14)
+plt.gca().add_patch(plt.Circle((3, 2), 1.05, fill=False, linestyle="--"))
+plt.gca().set(aspect="equal", xlim=(0.3, 5.2), ylim=(0, 4.2), xticks=[], yticks=[])
+plt.legend(loc="upper center", ncols=2)
+plt.show()
+
+# %% [markdown]
+# For one new row, the distances and their order are:
+
+# %%
+toy_distances = np.linalg.norm(np.array([[3, 4], [0, 1], [6, 8]]) - np.array([0, 0]), axis=1)
+print(
+    "Distances",
+    toy_distances,
+    "so the rows from nearest to farthest are",
+    np.argsort(toy_distances),
+)
+
+# %% [markdown]
+# The guide has more on [nearest
+# neighbours](https://scikit-learn.org/stable/modules/neighbors.html).
 #
 # **Your task.** Write `neighbour_vote(X_train, y_train, X_new, k)`. The first three are NumPy
 # arrays, already standardised, and the labels are 0 and 1. Return the majority label of the `k`
@@ -93,6 +147,12 @@ def neighbour_vote(X_train, y_train, X_new, k):
 points, colours = np.array([[0.0, 0], [1, 0], [0, 2], [5, 5], [6, 5]]), np.array([1, 0, 0, 1, 1])
 assert list(neighbour_vote(points, colours, np.array([[0.1, 0.1], [5, 4]]), 1)) == [1, 1]
 assert list(neighbour_vote(points, colours, np.array([[0.1, 0.1], [5, 4]]), 3)) == [0, 1]
+cloud = np.sin(np.arange(1.0, 136) ** 2).reshape(45, 3)
+same_as_solution(
+    [neighbour_vote(cloud[:25], np.arange(25) % 2, cloud[25:], k) for k in (1, 5)],
+    "Let the `k` training rows with the smallest Euclidean distance vote, and return a "
+    "label of 0 or 1.",
+)
 
 # %% [markdown]
 # ## 3. The tournament
@@ -131,6 +191,20 @@ contenders = {
 #   leavers found. **F1** also counts false alarms, and decides the ranking.
 # - **The test set stays out.**
 #
+# Here one contender plays two folds, on a column with no gaps:
+
+# %%
+toy_result = cross_validate(
+    GaussianNB(), X[["discount_share"]], y, cv=2, scoring=["precision", "accuracy"]
+)
+print(list(toy_result))
+print(toy_result["test_precision"].round(2))
+
+# %% [markdown]
+# `test_` there means the held-out fold. The guide has more on
+# [cross-validation](https://scikit-learn.org/stable/modules/cross_validation.html) and
+# [pipelines](https://scikit-learn.org/stable/modules/compose.html).
+#
 # **Your task.** Write `run_tournament(contenders, X, y)`. `contenders` is a dict of unfitted
 # classifiers, and `X` is numeric, with gaps. Put each classifier in a pipeline after
 # `SimpleImputer(strategy="median")` and `StandardScaler()`, and cross-validate it with
@@ -165,11 +239,25 @@ for ax, metric in zip(axes, ["f1", "recall"], strict=True):
     ax.set(xlabel=f"{metric.capitalize()}: folds, and mean ± std")
 axes[0].set(yticks=range(6), yticklabels=list(contenders), ylim=(5.7, -0.5))
 plt.show()
+same_as_solution(
+    {name: played[name] for name in ("neighbours", "bayes")},
+    "Give each contender the median imputer, the scaler and the seeded folds in the task, "
+    "and keep every fold's F1 and recall.",
+)
 
 # %% [markdown]
 # ## 4. The league table
 #
 # A mean alone invites the reader to believe its third decimal. Always put the spread beside it.
+#
+# A dict of arrays becomes a table with a column for each key, and pandas summarises by column:
+
+# %%
+toy_scores = pd.DataFrame({"steady": [0.60, 0.61, 0.62], "jumpy": [0.45, 0.62, 0.79]})
+toy_scores.agg(["mean", "min", "max"])
+
+# %% [markdown]
+# The second has the higher mean, and you should trust it far less.
 #
 # **Your task.** Write `league_table(scores)`. `scores` is a dict from a name to an array of fold
 # scores. Return a DataFrame indexed by name, with the columns `mean` and `std`, and the highest
@@ -192,6 +280,17 @@ assert list(league.index) == ["b", "a"], "Index the table by name, best first."
 assert set(league.columns) == {"mean", "std"}
 if "played" in globals():
     print(league_table({name: np.array(played[name]["f1"]) for name in played}).round(3))
+three = league_table(
+    {
+        "a": np.array([0.5, 0.6, 0.1]),
+        "b": np.array([0.4, 0.4, 0.7]),
+        "c": np.array([0.3, 0.45, 0.6]),
+    }
+)
+same_as_solution(
+    {"order": list(three.index), "mean": list(three["mean"]), "std": list(three["std"])},
+    "Sort by the mean, highest first, and give the standard deviation of the fold scores.",
+)
 
 # %% [markdown]
 # ## 5. Who is tied?
@@ -200,6 +299,19 @@ if "played" in globals():
 # mean + std, overlap or touch. This is a rule of thumb. A tie says that five folds cannot separate
 # the two, never that they are equal. The `model_comparison` lab has proper tests.
 #
+# The band is the leader's range. The second contender's mean is outside it, but its range reaches
+# in, so it is tied:
+
+# %% picture=true
+plt.figure(figsize=(6, 1.7))
+plt.axvspan(0.61, 0.67, color="0.9")
+plt.errorbar(
+    [0.64, 0.6, 0.5], ["Leader", "Tied", "Behind"], xerr=[0.03, 0.02, 0.02], fmt="o", capsize=5
+)
+plt.gca().set(xlabel="F1, mean ± std", ylim=(2.6, -0.6))
+plt.show()
+
+# %% [markdown]
 # **Your task.** Write `tied_with_leader(table)`. `table` is indexed by name and has the columns
 # `mean` and `std`, with its rows **in any order**. The leader has the highest mean. Return the
 # names of the leader and of all who are tied with it, as a list or a set, in any order.
@@ -221,8 +333,17 @@ assert set(tied_with_leader(example)) == {"b", "c"}
 if "played" in globals():
     f1_folds = pd.DataFrame({name: np.array(played[name]["f1"]) for name in played})
     print("Tied on F1:", sorted(tied_with_leader(f1_folds.agg(["mean", "std"]).T)))
+edges = pd.DataFrame(
+    {"mean": [0.5, 0.75, 0.25, 0.5625], "std": [0.125, 0.125, 0.25, 0.03125]}, index=list("abcd")
+)
+same_as_solution(
+    sorted(tied_with_leader(edges)),
+    "Compare each range with the leader's alone, using both spreads. Ranges that touch are tied.",
+)
 
 # %% [markdown]
+# ### Which model?
+#
 # **Question (2 points).** Which contender would you give MercaFresh? Use your F1 scores and their
 # spread, say what recall adds, and give a reason that is not a score. What would be wrong with
 # trying a few more seeds until your favourite comes first?
@@ -234,10 +355,13 @@ if "played" in globals():
 # the tied models, logistic regression is quick, and its weights can be explained. Trying seeds
 # until it wins would choose the folds to suit the answer, and report luck as skill.
 #
-# Rubric, 0.5 each: uses means and spreads, and treats overlapping models as not separated (not as
-# equal); reads recall as the share of leavers found; gives a reason such as cost or
-# interpretability; the protocol is fixed beforehand, and a seed is never tuned. Any tied model will
-# do.
+# Rubric:
+#
+# - [0.5] Uses means and spreads, and treats overlapping models as not separated rather than equal.
+#   Any tied model will do.
+# - [0.5] Reads recall as the share of leavers found.
+# - [0.5] Gives a reason that is not a score, such as cost or interpretability.
+# - [0.5] Says that the protocol is fixed beforehand, and a seed is never tuned.
 
 # %% [markdown]
 # ## 6. The final refit
@@ -247,6 +371,15 @@ if "played" in globals():
 # fold, either: it had the easiest test, not the best training. **Fit the winner again on all the
 # training rows**, and only then open the test set, once.
 #
+# You can see that cross-validation leaves a model untouched. Only `fit` gives it weights:
+
+# %%
+toy_model = LinearRegression()
+cross_val_score(toy_model, X[["orders_last_90d"]], y, cv=2)
+print("Fitted after cross-validation:", hasattr(toy_model, "coef_"))
+print("Fitted after fit:", hasattr(toy_model.fit(X[["orders_last_90d"]], y), "coef_"))
+
+# %% [markdown]
 # **Your task.** Write `final_model(classifier, X, y)`. Return the same pipeline as in the
 # tournament (median imputer, scaler, `classifier`), fitted on all of `X` and `y`. Its `predict`
 # must take raw rows like those of `X`, gaps included.
@@ -266,3 +399,9 @@ def final_model(classifier, X, y):
 predicted = final_model(clone(contenders["logistic"]), X, y).predict(X_test)
 assert len(predicted) == len(y_test), "Predict one label for each customer."
 print(f"Test F1 {f1_score(y_test, predicted):.3f}, recall {recall_score(y_test, predicted):.3f}")
+gappy = X[:160].mask(np.arange(1280).reshape(160, 8) % 3 == 0)
+same_as_solution(
+    final_model(KNeighborsClassifier(1), gappy[:100], y[:100]).predict(gappy[100:]),
+    "Fit the median imputer, the scaler and the classifier given on all of the rows given, "
+    "and on no others.",
+)

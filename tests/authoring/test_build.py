@@ -26,7 +26,7 @@ def cells(folder):
 def test_students_get_no_solution_rubric_or_check(course):
     assert sorted(path.name for path in course.release.iterdir()) == ["baskets.ipynb", "orders.csv"]
     source, release = ((f / "baskets.ipynb").read_text() for f in (course.source, course.release))
-    for hidden in (".median()", "Rubric", "forecast revenue"):
+    for hidden in (".median()", "depends on the total", "forecast revenue"):
         assert hidden in source
         assert hidden not in release
     with Gradebook(course.open().directory.db_url) as book:
@@ -56,7 +56,7 @@ def test_check_finds_drift_and_writes_nothing(course):
     assert (done.exit_code, course.files()) == (1, before)
     assert "release/baskets/baskets.ipynb" in done.output
     assert course.cli("build").exit_code == course.cli("build", "--check").exit_code == 0
-    assert cells(course.release)[4].metadata.nbgrader.points == 2.5
+    assert cells(course.release)[5].metadata.nbgrader.points == 2.5
 
 
 def test_adding_a_cell_keeps_the_ids_of_the_others(course):
@@ -64,7 +64,7 @@ def test_adding_a_cell_keeps_the_ids_of_the_others(course):
     course.edit("lesson.py", '# %% test="typical', '# %%\nprint(1)\n\n# %% test="typical')
     build(course.open(), "baskets")
     after = [cell.id for cell in cells(course.release)]
-    assert after[:4] + after[5:] == before
+    assert after[:5] + after[6:] == before
 
 
 @pytest.mark.parametrize(
@@ -96,6 +96,7 @@ def test_running_the_notebook_or_changing_line_ends_is_no_edit(course):
 
 def test_files_that_are_no_longer_public_are_withdrawn(course):
     course.edit("checks.py", '"orders.csv"', '"data/orders.csv"')
+    course.edit("lesson.py", '"orders.csv"', '"data/orders.csv"')
     build(course.open(), "baskets")
     for folder in (course.source, course.release):
         assert [p.relative_to(folder).as_posix() for p in folder.rglob("*.csv")] == [

@@ -23,8 +23,8 @@ def typical_basket(orders):
 
 
 # %% test="typical_basket"
+same_as_solution(typical_basket(orders), "This should be the median basket of `orders`.")
 assert typical_basket(pd.DataFrame({"basket_eur": [10.0, 20.0, 30.0]})) == 20
-print(typical_basket(orders))
 
 # %% [markdown]
 # **Question (1 point).** When would the shop care about the mean instead?
@@ -32,4 +32,4 @@ print(typical_basket(orders))
 # %% [markdown] written="when_the_mean" points=1
 # To forecast revenue, which is the mean basket times the number of orders.
 #
-# Rubric: 1 for any use that depends on the total.
+# - [1] Names a use that depends on the total.
