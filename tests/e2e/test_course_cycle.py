@@ -44,7 +44,7 @@ def test_the_whole_cycle(tmp_path):
         cell.source = answers.get(cell.metadata.get("nbgrader", {}).get("grade_id"), cell.source)
     nbformat.write(notebook, path)
     validated = run(home, "nbgrader", "validate", path).stdout
-    assert "VALIDATION FAILED ON 4 CELL(S)" in validated  # two functions and two questions
+    assert "VALIDATION FAILED ON 5 CELL(S)" in validated  # the leak, and four blank answers
     run(home, "nbgrader", "submit", LAB)
 
     run(root, "nbgrader", "collect", LAB)
