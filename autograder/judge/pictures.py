@@ -43,6 +43,8 @@ class Pictures:
     def attached(self, cell: Cell) -> Cell:
         if cell.cell_type != "markdown" or cell.role not in ("written", "answer", "own"):
             return cell
+        if cell.source.lower().count("src") > _MAX_PICTURES:  # no real text, and slow to search
+            return cell
         attachments = dict(cell.attachments)
 
         def attach(found: re.Match[str]) -> str:

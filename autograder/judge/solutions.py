@@ -20,6 +20,7 @@ _HIDDEN_PATH = (
     "Student code cannot see folders outside the assignment. To show it one, read-only, add "
     'c.Autograder.shared_folders = ["/path/to/folder"] to nbgrader_config.py.'
 )
+_LANDLOCK = "This machine's sandbox has no `/tmp` or sockets. `autograder doctor` has the remedy."
 _WILDCARD = f"If an object is meant to equal everything, tag the test cell `{ALLOW_WILDCARDS}`."
 _MAX_QUOTED = 500
 
@@ -47,6 +48,8 @@ def _remedies(result: Result) -> Iterator[str]:
     said += [(name, fault) for fault in result.faults for name in MISSING if name in fault]
     if any(names_hidden_path(*each) for each in said):
         yield _HIDDEN_PATH
+    if result.sandbox == "landlock" and any(name == "PermissionError" for name, _ in said):
+        yield _LANDLOCK
     if any(TOO_EQUAL in cell.findings for cell in cells):
         yield _WILDCARD
 

@@ -73,6 +73,18 @@ def test_it_has_its_own_folder_and_the_libraries(session):
     assert printed(session, "!python -c 'import colorsys; print(3)'") == "3"
 
 
+def test_it_can_make_a_program_and_stop_it(session):
+    code = """
+        import os, subprocess
+        with open('nap', 'w') as file: file.write('#!/bin/sh\\nexec sleep 60')
+        os.chmod('nap', 0o700)
+        (nap := subprocess.Popen('./nap')).kill()
+        print(nap.wait())
+    """
+    assert printed(session, code) == "-9"
+    assert session.refusals() == 0
+
+
 def test_a_fork_can_use_models_that_count_their_threads(session):
     code = "from sklearn.cluster import KMeans\nKMeans(2).fit([[0], [1], [5]]).inertia_"
     done = session.kernel.fork().run_cell(code, 1, 20)

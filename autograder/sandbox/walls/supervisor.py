@@ -93,8 +93,10 @@ class Supervisor:
             case "chmod" | "fchmod" | "fchmodat":
                 with self._own(_path(call, pid, arguments)) as file:
                     file.chmod(mode := arguments[2 if call == "fchmodat" else 1] & 0o777)
-                    if mode & 0o111 and os.statvfs(file).f_flag & os.ST_NOEXEC:
-                        self.refusals += file.is_file()
+                    if file.is_dir():  # the keeper ends a sandbox whose files it cannot count
+                        self.refusals += mode & 0o500 != 0o500
+                    elif mode & 0o111 and os.statvfs(file).f_flag & os.ST_NOEXEC:
+                        self.refusals += 1
             case "utimensat":
                 if not arguments[3] & _AT_NO_FOLLOW:
                     with self._own(_path(call, pid, arguments)) as file:
