@@ -17,7 +17,7 @@ from autograder.checks.outcomes import ReferenceFailed, Wrong
 Case = tuple[object, ...]  # the arguments of one call
 
 _MAX_QUESTIONS = 40
-_MAX_CALL = 240  # characters
+_MAX_VALUES = 12  # of an array, to be written out
 
 
 def compare(
@@ -80,15 +80,23 @@ def compare(
 
 @contextmanager
 def _showing_the_call(name: str, case: Case) -> Iterator[None]:
-    """Add the call to a failure's detail, if it is short enough to try in the notebook."""
+    """Add the call to a failure's detail, so that the student can try one like it."""
     try:
         yield
     except Wrong as wrong:
-        call = f"{name}({', '.join(map(show, case))})"
-        if len(call) <= _MAX_CALL and not any(cut in call for cut in ("...", " of shape ")):
-            detail = f"We called {call}.\n{wrong.finding.detail or ''}".strip()
-            wrong.finding = structs.replace(wrong.finding, detail=detail)
+        arguments = ", ".join(map(_briefly, case))
+        detail = f"We called {name}({arguments}).\n{wrong.finding.detail or ''}".strip()
+        wrong.finding = structs.replace(wrong.finding, detail=detail)
         raise
+
+
+def _briefly(argument: object) -> str:
+    shape = getattr(argument, "shape", ())
+    if len(shape) > 1 and hasattr(argument, "columns"):
+        return f"<a table of {shape[0]} rows>"
+    if np.prod(shape) > _MAX_VALUES:
+        return f"<{' × '.join(map(str, shape))} values>"
+    return show(argument)
 
 
 def _telling(

@@ -19,6 +19,7 @@ from autograder.checks.outcomes import Wrong
 
 _SEQUENCES = (list, tuple, np.ndarray, pd.Series, pd.Index)
 _MAX_CLASSES = 20
+_ABOUT_VALUES = (Mismatch.VALUE, Mismatch.VALUES, Mismatch.NAN, Mismatch.NOT_NAN)
 
 
 class _Short(reprlib.Repr):
@@ -46,7 +47,7 @@ def show(value: Any) -> str:
             else f"an array of shape {value.shape}"
         )
     if isinstance(value, float | np.floating):
-        return f"{value:.6g}"
+        return f"{value:.6g}".replace("nan", "NaN")
     if isinstance(value, np.generic):
         return repr(value.item())
     return _short.repr(value)
@@ -215,7 +216,7 @@ class Expectation:
 
     def _fail(self, mismatch: Mismatch, detail: str = "", form: str = "") -> NoReturn:
         # A check's own advice is about the method, which does not help with a misspelt key.
-        about_values = mismatch in (Mismatch.VALUE, Mismatch.VALUES) and self.advice
+        about_values = mismatch in _ABOUT_VALUES and self.advice
         advice = self.advice if about_values else f"{mismatch.advice} {self.advice or ''}".strip()
         raise Wrong(
             mismatch.message.format(what=self.what, form=form),

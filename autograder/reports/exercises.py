@@ -36,6 +36,14 @@ class Exercise:
         return not self.answers or any(answer.cell.answered for answer in self.answers)
 
 
+def title_of(notebook: NotebookResult) -> str:
+    """The top heading that the handout opens with, or else the notebook's name."""
+    given = (each.cell for each in notebook.cells if each.cell.role == "given")
+    opening = next((cell.source for cell in given if cell.cell_type == "markdown"), "")
+    heading = re.match(r"\s*# +(.+)", opening)
+    return heading[1].strip("#* \t") if heading else notebook.name
+
+
 def exercises(notebook: NotebookResult) -> list[Exercise]:
     """`test_f` joins the answer `f`. Any other test joins the answers just above it."""
     found: list[Exercise] = []

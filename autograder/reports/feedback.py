@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from autograder.model import Cell, CellResult, CheckResult, Finding, Grade, NotebookResult
-from autograder.reports.exercises import Exercise, exercises
+from autograder.reports.exercises import Exercise, exercises, title_of
 from autograder.reports.pages import render
 
 MAX_LISTED = 200_000  # characters of source in the copy of the whole notebook
@@ -91,6 +91,7 @@ def feedback_page(grade: Grade, notebook: str, links: Sequence[tuple[str, str]] 
         grade=grade,
         result=result,
         notebook=graded,
+        title=title_of(graded),
         links=links,
         sections=sections,
         errors=errors,

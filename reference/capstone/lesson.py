@@ -116,7 +116,11 @@ def queue_report(fraud, scores, amounts, capacity):
 few = queue_report(
     np.array([1, 0, 1, 1]), np.array([0.9, 0.8, 0.1, 0.2]), np.array([80.0, 50, 10, 10]), 2
 )
-assert np.allclose([few["precision"], few["recall"], few["money"]], [1 / 2, 1 / 3, 0.8])
+same_as_solution(
+    [few["precision"], few["recall"], few["money"]],
+    "These are precision, recall and money. The two highest scores hold one of three "
+    "frauds, and 80 of 100 stolen euros.",
+)
 same_as_solution(
     queue_report(
         np.array([0, 1, 1, 0, 1]), np.array([5.0, -1, 3, 0, 9]), np.array([70.0, 40, 25, 10, 35]), 4

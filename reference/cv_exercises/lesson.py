@@ -229,9 +229,11 @@ def better_model(scores_a, scores_b):
 # %% test="better_model"
 recall_a = np.array([0.57, 0.60, 0.64, 0.68, 0.71])  # 0.64 ± 0.05
 recall_b = np.array([0.72, 0.58, 0.66, 0.61, 0.73])  # 0.66 ± 0.06
-assert better_model(recall_a, recall_b) == "tie"
-assert better_model(recall_a, recall_b + 0.2) == "b"
-assert better_model(recall_a + 0.2, recall_b) == "a"
+same_as_solution(
+    better_model(recall_a, recall_b), "The ranges 0.64 ± 0.05 and 0.66 ± 0.06 overlap."
+)
+same_as_solution(better_model(recall_a, recall_b + 0.2), "B's range is now wholly above A's.")
+same_as_solution(better_model(recall_a + 0.2, recall_b), "A's range is now wholly above B's.")
 wide, narrow = np.array([0.5, 0.5, 0.7, 0.7]), np.array([0.58, 0.58, 0.62, 0.62])
 skewed = np.array([0.4, 0.65, 0.65, 0.65, 0.65])  # 0.6 ± 0.1 like `wide`, with a higher median
 close_cases = {

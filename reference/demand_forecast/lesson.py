@@ -75,7 +75,10 @@ def seasonal_naive(units, horizon):
 
 # %% test="seasonal_naive"
 toy = pd.Series([90, 1, 2, 3, 4, 5, 6, 7])
-assert list(seasonal_naive(toy, 9)) == [1, 2, 3, 4, 5, 6, 7, 1, 2]
+same_as_solution(
+    list(seasonal_naive(toy, 9)),
+    "The last week is 1 to 7, so nine days ahead are that week and the start of it again.",
+)
 same_as_solution(
     [seasonal_naive(pd.Series(np.arange(17) ** 2), horizon) for horizon in (3, 16)],
     "Repeat the last seven days in order, and return exactly `horizon` values.",
@@ -161,7 +164,7 @@ def past_mean(units, window):
 
 # %% test="past_mean"
 means = np.asarray(past_mean(pd.Series([10, 20, 60, 0]), 2), dtype=float)
-assert np.allclose(means, [np.nan, np.nan, 15, 40], equal_nan=True)
+same_as_solution(means, "The third day's mean is that of 10 and 20. Its own 60 must stay out.")
 same_as_solution(
     past_mean(pd.Series([4, 8, 3, 9, 30, 1]), 3),
     "Average the `window` days before each day, and give NaN until there are that many.",

@@ -114,7 +114,9 @@ def faulty_fields(record, limits):
 limits = {"satisfaction": (1, 10), "support_tickets": (0, 50), "discount_share": (0, 1)}
 sound = {"satisfaction": None, "support_tickets": 2, "discount_share": 0.3, "plan": "plus"}
 assert len(faulty_fields(sound, limits)) == 0, "A gap and an extra field are both fine."
-assert set(faulty_fields({"satisfaction": 85, "support_tickets": "2"}, limits)) == set(limits)
+assert set(faulty_fields({"satisfaction": 85, "support_tickets": "2"}, limits)) == set(limits), (
+    "Name all three faults: a value out of range, text, and an absent field."
+)
 ranges = dict.fromkeys(["low", "high", "nan", "under", "over", "text", "empty", "absent"], (0, 10))
 request = {
     "low": 0,
@@ -364,7 +366,9 @@ def group_report(left, flagged, groups):
 
 # %% test="group_report"
 by_age = group_report(offers["churn"], offers["flagged"], offers["age_group"])
-assert set(by_age.columns) == {"flagged", "recall", "false_alarms", "leavers"}
+assert set(by_age.columns) == {"flagged", "recall", "false_alarms", "leavers"}, (
+    "Use exactly the four column names in the task."
+)
 assert set(by_age.index) == set(offers["age_group"]), "Index the table by group."
 went, marked = pd.Series([1, 1, 1, 0, 0, 0, 0, 1]), pd.Series([1, 0, 0, 1, 0, 1, 0, 1])
 same_as_solution(
@@ -415,7 +419,9 @@ def pseudonymise(table, key, keep):
 
 # %% test="pseudonymise"
 shared = pseudonymise(offers.copy(), b"for this lab only", ["age", "postcode", "churn"])
-assert set(shared.columns) == {"customer", "age", "postcode", "churn"}
+assert set(shared.columns) == {"customer", "age", "postcode", "churn"}, (
+    "Keep only the columns in `keep`, and add `customer`."
+)
 assert shared["customer"].nunique() == len(offers), "Each address gets its own pseudonym."
 twice = pd.DataFrame(
     {"email": [" Ana@Example.org ", "ana@example.org"], "age": [31, 31], "plan": "plus"}
@@ -458,7 +464,10 @@ def exposed_share(table, columns, k):
 
 
 # %% test="exposed_share"
-assert np.isclose(exposed_share(pd.DataFrame({"age": [30, 30, 30, 41]}), ["age"], 2), 0.25)
+same_as_solution(
+    exposed_share(pd.DataFrame({"age": [30, 30, 30, 41]}), ["age"], 2),
+    "One row of these four is in a crowd of fewer than two.",
+)
 for known in (["age", "postcode"], ["age_group", "postcode"], ["age_group", "plan"]):
     print(f"{known}: {exposed_share(offers, known, 5):.0%} are in a crowd of fewer than five")
 people = pd.DataFrame({"age": [30, 30, 30, 41, 41, np.nan, np.nan, 30], "plan": list("aaaaaaab")})

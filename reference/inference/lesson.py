@@ -70,7 +70,10 @@ def summarise(values):
 
 # %% test="summarise"
 tiny = summarise(np.array([1.0, 2, 3, 4, 90]))
-assert np.allclose([tiny["mean"], tiny["median"], tiny["iqr"]], [20, 3, 2])
+same_as_solution(
+    [tiny["mean"], tiny["median"], tiny["iqr"]],
+    "These are the mean, median and IQR of 1, 2, 3, 4 and 90.",
+)
 same_as_solution(
     summarise(np.array([3.0, np.nan, 8, 1, 20, 5, np.nan, 13])),
     "Leave the two gaps out of all four summaries.",
@@ -376,7 +379,7 @@ def posterior(prior, sensitivity, false_alarm_rate):
 
 
 # %% test="posterior"
-assert np.isclose(posterior(0.01, 0.9, 0.05)[0], 90 / 585)
+same_as_solution(posterior(0.01, 0.9, 0.05)[0], "As in the lesson, 90 of the 585 alarms are real.")
 for share in (0.001, 0.01, 0.2):
     if_alarm, if_silent = posterior(share, 0.9, 0.05)
     print(f"Prior {share:.1%}: {if_alarm:.1%} after an alarm, {if_silent:.2%} after silence")

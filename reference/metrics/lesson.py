@@ -71,7 +71,7 @@ def confusion_counts(y_true, y_pred):
 
 # %% test="confusion_counts"
 tiny = confusion_counts(np.array([0, 0, 0, 0, 0, 1]), np.array([0, 0, 0, 1, 1, 1]))
-assert np.array_equal(tiny, [[3, 2], [0, 1]])
+same_as_solution(tiny, "There are three true negatives, two false alarms, no miss and one hit.")
 print(np.asarray(confusion_counts(left, flagged)))
 same_as_solution(
     [
@@ -119,7 +119,10 @@ def precision_recall_f1(y_true, y_pred):
 
 
 # %% test="precision_recall_f1"
-assert np.allclose(precision_recall_f1(np.array([1, 0, 0, 0]), np.ones(4, int)), [0.25, 1, 0.4])
+same_as_solution(
+    precision_recall_f1(np.array([1, 0, 0, 0]), np.ones(4, int)),
+    "With one leaver in four and everyone flagged, precision is low and recall is perfect.",
+)
 print("The model: ", np.round(precision_recall_f1(left, flagged), 3))
 print("'All stay':", np.round(precision_recall_f1(left, 0 * left), 3))
 truths, nobody = np.array([1, 1, 1, 0, 0]), np.zeros(5, int)
@@ -233,7 +236,10 @@ def auc_by_pairs(y_true, scores):
 
 
 # %% test="auc_by_pairs"
-assert np.isclose(auc_by_pairs(np.array([0, 0, 1, 1]), np.array([0.1, 0.6, 0.4, 0.9])), 0.75)
+same_as_solution(
+    auc_by_pairs(np.array([0, 0, 1, 1]), np.array([0.1, 0.6, 0.4, 0.9])),
+    "The positive has the higher score in three of these four pairs.",
+)
 print(f"AUC: {auc_by_pairs(left, risk):.3f}")
 same_as_solution(
     auc_by_pairs(np.array([1, 0, 0, 1, 0, 0, 1]), np.array([2.0, 2, -1, 5, 2, 3, 0])),
@@ -281,7 +287,10 @@ def regression_errors(y_true, y_pred):
 sold = np.array([100.0, 120, 140, 160])
 steady = regression_errors(sold, sold + np.array([10, -10, 10, -10]))
 one_bad_day = regression_errors(sold, sold + np.array([0, 0, 0, 40]))
-assert np.allclose([steady["mae"], steady["rmse"], steady["r2"]], [10, 10, 0.8])
+same_as_solution(
+    [steady["mae"], steady["rmse"], steady["r2"]],
+    "These are the MAE, RMSE and R² of a forecast that is off by 10 every day.",
+)
 same_as_solution(
     regression_errors(sold, np.array([150.0, 125, 180, 170])),
     "This forecast is always too high, and worse than predicting the mean of the true values.",

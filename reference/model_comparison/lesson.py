@@ -84,7 +84,7 @@ def mcnemar_table(y_true, pred_1, pred_2):
 
 # %% test="mcnemar_table"
 tiny = mcnemar_table(np.array([0, 1, 2, 2]), np.array([0, 1, 2, 0]), np.array([0, 2, 1, 1]))
-assert np.array_equal(tiny, [[1, 2], [0, 1]])
+same_as_solution(tiny, "Both models are right on one row, only model 1 on two, and neither on one.")
 print(np.asarray(mcnemar_table(truth, guesses[:, 0], guesses[:, 1])))
 same_as_solution(
     [
@@ -145,7 +145,10 @@ def mcnemar_p(table, method):
 # %% test="mcnemar_p"
 # Both tables have accuracies of 99.7% and 99.6%. Only the first gives evidence of a difference.
 lopsided, mixed = np.array([[9959, 11], [1, 29]]), np.array([[9945, 25], [15, 15]])
-assert np.isclose(mcnemar_p(mixed, "plain"), 0.113846, atol=1e-5)
+same_as_solution(
+    mcnemar_p(mixed, "plain"),
+    "Here b is 25 and c is 15. Take the chi-square tail with 1 degree of freedom.",
+)
 for how in ("plain", "corrected", "exact"):
     print(f"{how:>9}: p = {mcnemar_p(lopsided, how):.4f} and {mcnemar_p(mixed, how):.4f}")
 tables = {
@@ -200,7 +203,10 @@ def cochran_q(correct):
 
 
 # %% test="cochran_q"
-assert np.isclose(cochran_q(np.array([[1, 0, 0], [1, 1, 0], [1, 0, 0], [1, 1, 1]]))[0], 14 / 3)
+same_as_solution(
+    cochran_q(np.array([[1, 0, 0], [1, 1, 0], [1, 0, 0], [1, 1, 1]]))[0],
+    "Sum by column for G and by row for L. Here G is 4, 2, 1 and T is 7.",
+)
 q_value, q_p = cochran_q(is_right)
 print(f"Q = {q_value:.2f}, p = {q_p:.4f}")
 four_models = np.c_[is_right[:60], is_right[60:120, 2]]
@@ -265,7 +271,10 @@ def adjust_p(p_values, method):
 
 # %% test="adjust_p"
 raw = np.array([0.04, 0.012, 0.03, 0.02])
-assert np.allclose(adjust_p(raw, "holm"), [0.06, 0.048, 0.06, 0.06])
+same_as_solution(
+    adjust_p(raw, "holm"),
+    "Holm multiplies the smallest p by m, and then raises each to the largest so far.",
+)
 same_as_solution(
     {
         how: adjust_p(np.array([0.6, 0.021, 0.7, 0.002, 0.02]), how)
@@ -309,7 +318,7 @@ def pairwise_p(correct):
 
 # %% test="pairwise_p"
 by_pair = pairwise_p(is_right)
-assert set(by_pair.keys()) == {(0, 1), (0, 2), (1, 2)}
+assert set(by_pair.keys()) == {(0, 1), (0, 2), (1, 2)}, "Use each pair (i, j) with i < j as a key."
 for (first, second), pair_p in by_pair.items():
     print(f"{list(models)[first]} against {list(models)[second]}: adjusted p = {pair_p:.4f}")
 wins = np.repeat([[1, 0, 0, 1], [1, 1, 0, 1], [0, 1, 1, 0]], [9, 5, 1], axis=0)
@@ -361,7 +370,10 @@ def stuart_maxwell(table):
 
 # %% test="stuart_maxwell"
 routed = np.array([[20, 10, 5], [3, 30, 15], [0, 5, 40]])
-assert np.isclose(stuart_maxwell(routed)[0], 13.7647, atol=1e-3)
+same_as_solution(
+    stuart_maxwell(routed)[0],
+    "Work out d and V from the row and column totals, and drop the last label from both.",
+)
 shifted = np.array([[0, 30, 0], [0, 0, 30], [30, 0, 0]])
 print("Two models that never agree, but fill the same queues: p =", stuart_maxwell(shifted)[1])
 same_as_solution(
@@ -441,7 +453,10 @@ print(f"Logistic minus naive Bayes: {f1_gaps.mean():+.3f} ± {f1_gaps.std():.3f}
 
 # %% test="five_by_two"
 example = five_by_two(np.array([[-3, -2], [1, -3], [-2, 0], [-1, -2], [2, -2]]) / 75)
-assert np.allclose([example["t"], example["f"]], [-1.538968, 1.052632], atol=1e-5)
+same_as_solution(
+    [example["t"], example["f"]],
+    "These are t and F. The numerator of t is the very first difference alone.",
+)
 same_as_solution(
     example, "`p_t` is two-sided, with 5 degrees of freedom. `p_f` is one tail, with 10 and 5."
 )
@@ -485,7 +500,10 @@ def corrected_t(differences, n_train, n_test):
 
 
 # %% test="corrected_t"
-assert np.isclose(corrected_t(np.array([0.02, 0.01, 0.03, -0.01, 0.05]), 800, 200)[0], 4 / 3)
+same_as_solution(
+    corrected_t(np.array([0.02, 0.01, 0.03, -0.01, 0.05]), 800, 200)[0],
+    "Add `n_test / n_train` to 1/J, and take the variance with `ddof=1`.",
+)
 print(f"Corrected p = {corrected_t(f1_gaps, 500, 500)[1]:.4f}")
 print(f"Ordinary  p = {stats.ttest_1samp(f1_gaps, 0).pvalue:.4f}")
 same_as_solution(

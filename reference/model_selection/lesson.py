@@ -342,7 +342,10 @@ three_models = np.array(
         [0.900, 0.920, 0.940, 0.960, 0.980],  # mean 0.940, SE about 0.013
     ]
 )
-assert one_se_choice(three_models) == 1
+same_as_solution(
+    one_se_choice(three_models),
+    "The best mean less its SE is about 0.927. Take the first row that reaches it.",
+)
 wobble = np.array([-1, 1, -1, 1, -1, 1, -1, 1, 0])
 # The best row has an SE of about 0.02, and the others vary much more or much less.
 races = [

@@ -206,9 +206,18 @@ def diagnose(train_score, validation_score, goal, max_gap):
 
 
 # %% test="diagnose"
-assert diagnose(0.45, 0.43, goal=0.6, max_gap=0.1) == "underfit"
-assert diagnose(0.99, 0.65, goal=0.6, max_gap=0.1) == "overfit"
-assert diagnose(0.70, 0.66, goal=0.6, max_gap=0.1) == "neither"
+same_as_solution(
+    diagnose(0.45, 0.43, goal=0.6, max_gap=0.1),
+    "The training score is below the goal, and the gap is small.",
+)
+same_as_solution(
+    diagnose(0.99, 0.65, goal=0.6, max_gap=0.1),
+    "The training score reaches the goal, and the gap is large.",
+)
+same_as_solution(
+    diagnose(0.70, 0.66, goal=0.6, max_gap=0.1),
+    "The training score reaches the goal, and the gap is small.",
+)
 scores = {
     "both": (0.5, 0.25),
     "on both limits": (0.625, 0.5),

@@ -90,7 +90,9 @@ def kmeans_round(points, centres):
 # %% test="kmeans_round"
 corners = np.array([[0.0, 0], [0, 2], [10, 0], [10, 4]])
 nearest, moved = kmeans_round(corners, np.array([[1.0, 1], [8, 1], [50, 50]]))
-assert list(nearest) == [0, 0, 1, 1]
+same_as_solution(
+    list(nearest), "Give each point the position of its nearest centre, counted from 0."
+)
 assert np.allclose(moved, [[0, 1], [10, 2], [50, 50]]), "The third centre has no points."
 same_as_solution(
     kmeans_round(points[:10, :3], np.array([[0.0, 0, 0], [1, 1, -1], [-1, 0.5, 1]])),

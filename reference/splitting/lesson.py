@@ -191,7 +191,10 @@ def kfold_indices(n_rows, k):
 
 # %% test="kfold_indices"
 rounds = list(kfold_indices(7, 3))
-assert [sorted(held_out) for _, held_out in rounds] == [[0, 1, 2], [3, 4], [5, 6]]
+same_as_solution(
+    [sorted(held_out) for _, held_out in rounds],
+    "Hold out blocks in order, and give the spare row to the first fold.",
+)
 assert sorted(rounds[1][0]) == [0, 1, 2, 5, 6], "Train on all the rows outside the fold."
 same_as_solution(
     [[sorted(train), sorted(fold)] for train, fold in kfold_indices(6, 4)],
@@ -247,7 +250,9 @@ def score_report(model, X, y, cv):
 
 # %% test="score_report"
 report = score_report(GaussianNB(), X, y, StratifiedKFold(5, shuffle=True, random_state=42))
-assert set(report.keys()) == {"accuracy", "f1", "log_loss"}
+assert set(report.keys()) == {"accuracy", "f1", "log_loss"}, (
+    "Use exactly the three keys in the task."
+)
 for name, (mean, std) in report.items():
     print(f"{name:>8}: {mean:.3f} ± {std:.3f}")
 same_as_solution(

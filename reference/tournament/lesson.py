@@ -145,8 +145,14 @@ def neighbour_vote(X_train, y_train, X_new, k):
 
 # %% test="neighbour_vote"
 points, colours = np.array([[0.0, 0], [1, 0], [0, 2], [5, 5], [6, 5]]), np.array([1, 0, 0, 1, 1])
-assert list(neighbour_vote(points, colours, np.array([[0.1, 0.1], [5, 4]]), 1)) == [1, 1]
-assert list(neighbour_vote(points, colours, np.array([[0.1, 0.1], [5, 4]]), 3)) == [0, 1]
+same_as_solution(
+    list(neighbour_vote(points, colours, np.array([[0.1, 0.1], [5, 4]]), 1)),
+    "With k = 1, each new row takes the label of its nearest training row.",
+)
+same_as_solution(
+    list(neighbour_vote(points, colours, np.array([[0.1, 0.1], [5, 4]]), 3)),
+    "With k = 3, the majority of the three nearest rows decides.",
+)
 cloud = np.sin(np.arange(1.0, 136) ** 2).reshape(45, 3)
 same_as_solution(
     [neighbour_vote(cloud[:25], np.arange(25) % 2, cloud[25:], k) for k in (1, 5)],
@@ -277,7 +283,7 @@ def league_table(scores):
 # %% test="league_table"
 league = league_table({"a": np.array([0.5, 0.6, 0.4]), "b": np.array([0.7, 0.6, 0.8])})
 assert list(league.index) == ["b", "a"], "Index the table by name, best first."
-assert set(league.columns) == {"mean", "std"}
+assert set(league.columns) == {"mean", "std"}, "Name the columns `mean` and `std`."
 if "played" in globals():
     print(league_table({name: np.array(played[name]["f1"]) for name in played}).round(3))
 three = league_table(
@@ -329,7 +335,9 @@ def tied_with_leader(table):
 
 # %% test="tied_with_leader"
 example = pd.DataFrame({"mean": [0.50, 0.64, 0.60], "std": [0.02, 0.03, 0.02]}, index=list("abc"))
-assert set(tied_with_leader(example)) == {"b", "c"}
+assert set(tied_with_leader(example)) == {"b", "c"}, (
+    "Name the leader, b, and each contender whose range reaches the leader's."
+)
 if "played" in globals():
     f1_folds = pd.DataFrame({name: np.array(played[name]["f1"]) for name in played})
     print("Tied on F1:", sorted(tied_with_leader(f1_folds.agg(["mean", "std"]).T)))

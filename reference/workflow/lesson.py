@@ -118,10 +118,14 @@ def kind_of_task(table, target):
 
 
 # %% test="kind_of_task"
-assert kind_of_task(customers, "churn") == "classification"
-assert kind_of_task(customers, "plan") == "classification"
-assert kind_of_task(customers, "avg_basket_eur") == "regression"
-assert kind_of_task(customers, None) == "clustering"
+same_as_solution(kind_of_task(customers, "churn"), "`churn` is numeric, but has only two values.")
+same_as_solution(kind_of_task(customers, "plan"), "`plan` is text.")
+same_as_solution(
+    kind_of_task(customers, "avg_basket_eur"), "`avg_basket_eur` is numeric, with many values."
+)
+same_as_solution(
+    kind_of_task(customers, None), "With a target of `None`, there is no column to look at."
+)
 few = pd.DataFrame({"floor": [1.0, 2, 1, 2], "tickets": [0, 1, 2, 3]})
 same_as_solution(
     [kind_of_task(few, "floor"), kind_of_task(few, "tickets"), kind_of_task(customers, "postcode")],
@@ -162,7 +166,7 @@ def frame(table, target):
 # %% test="frame"
 my_X, my_y = frame(customers.copy(), "churn")
 assert my_X.shape == (1000, 8), "There are eight numeric features."
-assert len(my_y) == 1000
+assert len(my_y) == 1000, "Keep every row of the target."
 other_X, other_y = frame(customers[:3].copy(), "plan")
 same_as_solution(
     {"columns": sorted(other_X.columns), "y": list(other_y)},
@@ -263,7 +267,10 @@ def baseline_accuracy(y_train, y_test):
 
 
 # %% test="baseline_accuracy"
-assert np.isclose(baseline_accuracy(pd.Series([0, 0, 1]), pd.Series([0, 1, 0, 0])), 0.75)
+same_as_solution(
+    baseline_accuracy(pd.Series([0, 0, 1]), pd.Series([0, 1, 0, 0])),
+    "The commonest training label is 0, and three of the four test labels are 0.",
+)
 print(f"Always predicting 'stays': accuracy {baseline_accuracy(y_train, y_test):.3f}")
 same_as_solution(
     [

@@ -1,5 +1,7 @@
 """The applied labs: solutions against scikit-learn, fair draws, and the stated figures."""
 
+import ast
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -127,3 +129,13 @@ def test_a_forecast_needs_the_yearly_wave_but_not_the_references_form(secret):
     )
     assert months.share == 1
     assert 0.4 < no_wave.share < 1
+
+
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("reference/*/lesson.py")), ids=lambda p: p.parent.name
+)
+def test_every_visible_assert_says_what_is_wrong(path):
+    asserts = [
+        each for each in ast.walk(ast.parse(path.read_text())) if isinstance(each, ast.Assert)
+    ]
+    assert [each.lineno for each in asserts if not each.msg] == []

@@ -207,3 +207,10 @@ def test_exercises_that_share_a_heading_are_told_apart():
     )
     titles = [each.title for each in exercises(NotebookResult(name="n", cells=cells))]
     assert titles == ["Question", "Trees (question)", "Trees", "Forests"]
+
+
+@pytest.mark.parametrize(
+    ("opening", "title"), [("# A lab\nHello.", "A lab"), ("Hello.", "cv_exercises")]
+)
+def test_the_page_takes_its_title_from_the_handout(opening, title):
+    assert words(read(standing_of(cell("given", opening, kind="markdown"))).h1) == title
