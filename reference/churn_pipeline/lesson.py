@@ -24,7 +24,7 @@ from sklearn.compose import ColumnTransformer, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, roc_auc_score
-from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
@@ -425,9 +425,18 @@ def evaluate_churn(X, y, cv):
 
 
 # %% test="evaluate_churn"
-four_folds = StratifiedKFold(4, shuffle=True, random_state=42)
-fold_f1 = np.asarray(evaluate_churn(X.copy(), y.copy(), four_folds), dtype=float)
-assert fold_f1.shape == (4,), "Return one score for each fold of `cv`, which has four here."
+class WatchedFolds(KFold):
+    used = False
+
+    def split(self, *args, **kwargs):
+        WatchedFolds.used = True
+        return super().split(*args, **kwargs)
+
+
+watched = WatchedFolds(5, shuffle=True, random_state=42)
+fold_f1 = np.asarray(evaluate_churn(X.copy(), y.copy(), watched), dtype=float)
+assert fold_f1.shape == (5,), "Return one score for each fold."
+assert WatchedFolds.used, "Use the folds of the argument `cv`, not folds of your own."
 assert ((fold_f1 >= 0) & (fold_f1 <= 1)).all(), "F1 lies between 0 and 1."
 print(f"F1 {fold_f1.mean():.3f} ± {fold_f1.std():.3f}; by fold:", fold_f1.round(3))
 assert fold_f1.mean() < 0.76, "No honest F1 is this high. Is it accuracy, or a training score?"

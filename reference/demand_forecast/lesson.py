@@ -228,13 +228,14 @@ assert not kinds & {"datetime64", "date", "string"}, (
 )
 other_sales = sales["units"].to_numpy()[::-1] + 50  # from day 200 on
 changed = sales.assign(units=sales["units"].mask(sales.index >= 200, other_sales))
-before, after = (
-    f.astype(object).where(f.notna(), np.nan).to_numpy(float)
-    for f in (features, make_features(changed))
+before, again, after = (
+    table.astype(object).where(table.notna(), np.nan).to_numpy(float)
+    for table in (features, make_features(sales.copy()), make_features(changed))
 )
-moved = ~np.isclose(before, after, equal_nan=True).all(axis=1)
+steady = np.isclose(before, again, equal_nan=True).all(axis=0)  # a random column shows nothing
+moved = ~np.isclose(before, after, equal_nan=True)[:, steady].all(axis=1)
 assert not moved[:201].any(), "A row changes with the sales of its own day, or of later ones."
-assert moved.any(), "At least one feature must use past `units`."
+assert moved.any() or not steady.all(), "At least one feature must use past `units`."
 
 # %% [markdown]
 # ## 4. Why shuffling fails
