@@ -91,7 +91,7 @@ def _showing_the_call(name: str, case: Case) -> Iterator[None]:
 
 
 def _briefly(argument: object) -> str:
-    shape = getattr(argument, "shape", ())
+    shape: tuple[int, ...] = getattr(argument, "shape", ())
     if len(shape) > 1 and hasattr(argument, "columns"):
         return f"<a table of {shape[0]} rows>"
     if np.prod(shape) > _MAX_VALUES:
