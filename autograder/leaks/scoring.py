@@ -21,8 +21,8 @@ Data: TypeAlias = pd.DataFrame | tuple[Any, Any]
 
 _ERRORS = 3  # standard errors by which a model may trail the reference for full marks
 # For the luck of the training rows, a model may also lack this share of the reference's lead over
-# the baseline, or add this share to the reference's own error, whichever is less.
-_OF_LEAD, _OF_ERROR = 0.15, 0.1
+# the baseline. In a regression that lead can be huge, so a share of the reference's error caps it.
+_OF_LEAD, _OF_ERROR = 0.15, 0.25
 _MOST_MARGIN = 0.5  # of the lead, so that a small test set does not give the baseline full marks
 _ALIKE = 0.75  # how unlike the reference a model may be for that, if the baseline is 1
 _ADVICE = (
@@ -79,7 +79,7 @@ def sliding_credit(
     else:
         slack = luck = noise(theirs) if behind > 0 else 0.0
         if lead > 0:
-            error = abs(metric(labels, _perfect(labels, target)) - goal)
+            error = np.inf if target.discrete else abs(metric(labels, labels) - goal)
             least = float(np.fmin(_OF_LEAD * lead, _OF_ERROR * error))
             slack = min(luck + least, _MOST_MARGIN * lead)
         # The lead may be small by luck. That must not cost a model that acts like the reference.
@@ -222,10 +222,6 @@ def _best_constant(task: Target, y: Any) -> Any:
     constants = task.classes if task.discrete else [labels.mean(), np.median(labels)]
     sign = 1 if task.metric.higher_is_better else -1
     return max(constants, key=lambda c: sign * task.metric(labels, np.full(len(labels), c)))
-
-
-def _perfect(labels: Floats, task: Target) -> Floats:
-    return (labels == task.classes[-1]).astype(float) if task.metric.probabilities else labels
 
 
 def _numbers(predictions: Any, target: Target, rows: int) -> Floats:
