@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from autograder.audit.verdict import audit
-from autograder.checks import Work, Wrong
-from autograder.tracing.flow.records import Code
+from autograder.checks import Untested, Work, Wrong
+from autograder.tracing.records import Code
 
 INCONCLUSIVE = "inconclusive"
 _CELLS_A_RUN = 4  # a run may take as long as this many cells at their limit
@@ -27,16 +27,12 @@ def assert_clean(
     found = audit(
         cells, notebook.open, ordered=ordered, after_outcome=after_outcome, seconds=seconds
     )
-    if found.verdict == "inconclusive":
-        advice = "Fit a model and score it on held-out rows, in a cell that runs without an error."
-        raise Wrong(found.message, kind=INCONCLUSIVE, advice=advice)
     if found.findings:
-        first = found.findings[0]
-        raise Wrong(
-            first.message,
-            kind=first.kind,
-            advice=first.advice,
-            cell=first.cell,
-            line=first.line,
-            evidence=first.evidence,
-        )
+        raise Wrong.of(found.findings[0])
+    if found.verdict == "clean":
+        return
+    # That nothing is scored, or that the notebook's own code fails, is plain for all to see.
+    if found.needs_a_person:
+        raise Untested(found.message)
+    advice = "Fit a model and score it on held-out rows, in a cell that runs without an error."
+    raise Wrong(found.message, kind=INCONCLUSIVE, advice=advice)

@@ -2,13 +2,15 @@
 
 import importlib.util
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from autograder.model import Cell, Ungradable, UserError
 from autograder.notebooks import read_notebook
-from autograder.tracing.flow.records import Code
+from autograder.tracing.paths import ELSEWHERE, file_name
+from autograder.tracing.records import Code
 
 MAX_BYTES = 200 << 20  # of the file itself, outputs included
 MAX_ENTRIES = 200  # beside it; of more, only those that it names are given to it
@@ -56,7 +58,26 @@ def files_beside(path: Path, document: Document) -> tuple[dict[str, Path], list[
     folder = path.absolute().parent.resolve()
     picker = _Picker(folder, "\n".join(cell.source for cell in document.code))
     given = {str(entry.relative_to(folder)): entry for entry in picker.within(folder)}
+    given |= _elsewhere(folder, "\n".join(cell.source for cell in document.code))
     return given, [each for parent in (folder, *folder.parents) for each in _private(parent)]
+
+
+def _elsewhere(folder: Path, code: str) -> dict[str, Path]:
+    """The files in the rest of its repository that the code names and that are not beside it."""
+    root = next((each for each in (folder, *folder.parents) if os.path.exists(each / ".git")), None)  # noqa: PTH110
+    texts = re.findall(r"""['"]([^'"\n]+\.\w{1,8}(?:\?[^'"\n]*)?)['"]""", code)
+    wanted = {file_name(text).casefold() for text in texts}
+    wanted -= {entry.name.casefold() for entry in _entries(folder)}
+    found, todo, budget = {}, [root] if root and wanted else [], _MAX_NAMED
+    while todo and budget > 0:
+        entries = _entries(todo.pop())
+        budget -= len(entries)
+        for entry in (e for e in entries if not (e == folder or e.is_symlink() or _is_private(e))):
+            if entry.is_dir():
+                todo.append(entry)
+            elif root and entry.name.casefold() in wanted:
+                found[f"{ELSEWHERE}/{entry.relative_to(root)}"] = entry
+    return found
 
 
 class _Picker:

@@ -1,20 +1,23 @@
-"""Runs of one notebook, each in a fork of the same kernel and on a fresh copy of its files."""
+"""Runs of one file, each in a fork of the same kernel and on a fresh copy of its files."""
 
+import pickle
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import msgspec
 from msgspec import structs
 
+from autograder.leaks.subject import OutOfBudget, Subject
 from autograder.sandbox import Process, Raised, Session, Stopped
 from autograder.sandbox.wire import MAX_ARRAYS, Reason
-from autograder.tracing import flow
-from autograder.tracing.flow.records import Order, Place, Report, unpack_report
-from autograder.tracing.records import Plan
+from autograder.tracing import program
+from autograder.tracing.program import Program
+from autograder.tracing.records import Intervention, Place, Replay, Strength, Trace, unpack
 
-MAX_REPORT = 1 << 30
+_MAX_TRACE = 1 << 30
+_NEAR = 3  # cells, from one that reads a model's size to one that fails for it
+_OF_SIZE = ("IndexError", "KeyError", "ValueError", "AssertionError")  # may be from our shortcuts
 _PART = MAX_ARRAYS // 2
 
 
@@ -26,25 +29,65 @@ class Unfinished(Exception):
         self.reason, self.place = reason, place
 
 
-class Runs:
-    def __init__(
-        self,
-        open_session: Callable[[], Session],
-        order: Order,
-        seconds: float,
-        on_run: Callable[[str], None],
-    ) -> None:
-        self.order, self.count = order, 0
-        self._open, self._seconds, self._on_run = open_session, seconds, on_run
-        self._session: Session | None = None
+class FileRuns(Subject):
+    strength, only_reported = Strength.NO_NEW_CATEGORIES, False
 
-    def run(self, purpose: str, **changes: Any) -> Report:
-        """Run with these changes to the order. Raises `Unfinished`."""
+    def __init__(
+        self, open_session: Callable[[], Session], code: Program, seconds: float, on_run: Callable[[str], None]
+    ) -> None:
+        self.count, self.script = 0, code.script is not None
+        self.after_outcome = code.declared.after_outcome
+        self.stopped: Unfinished | None = None  # the first run, before its end
+        self._code, self._open, self._seconds, self._on_run = code, open_session, seconds, on_run
+        self._session: Session | None = None
+        self._done: dict[bytes, Trace | None] = {}
+
+    def start(self) -> None:
+        """Make the first run. Raises `Unfinished`."""
+        try:
+            self.trace = self._run(Intervention(), None, "Running it")
+        except Unfinished as stop:
+            if stop.place is None:
+                raise
+            # What comes before a statement that takes too long can still show a leak.
+            self.stopped = stop
+            self.trace = self._run(Intervention(), None, "Running it up to the slow part")
+        if any(
+            failure.error.type in _OF_SIZE and read <= failure.place < (read[0] + _NEAR, 0)
+            for failure in self.trace.failures
+            for read in self.trace.size_read.items()
+        ):
+            quick, self._code = self._code, structs.replace(self._code, quick=False)
+            with suppress(Unfinished):
+                full = self._run(Intervention(), None, "Running it with its models at full size")
+                if len(full.failures) < len(self.trace.failures):
+                    self.trace = full
+                    return
+            self._code = quick
+
+    def run(self, intervention: Intervention, purpose: str) -> Trace | None:
+        key = pickle.dumps(intervention)
+        if key not in self._done:
+            try:
+                self._done[key] = self._run(intervention, self.trace.replay(), purpose)
+            except Unfinished as stop:
+                if stop.reason == "time":
+                    raise OutOfBudget from None
+                self._done[key] = None
+        return self._done[key]
+
+    def _run(self, intervention: Intervention, replay: Replay | None, purpose: str) -> Trace:
         self._on_run(purpose)
         self.count += 1
+        if self.stopped and (slow := self.stopped.place) and intervention.until is None:
+            intervention = structs.replace(intervention, until=(slow[0], slow[1] - 1))
         try:
             with self._kernel().fork() as fork:
-                report = self._report(fork, structs.replace(self.order, **changes))
+                size = fork.call(program.run, self._code, intervention, replay, seconds=self._seconds)
+                if size > _MAX_TRACE:
+                    raise Unfinished("memory")
+                parts = (fork.call(program.part, start, _PART) for start in range(0, size, _PART))
+                trace = unpack(b"".join(part.tobytes() for part in parts))
         except Stopped as stop:
             self.close()
             raise Unfinished(stop.reason, _place(stop)) from None
@@ -52,33 +95,16 @@ class Runs:
             self.close()
             memory = isinstance(error, Raised) and error.error.type == "MemoryError"
             raise Unfinished("memory" if memory else "crash") from error
-        if report.wrote:
+        if trace.wrote:
             self.close()
-        return report
-
-    @cached_property
-    def control(self) -> Report:
-        """A run with nothing changed, to which any movement is compared."""
-        return self.run("Checking that it repeats", watch=True)
-
-    def replay(self, first: Report) -> None:
-        """From now on, make the splits and pick the rows that this run did."""
-        plan = Plan(seed=0, replay={split.key: split.folds for split in first.trace.splits})
-        self.order = structs.replace(self.order, plan=plan, selections=first.selections)
+        return trace
 
     def _kernel(self) -> Process:
         if self._session is None:
             self._session = self._open()
-            self._session.kernel.call(flow.preload, self.order.cells, seconds=120)
+            self._session.kernel.call(program.preload, self._code.cells, seconds=120)
         self._session.kernel.request("tidy", seconds=30)
         return self._session.kernel
-
-    def _report(self, fork: Process, order: Order) -> Report:
-        size = fork.call(flow.run, order, seconds=self._seconds)
-        if size > MAX_REPORT:
-            raise Unfinished("memory")
-        parts = (fork.call(flow.part, start, _PART).tobytes() for start in range(0, size, _PART))
-        return unpack_report(b"".join(parts))
 
     def close(self) -> None:
         if self._session is not None:

@@ -1,34 +1,36 @@
-"""Put the witnesses together: leak, clean, or inconclusive and why."""
+"""The verdict on a whole file: leak, clean, or inconclusive and why."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct, structs
 
-from autograder.audit.evaluations import Evaluation, evaluations
-from autograder.audit.findings import Teller
-from autograder.audit.probes import Prober
-from autograder.audit.rows import future, row_leak
-from autograder.audit.runs import Runs, Unfinished
-from autograder.audit.selection import Selection
-from autograder.leaks.wording import count
+from autograder.audit.runs import FileRuns, Unfinished
+from autograder.leaks.engine import Engine, Reason
+from autograder.leaks.scored import ScoredRows
+from autograder.leaks.wording import count, where
 from autograder.model import Finding
 from autograder.sandbox import Session
 from autograder.sandbox.explain import builtin_name
-from autograder.tracing.flow.records import Code, Order, Report
+from autograder.tracing.program import Program
+from autograder.tracing.records import Code, Declared, Failure, Trace
 
-UNSEEN = "A value that was chosen on the test rows and then typed in cannot be seen."
 _STOPPED = {
-    "time": "It ran out of time",
-    "memory": "It ran out of memory",
-    "processes": "It started too many processes",
-    "disk": "It wrote too much to disk",
-    "crash": "Python itself stopped while running it",
+    "time": "It ran out of time. Give it more with `--seconds`.",
+    "memory": "It ran out of memory. Give it more with `--memory`.",
+    "processes": "It started too many processes. Have it use fewer.",
+    "disk": "It wrote too much to disk. Have it save less.",
+    "crash": "Python itself stopped while running it. Find the statement that ends it, and take that out.",
+}
+_UNTESTED: dict[Reason, str] = {
+    "refused": "The score {} could not be tested, because the code fails or scores other rows when we change the held-out ones. Split with `train_test_split` or one of scikit-learn's splitters.",
+    "unrepeatable": "The score {} is unrepeatable: two runs on the same data give its model different features or predictions. Look for the clock, or random numbers that no seed controls.",
+    "out of budget": "A rerun ran out of time before the score {} was tested. Give it more with `--seconds`.",
+    "lost": "We could not follow the rows that are scored {} back to the data. Keep them in a DataFrame or an array from loading to scoring.",
+    "unreached": "None of our changes reached the model that is scored {}, so we cannot say where its features come from. Keep them in a DataFrame or an array from loading to scoring.",
+    "too many": "The file scores models on too many different splits for us to test the one {}. Audit it in parts.",
 }
 _MAX_FAILURES = 20
-_NEAR = 3  # cells, from one that reads a model's size to one that fails for it
-_OF_SIZE = ("IndexError", "KeyError", "ValueError", "AssertionError")  # may be from our shortcuts
 
 
 class Skipped(Struct, frozen=True):
@@ -45,8 +47,11 @@ class Audit(Struct, frozen=True, kw_only=True):
     message: str
     findings: tuple[Finding, ...] = ()
     evaluations: int = 0  # lines that score a model
+    untested: tuple[str, ...] = ()  # why some of them, or others that were never reached, were not
+    needs_a_person: bool = False  # it is not plainly a file that scores nothing
     runs: int = 0
     skipped: tuple[Skipped, ...] = ()
+    found_files: dict[str, str] = {}  # paths that lead nowhere, and the files read in their place
 
 
 def audit(
@@ -55,130 +60,104 @@ def audit(
     *,
     script: str | None = None,
     ordered: bool = False,
+    time: str | None = None,
+    group: str | None = None,
     after_outcome: Sequence[str] = (),
     seconds: float = 300,
     on_run: Callable[[str], None] = lambda _: None,
 ) -> Audit:
     """Audit these cells, or the one cell of the file `script`. `seconds` limits each run.
 
-    `ordered` takes any table with dates for a time series, however irregular they are.
-    `after_outcome` names columns that no row's prediction may use.
+    `ordered` takes any table with dates for a time series, and `time` any with that column. No
+    value of the column `group` may be on both sides, and no prediction may use `after_outcome`.
     """
-    order = Order(
-        cells=tuple(cells), script=script, ordered=ordered, after_outcome=(*after_outcome,)
-    )
-    with Runs(open_session, order, seconds, on_run) as runs:
+    declared = Declared(ordered=ordered, time=time, group=group, after_outcome=(*after_outcome,))
+    code = Program(cells=tuple(cells), script=script, declared=declared)
+    with FileRuns(open_session, code, seconds, on_run) as runs:
         try:
-            report, stopped = _first_run(runs)
+            runs.start()
         except Unfinished as stop:
-            return Audit(verdict="inconclusive", message=f"{_STOPPED[stop.reason]}.", runs=1)
-        runs.replay(report)
+            reason = _STOPPED[stop.reason]
+            return Audit(verdict="inconclusive", message=reason, untested=(reason,), needs_a_person=True, runs=1)
         try:
-            found = _judge(runs, report, stopped, Teller(script is not None))
-        except (LookupError, ValueError):  # the audited code can make its report say anything
-            found = Audit(verdict="inconclusive", message="The record of its run does not add up.")
+            found = _judge(runs, declared)
+        except (LookupError, ValueError):  # the audited code can make its trace say anything
+            reason = "The record of its run does not add up, so a person has to read the file."
+            found = Audit(verdict="inconclusive", message=reason, untested=(reason,), needs_a_person=True)
     skipped = tuple(
-        Skipped(
-            None if script else f.error.cell, f.error.line, builtin_name(f.error), f.error.message
-        )
-        for f in report.failures[:_MAX_FAILURES]
+        Skipped(None if script else f.error.cell, f.error.line, builtin_name(f.error), f.error.message)
+        for f in runs.trace.failures[:_MAX_FAILURES]
     )
-    findings = (structs.replace(f, cell=None) if script else f for f in found.findings)
-    return structs.replace(found, findings=tuple(findings), runs=runs.count, skipped=skipped)
+    findings = tuple(structs.replace(f, cell=None) if script else f for f in found.findings)
+    return structs.replace(found, findings=findings, runs=runs.count, skipped=skipped, found_files=runs.trace.found_files)
 
 
-def _first_run(runs: Runs) -> tuple[Report, Unfinished | None]:
-    try:
-        report = runs.run("Running it")
-    except Unfinished as stop:
-        if stop.place is None:
-            raise
-        # What comes before a statement that takes too long can still show a leak.
-        runs.order = structs.replace(runs.order, until=(stop.place[0], stop.place[1] - 1))
-        return runs.run("Running it up to the slow part"), stop
-    if any(
-        failure.error.type in _OF_SIZE and read <= failure.place < (read[0] + _NEAR, 0)
-        for failure in report.failures
-        for read in report.size_read.items()
-    ):
-        with suppress(Unfinished):
-            full = runs.run("Running it with its models at full size", quick=False)
-            if len(full.failures) < len(report.failures):
-                runs.order = structs.replace(runs.order, quick=False)
-                return full, None
-    return report, None
-
-
-def _judge(runs: Runs, report: Report, stopped: Unfinished | None, tell: Teller) -> Audit:
-    everything = evaluations(report)
-    selection = Selection(report, everything)
-    judged = [e for e in everything if not e.prediction.inner and e not in selection.validation]
-    if all(each.seen.all() for each in judged):  # a search's folds count when they are all there is
-        judged += [each for each in everything if each.prediction.inner]
-    by_rows = {each: row_leak(each, everything, tell) for each in _sample(judged)}
-    chosen = list(selection.leaks(runs, tell))
-    # Where order is asked for, it holds for the folds that a choice is made on too.
-    folds = [e for e in everything if e in selection.validation and not e.prediction.inner]
-    shuffled = [future(each, tell) for each in _sample(folds) if runs.order.ordered]
-    accused = {each for each, finding in by_rows.items() if finding}
-    prober = Prober(runs, report, everything, tell, accused, bool(chosen))
-    moved = list(prober.leaks([each for each in by_rows if not each.seen.all()]))
-    places: dict[object, Finding] = {}
-    for finding in filter(None, (*by_rows.values(), *shuffled, *chosen, *moved)):
-        if finding.line is not None:  # else it starts in code that the author was given
-            places.setdefault((finding.cell, finding.line), finding)
+def _judge(runs: FileRuns, declared: Declared) -> Audit:
+    engine, trace = Engine(runs), runs.trace
+    judged = [each for each in engine.everything if not each.inner]
+    # A search's folds count if their scores are read, or are all that there is.
+    if trace.search_read or all(each.seen.all() for each in judged):
+        judged += [each for each in engine.everything if each.inner]
+    leaks = engine.leaks(judged, every_fold=False, pushes=1 + trace.lowest) if judged else ()
+    # One with no line starts in code that the author was given.
+    findings = tuple(finding for finding in leaks if finding.line is not None)
+    untested = tuple(dict.fromkeys(_gaps(runs, engine, judged, declared)))
     lines = len({each.site for each in judged})
-    if places:
-        message = f"We found {count(len(places), 'leak')} in {count(lines, 'evaluation')}."
-        return Audit(
-            verdict="leak", message=message, findings=(*places.values(),), evaluations=lines
-        )
-    stopped = stopped or (None if prober.tested else prober.stopped)
-    if stopped:
-        reason = f"{_STOPPED[stopped.reason]}, and no leak was found until then."
-    elif prober.unrepeatable:
-        reason = (
-            "It is unrepeatable: two runs on the same data give a model different features. "
-            "Look for the clock, or random numbers that no seed controls."
-        )
-    elif not prober.tested:
-        reason = _untested(report, bool(judged), tell)
+    missing = any(f.missing or f.error.type == "OSError" for f in trace.failures)
+    unseen = engine.lost or trace.unfollowed or not trace.intact or (trace.predictions and not trace.failures)
+    doubtful = bool(judged or missing or unseen or runs.stopped)
+    if findings:
+        verdict, message = "leak", f"We found {count(len(findings), 'leak')} in {count(lines, 'evaluation')}."
+    elif untested:
+        verdict, message = "inconclusive", untested[0]
+    elif not engine.tested:
+        verdict, message = "inconclusive", _nothing_scored(trace, bool(judged), runs.script)
     else:
-        partly = " Some of our changes could not be applied to it." if prober.untested else ""
-        if lost := next((e.source.site for e in judged if e.source.kind == "derived"), None):
-            partly += f" We followed its rows only from the table made {tell.where(lost)}."
-        message = f"We tested {count(lines, 'evaluation')} and found no leak.{partly} {UNSEEN}"
-        return Audit(verdict="clean", message=message, evaluations=lines)
-    return Audit(verdict="inconclusive", message=reason, evaluations=lines)
+        verdict = "clean"
+        message = f"We tested {count(lines, 'evaluation')} and found no leak. A value that was chosen on the test rows and then typed in cannot be seen."
+    return Audit(verdict=verdict, message=message, findings=findings, evaluations=lines, untested=untested, needs_a_person=verdict == "inconclusive" and doubtful)  # type: ignore[arg-type]
 
 
-def _sample(judged: list[Evaluation]) -> list[Evaluation]:
-    """The first and last few of a loop's evaluations stand for the rest."""
-    lines: dict[object, list[Evaluation]] = {}
-    for each in judged:
-        lines.setdefault((each.site, each.fit.name), []).append(each)
-    return [each for folds in lines.values() for each in folds[:10] + folds[10:][-10:]]
+def _gaps(runs: FileRuns, engine: Engine, judged: list[ScoredRows], declared: Declared) -> Iterator[str]:
+    """Each reason for which the file cannot be called clean."""
+    trace, script = runs.trace, runs.script
+    if not trace.intact:
+        yield "The code switched our recorder off, so a person has to read it."
+    if runs.stopped:
+        yield _STOPPED[runs.stopped.reason]
+    places = {comparison.place for each in judged for comparison, _ in each.comparisons}
+    causes = [cause for place, cause in trace.affected if place in places]
+    causes += [f.cause for f in trace.failures if f.evaluates and f.error.line is not None]
+    yield from (_failed(trace.failures[cause], script) for cause in sorted(set(causes)))
+    columns = {name for source in trace.sources.values() for name in source.columns}
+    for name in filter(None, (declared.group, declared.time, *declared.after_outcome)):
+        if judged and name not in columns:
+            yield f"No table that a model learns from was loaded with a column `{name}`. Check its spelling."
+    for site in trace.unfollowed:
+        yield f"A library scores a model {where(site, script)} out of our sight. Predict the held-out rows in your own code, and score those predictions."
+    for comparison in engine.lost:
+        yield _UNTESTED["lost"].format(where(comparison.site, script))
+    yield from (_UNTESTED[reason].format(where(site, script)) for site, reason in engine.untested.items())
 
 
-def _untested(report: Report, evaluated: bool, tell: Teller) -> str:
+def _failed(failure: Failure, script: bool) -> str:
+    error = failure.error
+    place = where((error.cell, error.line) if error.cell and error.line else None, script)
+    if error.type == "ModuleNotFoundError" and failure.missing:
+        return f"The library `{failure.missing}`, which is imported {place}, is not installed. Install it, and audit the file again."
+    if error.type == "FileNotFoundError" and failure.missing:
+        return f"The data file `{failure.missing}`, which is read {place}, is missing. Put exactly one file of that name beside this one."
+    if error.type in ("ConnectionError", "OSError"):
+        return f"The data that is loaded {place} could not be read, and there is no network here. Save it beside this file, and read it from there."
+    if error.type in ("SyntaxError", "IndentationError", "TabError"):
+        return f"There is a syntax error {place}, so the code around it did not run. Mend it, and audit the file again."
+    return f"The statement {place} raised `{builtin_name(error)}`, and what depends on it could not be tested. Mend it, and audit the file again."
+
+
+def _nothing_scored(trace: Trace, evaluated: bool, script: bool) -> str:
+    if trace.failures and not evaluated:
+        missing = (each for each in trace.failures if each.missing or each.error.type == "OSError")
+        return _failed(trace.failures[next(missing, trace.failures[0]).cause], script)
     if evaluated:
-        return "No held-out score could be tested: the code fails before it, or on changed rows."
-    errors = [failure.error for failure in report.failures]
-    for kinds, reason in (
-        (("FileNotFoundError",), "A data file is missing: the one that is read {}"),
-        (("ConnectionError", "OSError"), "Its data could not be read or downloaded {}"),
-        (("ModuleNotFoundError",), "A library that it imports {} is not installed"),
-    ):
-        if error := next((error for error in errors if error.type in kinds), None):
-            site = (error.cell, error.line) if error.cell and error.line else None
-            return f"{reason.format(tell.where(site))}. No evaluation was reached."
-    if errors:
-        site = (errors[0].cell, errors[0].line) if errors[0].cell and errors[0].line else None
-        return (
-            f"It raised `{builtin_name(errors[0])}` {tell.where(site)}. No evaluation was reached."
-        )
-    if any(each.site for each in report.comparisons):
-        return "A model is scored, but we could not follow its rows back to the data."
-    if report.trace.predictions:
-        return "No evaluation was found: score the predictions with a scikit-learn metric."
-    return "No evaluation was found: no scikit-learn-style model is fitted and then scored."
+        return "No held-out score was found. Set some rows aside before training, and score the predictions for them."
+    return "No evaluation was found. Compare a model's predictions with the labels of held-out rows."

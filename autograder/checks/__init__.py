@@ -9,7 +9,7 @@ from autograder.checks.expect import expect
 from autograder.checks.function import Function, Handle
 from autograder.checks.invariants import assert_seeded, assert_unchanged
 from autograder.checks.loading import Checks, load_checks
-from autograder.checks.outcomes import Crashed, Credit, OverLimit, Wrong
+from autograder.checks.outcomes import Crashed, Credit, OverLimit, Untested, Wrong
 from autograder.checks.properties import falsify
 from autograder.checks.views import as_partition, predictions_on, unordered
 
@@ -24,6 +24,7 @@ __all__ = [
     "Function",
     "Handle",
     "OverLimit",
+    "Untested",
     "Work",
     "Wrong",
     "as_partition",

@@ -4,7 +4,9 @@ import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from autograder.model import Evidence, Finding
+from msgspec import structs
+
+from autograder.model import Evidence, Experiment, Finding
 from autograder.sandbox import Error
 from autograder.sandbox.explain import builtin_name, explain_error
 
@@ -27,6 +29,7 @@ class Wrong(Exception):
         cell: int | None = None,
         line: int | None = None,
         evidence: Iterable[Evidence] = (),
+        experiment: Experiment | None = None,
     ) -> None:
         super().__init__(message)
         if not 0 <= credit < 1:
@@ -42,7 +45,15 @@ class Wrong(Exception):
             cell=cell,
             line=line,
             evidence=tuple(evidence),
+            experiment=experiment,
         )
+
+    @classmethod
+    def of(cls, finding: Finding, cell: int | None = None) -> "Wrong":
+        """Fail with one of our own findings, in `cell` if it names none."""
+        wrong = cls(finding.message)
+        wrong.finding = structs.replace(finding, cell=finding.cell or cell)
+        return wrong
 
 
 class Crashed(Wrong):
@@ -61,6 +72,12 @@ class OverLimit(Wrong):
     def __init__(self, finding: Finding) -> None:
         super().__init__(finding.message)
         self.finding = finding
+
+
+class Untested(Exception):
+    """We could not test the answer, so a person has to. The text is for the instructor."""
+
+    note = "We could not test this automatically, so your instructor will mark it."
 
 
 class ReferenceFailed(Exception):

@@ -1,27 +1,25 @@
 """Whether the reported scores are a model's true held-out scores. A failure here is no leak."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from autograder.checks import OverLimit, Wrong
-from autograder.leaks.experiment import Change, is_ours
+from autograder.checks import Untested, Wrong
+from autograder.leaks.exercise import FunctionRuns, is_ours
 from autograder.leaks.metrics import Formula, Metric, is_binary
-from autograder.leaks.movement import covers, follows
-from autograder.leaks.reading import Reading, matching, within
+from autograder.leaks.reported import comparisons_on, follows_our_folds, matching, predictions_for
+from autograder.leaks.subject import OutOfBudget
 from autograder.leaks.wording import count
 from autograder.tracing.records import Floats
 from autograder.tracing.sketch import same
 
 
-def assert_honest(base: Reading) -> None:
-    experiment, scores, metric = base.experiment, base.run.scores, base.target.metric
-    if not base.follows_our_folds:
-        raise _other_folds(base)
-    if not base.per_fold:
+def assert_honest(runs: FunctionRuns) -> None:
+    scores, metric = runs.plain.scores, runs.target.metric
+    if not follows_our_folds(runs):
+        raise _other_folds(runs)
+    if len(scores) != len(runs.folds):
         raise Wrong(
             f"There should be one score for each fold, and we gave you "
-            f"{count(len(experiment.folds), 'fold')}.",
+            f"{count(len(runs.folds), 'fold')}.",
             advice="Return every fold's score, in order, however many folds `cv` has.",
         )
     if not np.isfinite(scores).all():
@@ -29,15 +27,15 @@ def assert_honest(base: Reading) -> None:
             "Some of your scores are missing (NaN).",
             advice='A fit or a prediction failed: pass `error_score="raise"` to see why.',
         )
-    if _predicted_on_other_folds(base):
+    if _predicted_on_other_folds(runs):
         raise _ignored()
-    metrics = base.target.family
+    metrics = runs.target.family
     try:
-        assert_scores_respond(base)
-        explained = next((each for each in metrics if _seen(base, each)), None)
-        explained = explained or next((each for each in metrics if _fits(base, each)), None)
-    except OverLimit:
-        return
+        if (explained := next((each for each in metrics if _seen(runs, each)), None)) is None:
+            assert_scores_respond(runs)
+            explained = next((each for each in metrics if _fits(runs, each)), None)
+    except OutOfBudget:
+        raise Untested("The answer ran out of time or memory on changed labels.") from None
     if explained is metric:
         return
     if explained is not None:
@@ -53,8 +51,8 @@ def assert_honest(base: Reading) -> None:
     )
 
 
-def _other_folds(base: Reading) -> Wrong:
-    if any(is_ours(split) and split.folds and not split.inner for split in base.run.trace.splits):
+def _other_folds(runs: FunctionRuns) -> Wrong:
+    if any(is_ours(split) and split.folds and not split.inner for split in runs.trace.splits):
         return Wrong(
             "The folds of `cv` were not applied to the rows as they were given.",
             kind="ignored-splitter",
@@ -71,68 +69,63 @@ def _ignored() -> Wrong:
     )
 
 
-def _predicted_on_other_folds(base: Reading) -> bool:
+def _predicted_on_other_folds(runs: FunctionRuns) -> bool:
     """Whether our folds only regroup what was predicted on the student's own."""
-    side, trace = base.sides[0], base.run.trace
-    if any(cover.sure for cover in covers(base, side)):
+    trace, rows = runs.trace, runs.folds[0][1]
+    if not any(not (is_ours(s) or s.inner) and s.size == len(runs.y) for s in trace.splits):
         return False
-    for split in trace.splits:
-        made = [p.output for p in trace.predictions if p.order > split.order and not p.inner]
-        if is_ours(split) or split.rows != len(base.run.labels):
-            continue
-        pooled = np.full(split.rows, np.nan)
-        for (_, test), output in zip(split.folds, made, strict=False):
-            if len(test) == len(output) and within(test, split.rows):
-                pooled[test] = output
-        if any(follows(each.predicted, pooled[side.rows]) for each in base.winners(side.rows, 0)):
-            return True
-    return False
+    makers = [[trace.predictions[n] for n in c.predictions] for c, _ in comparisons_on(runs.plain, rows)]
+    sizes = {len(rows), len(runs.y), 1}
+    return bool(makers) and all(made and not sizes & {len(p.output) for p in made} for made in makers)
 
 
-def assert_scores_respond(base: Reading) -> None:
+def assert_scores_respond(runs: FunctionRuns) -> None:
     """Numbers that no labels can change are not scores, even if they are free of leaks."""
-    if not (base.all_sources and base.sides) and base.responds is False:
-        raise Wrong(
-            "Your scores stay the same when the labels change, so they do not score a model.",
-            kind="untrue-scores",
-            advice="Fit a model, predict the held-out rows and compare with their labels.",
-        )
+    # A count or a cost can come out the same by chance, but not under four changes.
+    for step in (2, 3, 5, 1):
+        call = runs.relabelled(np.arange(0, len(runs.y), step))
+        if call is None or not same(call.scores, runs.plain.scores):
+            return
+    raise Wrong(
+        "Your scores stay the same when the labels change, so they do not score a model.",
+        kind="untrue-scores",
+        advice="Fit a model on the rows that your function is given, predict the held-out ones "
+        "and compare with their labels.",
+    )
 
 
-def _seen(base: Reading, metric: Metric) -> bool:
+def _seen(runs: FunctionRuns, metric: Metric) -> bool:
     """Whether, in every fold, we saw predictions that have the reported score."""
-    for (_, test), reported in zip(base.experiment.folds, base.run.scores, strict=True):
-        labels, guesses = base.run.labels[test], base.guesses(test)
-        scores = [base.target.score(labels, guess.predicted, metric) for guess in guesses]
-        repeats = [score for score, guess in zip(scores, guesses, strict=True) if guess.call]
+    call, target = runs.plain, runs.target
+    for (_, test), reported in zip(runs.folds, call.scores, strict=True):
+        found = list(predictions_for(call, target, test))
+        scores = [target.score(call.labels[test], predicted, metric) for predicted, _ in found]
+        repeats = [s for s, (_, c) in zip(scores, found, strict=True) if c and c.how == "metric"]
         scores += [float(np.mean(repeats))] if repeats else []  # such as over several seeds
         if not matching(reported, enumerate(scores), signed=True):
             return False
     return True
 
 
-def _fits(base: Reading, metric: Metric) -> bool:
+def _fits(runs: FunctionRuns, metric: Metric) -> bool:
     """For predictions that we never saw: score the first fold under other labels.
 
     If the predictions ignore those labels, all the scores fit one set of predictions.
     """
-    experiment, labels, formula = base.experiment, base.run.labels, metric.from_counts
-    rows = experiment.folds[0][1]
+    labels, formula = runs.plain.labels, metric.from_counts
+    rows = runs.folds[0][1]
     if formula is None or not is_binary(labels):
         # There is no such test here, so the doubt is the student's, unless we saw a model predict.
-        unseen = not base.run.trace.predictions and not base.calls_on(rows)
-        return metric is base.target.metric and unseen
+        unseen = not runs.trace.predictions and all(c.how != "metric" for c, _ in comparisons_on(runs.plain, rows))
+        return metric is runs.target.metric and unseen
     counts = [
         _counts(formula, labels[test], reported)
-        for (_, test), reported in zip(experiment.folds, base.run.scores, strict=True)
+        for (_, test), reported in zip(runs.folds, runs.plain.scores, strict=True)
     ]
     if not all(counts):
         return False
-    experiment = replace(experiment, watch=False)
-    inverted = experiment.attempt(Change(relabelled=rows))
-    ones = experiment.attempt(Change(relabelled=rows[labels[rows] == 0]))
-    control = experiment.attempt(nonce=1)
-    if not (inverted and ones and control and same(control.scores, base.run.scores)):
+    inverted, ones = runs.relabelled(rows), runs.relabelled(rows[labels[rows] == 0])
+    if not (inverted and ones and runs.is_steady()):
         return True
     positives, negatives = labels[rows].sum(), (1 - labels[rows]).sum()
     return any(

@@ -64,11 +64,3 @@ def forward(shares: Sequence[float], rows: int) -> list[Fold]:
     """Each fold trains on the rows before it."""
     edges = (rows * (0.45 + 0.55 * np.cumsum([0, *shares]))).round().astype(int)
     return [(np.arange(edges[k]), np.arange(edges[k], edges[k + 1])) for k in range(len(shares))]
-
-
-def victims(X: pd.DataFrame, rows: Ints) -> Ints:
-    """The held-out rows to distort. The others, which show the effect, have gaps in each column."""
-    gaps = X.isna().to_numpy()[rows]
-    needed = (gaps & (gaps.cumsum(axis=0) <= 3)).any(axis=1)
-    order = np.lexsort((gaps.any(axis=1), needed))
-    return rows[order[: len(rows) * 3 // 4]]

@@ -8,20 +8,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from autograder.checks import Credit, Draw, Function, Wrong
+from autograder.checks import Draw, Function, Untested, Wrong
 from autograder.leaks import layout, wording
-from autograder.leaks.experiment import Care, Change, trace_through
+from autograder.leaks.batches import lot
+from autograder.leaks.exercise import unpacked
 from autograder.leaks.metrics import Target
-from autograder.leaks.movement import Mask
-from autograder.leaks.origin import origin
+from autograder.leaks.origin import Origins
+from autograder.model import Finding
 from autograder.tracing import calls
-from autograder.tracing.distortion import PUSHES
-from autograder.tracing.records import Floats, Site
-from autograder.tracing.sketch import column_of, same
+from autograder.tracing.calls import GIVEN, Request
+from autograder.tracing.distortion import PUSHES, changed_table
+from autograder.tracing.lineage import ids_of
+from autograder.tracing.records import Change, Floats, Intervention, Site, Strength, Trace
+from autograder.tracing.sketch import column_of, differs
 
 Build = Callable[[Any, Any, Any], Any]  # of the student's function, X and y: a fitted model
 
 _TRAINING_ROWS, _NEW_ROWS = 1000, 200
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,29 +36,35 @@ class ReturnedModel:
     new: pd.DataFrame
     after_outcome: tuple[Hashable, ...]
     build: Build
+    ordered: bool
 
-    def assert_no_leak(self) -> Credit | None:
+    def assert_no_leak(self) -> None:
         """Fail with a leak if a prediction uses other new rows, or what follows the outcome."""
-        everyone = np.arange(len(self.new))
-        neighbours = layout.victims(self.new, everyone)
+        ids, later = ids_of(GIVEN, len(self.new)), tuple(map(str, self.after_outcome))
+        # Only a row that we leave alone shows how its gaps are filled.
+        gaps = self.new.isna().to_numpy()
+        others = ids[(lot(ids) < 0.75) & ~(gaps & (gaps.cumsum(axis=0) <= 3)).any(axis=1)]
         changes = [
-            Change(rows, columns, push, care)
-            for rows, columns in ((everyone, self.after_outcome), (neighbours, None))
+            Change(features=rows, only=only, push=push, strength=strength)
+            for rows, only in [(ids, later)] * bool(later) + [(ids[len(ids) // 2 :] if self.ordered else others, ())]
             for push in PUSHES
-            for care in (Care.NO_NEW_CATEGORIES, Care.WITHIN_RANGE)
-            if columns != ()
+            for strength in (Strength.NO_NEW_CATEGORIES, Strength.WITHIN_RANGE)
         ]
-        tables = [change.apply(self.new, self.y)[0] for change in changes]
-        plain, *others, control = self._predict([self.new, *tables, self.new])
+        tables = [changed_table(self.new, GIVEN, change) for change in changes]
+        plain, *outputs, control = self._predict([self.new, *tables, self.new])
         if plain is None:
-            raise Wrong("The result is not a model that gives one prediction for each row.")
-        if not same(plain, control):
-            return wording.NOT_ALL_TESTED
-        for change, table, output in zip(changes, tables, others, strict=True):
-            kept = ~np.isin(everyone, change.rows) | bool(change.columns)
-            if output is not None and not same(plain[kept], output[kept]):
-                raise self._finding(change, table, kept)
-        return wording.NOT_ALL_TESTED if all(output is None for output in others) else None
+            raise Wrong(
+                "The result is not a model that gives one prediction for each row.",
+                advice="Return the model itself, not its predictions or its score.",
+            )
+        if control is None or differs(plain, control, _ROUNDING).any():
+            raise Untested("The model predicts differently each time that it is asked.")
+        for change, table, output in zip(changes, tables, outputs, strict=True):
+            kept = ~np.isin(ids, change.features) | bool(change.only)
+            if output is not None and differs(plain, output, _ROUNDING)[kept].any():
+                raise Wrong.of(self._finding(change, table), self.student.cell)
+        if all(output is None for output in outputs):
+            raise Untested("The model fails on every changed table that it is asked about.")
 
     def _predict(self, tables: list[pd.DataFrame]) -> list[Floats | None]:
         outputs = self.student.through(
@@ -67,32 +77,30 @@ class ReturnedModel:
                 found[number] = values if len(values) == len(self.new) else None
         return found
 
-    def _finding(self, change: Change, table: pd.DataFrame, kept: Mask) -> Wrong:
-        cell = self.student.cell
-        if change.columns:
-            message = (
-                f"We changed {wording.columns(change.columns)} in new rows, and their predictions "
-                "changed. That is known only after the outcome."
-            )
-            picture = wording.folds_picture("The outcome is used as a feature", 1, 0, held_out="X")
-            trace = trace_through(self.student, calls.watch_building, self.build, self.X, self.y)
-            site = trace.fits[-1].site if trace and trace.fits else None
-            return wording.leak(
-                "target-leak", message, site, cell, [picture], wording.OUTCOME_ADVICE
-            )
-        message = (
-            f"We changed {len(change.rows)} of the rows that your model was asked about, and its "
-            "predictions for the others changed: it learns from the rows that it predicts."
-        )
-        picture = wording.folds_picture("The changed rows reach other new rows", 1, 0)
-        return wording.leak("preprocessing-leak", message, self._site(table, kept), cell, [picture])
+    def _finding(self, change: Change, table: pd.DataFrame) -> Finding:
+        before = self._watch(self.new)
+        if change.only:
+            names = wording.listed(change.only)
+            site = before.fits[-1].site if before and before.fits else None
+            sketch = wording.picture("The outcome is used as a feature", held_out="XXXX")
+            told = f"We changed {names} in new rows.", "Their predictions changed."
+            return wording.leak(wording.OUTCOME_AS_FEATURE, site, *told, sketch, target=names)
+        mistake = wording.ORDERS_AHEAD if self.ordered else wording.ACROSS_NEW_ROWS
+        sketch = wording.picture("The changed rows reach other new rows", held_out="XXX!")
+        told = "We changed some of the new rows.", "The predictions for the others changed."
+        return wording.leak(mistake, self._site(before, self._watch(table), change), *told, sketch)
 
-    def _site(self, table: pd.DataFrame, kept: Mask) -> Site | None:
-        before, after = (
-            trace_through(self.student, calls.watch_prediction, self.build, self.X, self.y, rows)
-            for rows in (self.new, table)
-        )
-        return origin(before, after, -1, None, [kept]) if before and after else None
+    def _site(self, before: Trace | None, after: Trace | None, change: Change) -> Site | None:
+        if before is None or after is None:
+            return None
+        steps = Origins(before, after, change.features).spreading(-1, len(before.steps))
+        return steps[0].site if steps else None
+
+    def _watch(self, table: pd.DataFrame) -> Trace | None:
+        request = Request((table,), (ids_of(GIVEN, len(table)),), Intervention(watch=True))
+        with suppress(Wrong, Untested):
+            return unpacked(self.student.through(calls.watch_model, self.build, self.X, self.y, request))[1]
+        return None
 
 
 def returned_model(
@@ -102,6 +110,7 @@ def returned_model(
     y: pd.Series,
     *,
     after_outcome: Sequence[Hashable] = (),
+    ordered: bool = False,
     build: Build = calls.build_model,
 ) -> ReturnedModel:
     """For `f()`, which returns an unfitted model, or `f(X, y)`, which returns a fitted one."""
@@ -110,6 +119,8 @@ def returned_model(
     classes = target.encode(y) if target.discrete else None
     used = layout.sample(_TRAINING_ROWS + _NEW_ROWS, len(y), classes, None, draw.rng("leaks"))
     new, train = np.split(used, [min(_NEW_ROWS, len(used) // 4)])
+    if ordered:
+        train, new = np.split(np.arange(len(y))[-len(used) :], [len(train)])
     parts = (part.reset_index(drop=True) for part in (X.iloc[train], y.iloc[train], X.iloc[new]))
     X_train, y_train, X_new = parts
-    return ReturnedModel(student, X_train, y_train, X_new, tuple(after_outcome), build)
+    return ReturnedModel(student, X_train, y_train, X_new, tuple(after_outcome), build, ordered)

@@ -1,104 +1,120 @@
-"""What differs between two runs, for the predictions of one set of rows."""
+"""What differs between two runs for one evaluation."""
 
 from dataclasses import dataclass
 from enum import Flag, auto
 
 import numpy as np
-from numpy.typing import NDArray
 
-from autograder.leaks.metrics import in_same_order
-from autograder.leaks.reading import Reading, Side
-from autograder.tracing.records import Fit, Floats, Ints, Prediction, Trace
-from autograder.tracing.sketch import same
+from autograder.leaks.scored import ScoredRows
+from autograder.tracing.distortion import FEW_VALUES
+from autograder.tracing.records import Fit, Floats, Input, Mask, Trace
+from autograder.tracing.sketch import differs, same
 
-Mask = NDArray[np.bool_]
+_ROUNDING = 1e-6  # of predictions, which may be in single precision
 
 
 class Moved(Flag):
     NOTHING = 0
     TRAINING = auto()  # the features that a final estimator was fitted on
-    LABELS = auto()  # or their labels and weights
+    LABELS = auto()  # or their labels
+    WEIGHTS = auto()  # or the weights of rows or classes
     SETTINGS = auto()
-    INPUTS = auto()  # what it was given for rows that we left alone
+    INPUTS = auto()  # what it was given for rows that must hold still
     OUTPUT = auto()  # what was predicted for those rows
-    WIDTH = auto()  # the number of columns, which a new category is enough to change
-    CATEGORIES = auto()  # and that is all that happened, so the rest cannot be compared
 
 
-FITTED = Moved.TRAINING | Moved.LABELS
+DATA = Moved.TRAINING | Moved.LABELS | Moved.WEIGHTS | Moved.INPUTS
 
 
 @dataclass(frozen=True, eq=False)
-class Cover:
-    """A prediction that holds one for each row of a side."""
+class Movement:
+    model: Moved
+    fits: list[tuple[Fit, Fit]]
+    inputs: Mask  # of each scored row
+    outputs: Mask
+    same_rows: bool  # are trained on
 
-    prediction: Prediction
-    at: Ints | None  # where those rows are, if it holds others too
-    sure: bool  # that its rows are the side's in order, and not just as many
+    def of(self, rows: Mask) -> Moved:
+        """What moved for these of the scored rows."""
+        inputs = Moved.INPUTS if self.inputs[rows].any() else Moved.NOTHING
+        return self.model | inputs | (Moved.OUTPUT if self.outputs[rows].any() else Moved.NOTHING)
 
-    def of(self, values: Floats) -> Floats:
-        return values if self.at is None else values[self.at]
+    @property
+    def other_width(self) -> bool:
+        return any(old.data.width != new.data.width for old, new in self.fits)
 
+    @property
+    def only_categories(self) -> bool:
+        """Whether the first table to differ has only other codes, or columns for unused categories."""
+        changed = [pair for pair in self.fits if not same(pair[0].data.sketch, pair[1].data.sketch)]
+        renumbered = any(a.recoded is not None and same(a.recoded, b.recoded) for a, b in changed)
+        return renumbered or any(_only_unused_columns(*pair) for pair in changed)
 
-def covers(reading: Reading, side: Side) -> list[Cover]:
-    rows, total = side.rows, len(reading.run.labels)
-    possible = [
-        Cover(prediction, None if len(prediction.output) == len(rows) else rows, False)
-        for prediction in reading.run.trace.predictions
-        if len(prediction.output) in (len(rows), total)
-    ]
-    scored = set()
-    for score, predicted in reading.calls_on(rows):
-        earlier = (c for c in reversed(possible) if c.prediction.order < score.order)
-        scored.add(
-            next((c for c in earlier if follows(predicted, c.of(c.prediction.output))), None)
-        )
-    found = []
-    for cover in possible:
-        # An index that counts from zero may have been reset, and says nothing.
-        named = is_index(cover.prediction.data.index, rows) and rows.max() >= len(rows)
-        if cover in scored or named:
-            found.append(Cover(cover.prediction, cover.at, True))
-        elif side.given and side.position is not None:
-            found.append(cover)
-    return found
+    @property
+    def labels_rescaled(self) -> bool:
+        """Classes cut at the median of all rows define the task, and are no leak. Scaling is one."""
+        pairs = [(old.labels.sketch, new.labels.sketch) for old, new in self.fits]
+        amounts = [(a, b) for a, b in pairs if len(a) == len(b) and len(np.unique(a)) > FEW_VALUES]
+        return any(differs(a, b).mean() > 0.5 for a, b in amounts)
 
 
-def is_index(index: Ints | None, rows: Ints) -> bool:
-    return index is not None and np.array_equal(index, rows)
+def movement(each: ScoredRows, after: Trace | None) -> Movement | None:
+    """None if the other run failed, or no longer makes this evaluation of these rows."""
+    if after is None:
+        return None
+    inputs, outputs = np.zeros((2, len(each.at)), bool)
+    later = {comparison.key: comparison for comparison in after.comparisons}
+    comparable = []
+    for old, given in each.comparisons:
+        new = later.get(old.key)
+        if new and _same_rows(old.actual, new.actual) and _same_rows(old.predicted, new.predicted):
+            comparable.append(new)
+            if not old.sweeps:
+                outputs |= differs(old.predicted.sketch, new.predicted.sketch, _ROUNDING)[given]
+    if each.prediction is None:
+        if not comparable:
+            return None
+        now = {fit.key: fit for fit in after.fits}
+        fits = [(fit, now[fit.key]) for fit in each.fits if fit.key in now]
+        return Movement(_model_moved(fits), fits, inputs, outputs, True)
+    first = each.prediction
+    second = next((made for made in after.predictions if made.key == first.key), None)
+    if second is None or not _same_rows(first.data, second.data):
+        return None
+    if not comparable and (first.data.rows is None or each.source.kind == "given" and any(c.key in later for c, _ in each.comparisons)):
+        return None
+    outputs |= differs(first.output, second.output, _ROUNDING)[each.at]
+    for a, b in zip(first.inputs, second.inputs, strict=False):
+        if len(a) == len(b) == len(first.output):
+            inputs |= differs(a, b)[each.at]
+    fits = [(each.trace.fits[a], after.fits[b]) for a, b in zip(first.fits, second.fits, strict=False)]
+    model = _model_moved(fits) | (Moved.SETTINGS if len(first.fits) != len(second.fits) else Moved.NOTHING)
+    if first.fit is not None and second.fit is not None:
+        fits.insert(0, (each.trace.fits[first.fit], after.fits[second.fit]))
+    return Movement(model, fits, inputs, outputs, all(_same_rows(a.data, b.data) for a, b in fits[:1]))
 
 
-def follows(predicted: Floats, output: Floats) -> bool:
-    """Whether these predictions are a model's output, perhaps cut at a threshold or rescaled."""
-    levels = np.unique(predicted)
-    if len(levels) == 2:
-        first, second = (output[predicted == level] for level in levels)
-        return bool(first.max() < second.min() or second.max() < first.min())
-    return len(levels) > 2 and in_same_order(predicted, output)
+def _same_rows(old: Input, new: Input) -> bool:
+    if old.rows is None or new.rows is None:
+        return old.rows is new.rows and len(old.sketch) == len(new.sketch)
+    return np.array_equal(old.rows.layers[0], new.rows.layers[0])
 
 
-def model_moved(before: Trace, old: Prediction, after: Trace, new: Prediction) -> Moved:
-    """How the final estimators behind the same prediction differ between two runs."""
-    if len(old.fits) != len(new.fits):
-        return Moved.SETTINGS
+def _model_moved(fits: list[tuple[Fit, Fit]]) -> Moved:
     moved = Moved.NOTHING
-    for first, second in zip(old.fits, new.fits, strict=True):
-        a, b = before.fits[first], after.fits[second]
-        if _only_categories(a, b):
-            return Moved.CATEGORIES
+    for a, b in fits:
         for flag, equal in (
             (Moved.TRAINING, same(a.data.sketch, b.data.sketch)),
-            (Moved.WIDTH, a.data.width == b.data.width),
-            (Moved.LABELS, same(a.labels, b.labels) and same(a.weights, b.weights)),
+            (Moved.LABELS, same(a.labels.sketch, b.labels.sketch)),
+            (Moved.WEIGHTS, same(a.weights, b.weights)),
             (Moved.SETTINGS, a.settings == b.settings),
         ):
             moved |= Moved.NOTHING if equal else flag
     return moved
 
 
-def _only_categories(a: Fit, b: Fit) -> bool:
-    """Whether two training tables differ only by columns for categories that neither holds."""
-    if a.columns is None or b.columns is None or same(a.data.sketch, b.data.sketch):
+def _only_unused_columns(a: Fit, b: Fit) -> bool:
+    if a.columns is None or b.columns is None:
         return False
     shared = np.isclose(a.columns[:, None], b.columns, rtol=1e-8)
     unmatched = (~shared.any(axis=0)).sum() + (~shared.any(axis=1)).sum()
@@ -107,35 +123,5 @@ def _only_categories(a: Fit, b: Fit) -> bool:
     return bool(unmatched <= 1)  # with `drop_first`, another category may now be the first
 
 
-def rows_moved(cover: Cover, new: Prediction, untouched: Mask) -> Moved:
-    """How the same prediction differs for the rows of its side that we left alone."""
-    old = cover.prediction
-
-    def differ(first: Floats, second: Floats) -> bool:
-        return len(first) == len(second) == len(old.output) and not same(
-            cover.of(first)[untouched], cover.of(second)[untouched]
-        )
-
-    if not cover.sure and differ(old.data.sketch, new.data.sketch):
-        lost = ~np.isin(cover.of(old.data.sketch), new.data.sketch)
-        if lost.sum() <= (~untouched).sum():  # the rows may only be in another order
-            return Moved.NOTHING
-    inputs = any(differ(a.sketch, b.sketch) for a, b in zip(old.inputs, new.inputs, strict=False))
-    return (Moved.INPUTS if inputs else Moved.NOTHING) | (
-        Moved.OUTPUT if differ(old.output, new.output) else Moved.NOTHING
-    )
-
-
-def trained_on(trace: Trace, cover: Cover) -> int:
-    """How many of the side's rows were in the model's training data; 0 if chance could say so."""
-    prediction, most = cover.prediction, 0
-    fits = [trace.fits[n] for n in prediction.fits]
-    pairs = [(rows, fit.data) for rows in prediction.inputs for fit in fits]
-    if prediction.fit is not None:
-        pairs.append((prediction.data, trace.fits[prediction.fit].data))
-    for rows, training in pairs:
-        if len(rows.sketch) == len(prediction.output):
-            sketch = cover.of(rows.sketch)
-            if len(np.unique(sketch)) > 0.9 * len(sketch):
-                most = max(most, int(np.isin(sketch, training.sketch).sum()))
-    return most if most > 0.2 * len(cover.of(prediction.output)) else 0
+def moved_among(old: Floats, new: Floats, rows: Mask) -> bool:
+    return len(old) == len(new) == len(rows) and bool(differs(old, new)[rows].any())

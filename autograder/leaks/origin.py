@@ -1,57 +1,159 @@
-"""Find the statement where a leak starts, from two runs whose variables were watched."""
+"""Find the operation where a leak starts, by walking back from the model through what moved."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-from autograder.tracing.records import Site, Step, Trace
+from autograder.tracing.records import Ints, Step, Trace
 from autograder.tracing.sketch import differs
 
-
-def origin(
-    before: Trace,
-    after: Trace,
-    order: int,
-    site: Site | None,
-    untouched: Iterable[NDArray[np.bool_]],
-    tables_only: bool = False,
-) -> Site | None:
-    """Walk back from the event at `order` and `site` through the variables that a change spread to.
-
-    Each mask in `untouched` marks, for tables of its length, the rows that we left alone. A change
-    has spread once it shows in those rows, or in anything that is not such a table. With
-    `tables_only`, those other things pass a change on but are never its start.
-    """
-    masks = {len(mask): mask for mask in untouched}
-    later = {step.key: step for step in after.steps}
-    last_write: dict[str, tuple[int, Site] | None] = {}  # where its change started, if it spread
-    helper = None
-    holder = _statement(before.steps, order, site)
-    for number, step in enumerate(before.steps):
-        starts = [found for name in step.reads if (found := last_write.get(name))]
-        start = min(starts, default=None)
-        if step is holder:
-            # The list of scores that it appends to has rightly changed in earlier folds.
-            start = min((found for found in starts if found[1] != step.site), default=start)
-            return start[1] if start else helper or site or step.site
-        for name, values in step.writes.items():
-            other = later[step.key].writes.get(name) if step.key in later else None
-            spread = other is not None and (
-                len(other) != len(values)
-                or differs(values, other)[masks.get(len(values), slice(None))].any()
-            )
-            here = None if tables_only and len(values) not in masks else (number, step.site)
-            last_write[name] = (start or here) if spread else None
-            # A function of the student's that the model itself has just called.
-            if spread and step.order == order and len(values) in masks and helper is None:
-                helper = (start or (number, step.site))[1]
-    return site
+_FITS = ("fit", "supervised")
 
 
-def _statement(steps: list[Step], order: int, site: Site | None) -> Step | None:
-    """The statement during which an event happened; the last of all if it has no site."""
-    if site is None:
-        return steps[-1] if steps else None
-    after = [s for s in steps if s.order > order and s.site[0] == site[0] and s.site[1] <= site[1]]
-    return max(after, key=lambda step: step.site[1], default=None)
+def is_at_fault(step: Step) -> bool:
+    """Random numbers drawn in another order, one more category, or misaligned rows, are no leak."""
+    return bool(step.parents) and step.role not in ("categories", "misaligned")
+
+
+class Origins:
+    """Compares two watched runs, in the second of which at most the rows `changed` were changed."""
+
+    def __init__(self, before: Trace, after: Trace, changed: Ints) -> None:
+        self._steps, self._changed = before.steps, changed
+        self._after = {step.key: step for step in after.steps}
+        self._spread = cache(self._has_spread)
+
+    def spreading(self, start: int, end: int) -> list[Step]:
+        """Where the change first reached other rows, or a statistic, on its way to step `start`.
+
+        No step from `end` on can be to blame.
+        """
+        path = sorted(set(self._walk(start, own=False)))
+        roots = [n for n in path if not any(map(self._spread, self._steps[n].parents))]
+        if not path or all(self._steps[n].role == "select" for n in roots):
+            # Columns picked in a loop, or a transformer fitted earlier and put in a pipeline.
+            limit = min(roots, default=end)
+            fitted = [] if path else self._latest_statistic(limit, fitted=True)
+            roots = fitted or self._latest_statistic(limit, fitted=False) or roots
+        later = [n for n in path if n not in roots and self._learns_from_changed(n)]
+        found = [self._role_after(self._steps[n]) for n in roots]
+        return found + [self._steps[n] for n in later if any(map(is_at_fault, found))]
+
+    def own_label(self, start: int) -> Step | None:
+        """Where a row's own label got into its features."""
+        path = [self._steps[n] for n in sorted(set(self._walk(start, own=True)))]
+        moved = [[self._differs(n).any() for n in step.parents] for step in path]
+        written = (
+            step
+            for step, parents in zip(path, moved, strict=True)
+            if step.role == "store" and any(parents[1:]) and not self._rewrites(step)
+        )
+        joined = (
+            step
+            for step, parents in zip(path, moved, strict=True)
+            if step.role == "" and step.ids is not None and len(parents) > 1
+        )
+        picked = (s for s in self._narrowings(path))
+        return next(written, None) or next(joined, None) or next(picked, None)
+
+    def use_of(self, step: Step) -> str:
+        """The name of the first operation to use a step's result."""
+        own = next((n for n, each in enumerate(self._steps) if each.key == step.key), -1)
+        return next((each.name for each in self._steps[own + 1 :] if own in each.parents), "")
+
+    def input_of(self, step: Step) -> tuple[tuple[str, ...], Ints | None]:
+        """The columns and rows that a step learns from, as far as we know them."""
+        own = next((each for each in self._steps if each.key == step.key), step)
+        columns, rows = own.columns, None
+        for _ in range(3):
+            parents = [self._steps[n] for n in own.parents]
+            if (own := next((p for p in parents if p.ids is not None), None)) is None:  # type: ignore[assignment]
+                break
+            rows = own.ids if rows is None else rows
+            if columns := own.columns if own.role == "select" else ():
+                break
+        return columns, rows
+
+    def has_other_rows(self, step: Step) -> bool:
+        """Whether a step picked other rows in the second run than in the first."""
+        first = next(each.ids for each in self._steps if each.key == step.key)
+        return first is not None and step.ids is not None and not np.array_equal(first, step.ids)
+
+    def _role_after(self, step: Step) -> Step:
+        """Only a run that changes something is told which columns hold the labels."""
+        return self._after.get(step.key, step)
+
+    def _narrowings(self, path: list[Step]) -> Iterator[Step]:
+        """The steps that picked the columns, latest first."""
+        for step in reversed(path):
+            parent = self._steps[step.parents[0]] if step.parents else step
+            if len(step.columns) > 1 and step.columns != parent.columns:
+                yield step
+
+    def _rewrites(self, step: Step) -> bool:
+        """Whether a column is only recoded from itself, as an outcome of Yes and No is."""
+        todo = list(step.parents[1:])
+        read: set[str] = set()
+        while todo:
+            each = self._steps[todo.pop()]
+            if each.columns:
+                read.update(each.columns)
+            else:
+                todo += each.parents[:3]
+        return read <= set(step.columns) and bool(read)
+
+    def _walk(self, start: int, own: bool) -> Iterator[int]:
+        """The moved steps behind `start`, without those that wrote a column that is not used."""
+        todo: list[tuple[int, frozenset[str] | None]] = [(start, None)] if start >= 0 else []
+        seen = set(todo)
+        while todo:
+            number, wanted = todo.pop()
+            if not (self._differs(number).any() if own else self._spread(number)):
+                continue
+            step = self._steps[number]
+            parents = step.parents
+            unused = step.role == "store" and wanted and step.columns
+            if unused and wanted and wanted.isdisjoint(step.columns):
+                parents = parents[:1]
+            else:
+                yield number
+            if step.role == "select" and step.columns:
+                names = frozenset(step.columns)
+                wanted = wanted if wanted and wanted <= names else names
+            elif step.role != "store":
+                wanted = None
+            following = {(n, wanted) for n in parents if n < number} - seen
+            seen |= following
+            todo += following
+
+    def _differs(self, number: int) -> np.ndarray:
+        step = self._steps[number]
+        other = self._after.get(step.key)
+        if other is None or len(other.values) != len(step.values):
+            return np.full(max(len(step.values), 1), other is not None)
+        return differs(step.values, other.values)
+
+    def _has_spread(self, number: int) -> bool:
+        step = self._steps[number]
+        if step.role in _FITS and step.ids is None:  # we cannot see into a tree
+            return any(self._differs(n).any() for n in step.parents)
+        moved, ids = self._differs(number), step.ids
+        return bool(moved.any() if ids is None else moved[~np.isin(ids, self._changed)].any())
+
+    def _learns_from_changed(self, number: int) -> bool:
+        step = self._steps[number]
+        given = (self._steps[n].ids for n in step.parents)
+        learns = step.role == "supervised" or (step.role == "fit" and any(self._differs(number)))
+        return (learns and step.ids is None) and any(
+            ids is not None and np.isin(ids, self._changed).any() for ids in given
+        )
+
+    def _latest_statistic(self, limit: int, fitted: bool) -> list[int]:
+        for number in reversed(range(limit)):
+            step = self._steps[number]
+            if fitted and step.role not in _FITS:
+                continue
+            if self._spread(number) and step.parents and not any(map(self._spread, step.parents)):
+                return [number]
+        return []

@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
+from msgspec import structs
 
-from autograder.checks import Crashed, Credit, Draw, Function, OverLimit, Wrong, expect, falsify
+from autograder.checks import Crashed, Draw, Function, OverLimit, Untested, Wrong, expect, falsify
 from autograder.leaks import wording
-from autograder.leaks.codes import category_came_or_went
 from autograder.leaks.cost import Cost, cost_of_foresight
-from autograder.leaks.experiment import trace_through
+from autograder.leaks.exercise import unpacked
 from autograder.leaks.metrics import is_binary
-from autograder.leaks.movement import Mask
-from autograder.leaks.origin import origin
-from autograder.model import Evidence
-from autograder.tracing import calls, distort, relabel
-from autograder.tracing.distortion import FEW_VALUES, PUSHES, Push, is_discrete
-from autograder.tracing.records import Floats, Site, Step
+from autograder.leaks.origin import Origins
+from autograder.tracing import calls
+from autograder.tracing.calls import GIVEN, Request
+from autograder.tracing.distortion import FEW_VALUES, PUSHES, changed_table, is_discrete
+from autograder.tracing.lineage import ids_of
+from autograder.tracing.records import Change, Floats, Intervention, Mask, Push, Site
 from autograder.tracing.sketch import differs, numbers, same
 
 Features = dict[tuple[str, int], Floats]  # by name, and by count among columns of that name
@@ -40,7 +40,7 @@ class TimeFeatures:
     target: Hashable
     horizon: int
 
-    def assert_no_leak(self) -> Credit | None:
+    def assert_no_leak(self) -> None:
         """Fail with a leak if a row's features use the target of that row or a later one."""
         self._base  # noqa: B018 (a failure on the plain series is the student's)
         try:
@@ -50,8 +50,9 @@ class TimeFeatures:
             cuts = st.tuples(st.integers(0, len(self.series) - 1), st.sampled_from(PUSHES))
             falsify(cuts, self._test, seed=self.draw.seed("leaks"), examples=2, shrinks=0)
         except OverLimit:
-            return wording.OUT_OF_BUDGET
-        return wording.NOT_ALL_TESTED if None in self._sweep.values() else None
+            raise Untested("The answer ran out of time or memory on a changed series.") from None
+        if sum(features is None for features in self._sweep.values()) > len(self._sweep) / 2:
+            raise Untested("The answer fails on most series in which the target is changed.")
 
     def assert_uses_past(self) -> None:
         """Fail, but not with a leak, unless some feature uses earlier values of the target."""
@@ -113,53 +114,50 @@ class TimeFeatures:
         def is_listed_anew(name: tuple[str, int]) -> bool:
             before = self._base[name]
             shifted = (same(before[:end], values) for values in now)
-            return category_came_or_went(before, features[name], end) or (
+            return _category_came_or_went(before, features[name], end) or (
                 (reshaped or is_binary(before)) and any(shifted)
             )
 
         return {name: row for name, row in early.items() if not is_listed_anew(name)}
 
     def _finding(self, cut: Cut, name: tuple[str, int], row: int, features: Features) -> Wrong:
-        day, target = cut[0], f"`{self.target}`"
-        number = list(self._base).index(name) + 1
-        message = (
-            f"We changed {target} from row {day} on, and feature {number} of row {row} changed. "
-            f"That row may use {target} only up to "
-            f"{'the row before it' if self.horizon == 1 else f'{self.horizon} rows before it'}."
-        )
+        target, number = wording.listed([self.target]), list(self._base).index(name) + 1
         copied = np.array_equal(self._base[name], numbers(self.series[self.target]))
-        if copied:
-            message = f"Feature {number} is {target} itself, the value that is to be forecast."
-        evidence: list[Evidence] = [wording.time_picture("A later value reaches an earlier row")]
-        site = None
-        with suppress(OverLimit):
+        site = cost = None
+        with suppress(Wrong, Untested):
             site = self._site(cut, row, features[name], copied)
-            if cost := self._cost():
-                message += f" {cost[0]}"
-                evidence += cost[1]
-        if copied:
-            advice = f"Leave {target} out of the features, and keep only its lags."
-            return wording.leak("target-leak", message, site, self.student.cell, evidence, advice)
-        return wording.leak("temporal-leak", message, site, self.student.cell, evidence)
+            cost = self._cost()
+        finding = wording.leak(
+            wording.TARGET_AS_FEATURE if copied else wording.LOOKS_AHEAD,
+            site,
+            f"We changed {target} from row {cut[0]} on.",
+            f"Feature {number} of row {row} changed, although that row may use {target} only up to row {row - self.horizon}.",
+            wording.in_time(),
+            target=target,
+        )
+        if cost:
+            finding = structs.replace(finding, cost=cost[0], evidence=tuple(cost[1]))
+        return Wrong.of(finding, self.student.cell)
 
     def _site(self, cut: Cut, row: int, feature: Floats, copied: bool) -> Site | None:
-        """The statement that makes the feature, or an earlier one whose rows already look ahead."""
-        table = self._changed(cut)
-        holders = trace_through(self.student, calls.watch_feature, table, row, feature)
-        if holders is None or not holders.steps:
-            return None
-        if copied:
-            return _joins_the_result(holders.steps)
-        site = next((s.site for s in holders.steps if any(map(len, s.writes.values()))), None)
-        if site and row >= cut[0]:  # a row that uses its own target looks like any other
-            return site
+        """The first operation behind the feature in whose result that row has moved."""
+        ids = ids_of(GIVEN, len(self.series))
         before, after = (
-            trace_through(self.student, calls.watch_table, each) for each in (self.series, table)
+            unpacked(self.student.through(calls.traced, Request((table,), (ids,), Intervention(watch=True))))[1]
+            for table in (self.series, self._changed(cut))
         )
-        if before is None or after is None:
-            return site
-        earlier = np.arange(len(table)) < cut[0]
-        return origin(before, after, -1, site, [earlier], tables_only=True)
+        origins = Origins(before, after, ids[cut[0] :])
+        if copied:
+            step = origins.own_label(before.result_step)
+        elif row < cut[0]:
+            steps = origins.spreading(before.result_step, len(before.steps))
+            step = next((each for each in steps if each.parents), None)
+        else:  # a row that uses its own target looks like any other
+            known = np.isfinite(feature)
+            made = (s for s in after.steps if s.values.shape == feature.shape and np.isfinite(s.values[row]))
+            step = next((s for s in made if np.allclose(s.values, feature, equal_nan=True) or np.allclose(*(x[known & np.isfinite(s.values)] for x in (s.values, feature)))), None)
+        step = step or (before.steps[before.result_step] if 0 <= before.result_step < len(before.steps) else None)
+        return step.site if step else None
 
     def _cost(self) -> Cost | None:
         """Compare with the features as they could have been built on the day itself."""
@@ -180,12 +178,11 @@ class TimeFeatures:
         return cost_of_foresight(features, np.array(rows), numbers(self.series[self.target]))
 
     def _changed(self, cut: Cut) -> pd.DataFrame:
-        rows = np.arange(cut[0], len(self.series))
-        if not is_discrete(self.series[self.target]):
-            return distort(self.series, rows, [self.target], cut[1])
-        table = self.series.copy()
-        table[self.target] = relabel(table[self.target], rows)
-        return table
+        rows = ids_of(GIVEN, len(self.series))[cut[0] :]
+        change = Change(features=rows, only=(str(self.target),), push=cut[1])
+        if is_discrete(self.series[self.target]):
+            change = Change(labels=rows, targets={GIVEN: (self.series.columns.get_loc(self.target),)})
+        return changed_table(self.series, GIVEN, change)
 
     def _each(self, tables: list[pd.DataFrame]) -> list[Features | None]:
         """None for each table on which the function fails, as it has every right to."""
@@ -237,16 +234,16 @@ def _differs(before: Floats, after: Floats) -> Mask:
     return far & differs(before, after)
 
 
-def _joins_the_result(steps: list[Step]) -> Site:
-    """Where a column of the series is put in the table that is returned, or else the `return`."""
-    seen: set[str] = set()
-    for step in steps:
-        for name, holds in step.writes.items():
-            argument = name in step.reads and name not in seen
-            if name in steps[-1].reads and not argument and (holds > 1).any():
-                return step.site
-            seen.add(name)
-    return steps[-1].site
+def _category_came_or_went(before: Floats, after: Floats, end: int) -> bool:
+    """Whether two columns of codes group the rows alike up to `end`, but not after it."""
+    lists = np.unique(before), np.unique(after)
+    old, new = pd.factorize(before)[0], pd.factorize(after)[0]
+    return (
+        all(np.isin(codes, np.arange(-1, FEW_VALUES)).all() for codes in lists)
+        and all(np.ptp(codes) == len(codes) - 1 > 0 for codes in lists)
+        and np.array_equal(old[:end], new[:end])
+        and not np.array_equal(old, new)
+    )
 
 
 def time_features(

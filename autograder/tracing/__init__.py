@@ -1,18 +1,10 @@
-"""The part of the leak engine that runs inside the sandbox: recording and distorting."""
+"""The part of the leak engine that runs inside the sandbox. It records, and decides nothing.
 
-from autograder.tracing import calls, flow
-from autograder.tracing.distortion import distort, relabel
-from autograder.tracing.recorder import Recorder
-from autograder.tracing.records import Plan, Trace, pack, unpack_trace
+`rewrite` sends each call, subscript and operator of the author's code through `hooks`, which keeps
+a `Tag` beside every value that matters. The `Recorder` writes what happens into a `Trace`, and
+makes the changes that an `Intervention` asks for. `program` runs a file so, and `calls` a function.
+"""
 
-__all__ = [
-    "Plan",
-    "Recorder",
-    "Trace",
-    "calls",
-    "distort",
-    "flow",
-    "pack",
-    "relabel",
-    "unpack_trace",
-]
+from autograder.tracing import calls, program
+
+__all__ = ["calls", "program"]

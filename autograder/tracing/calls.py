@@ -1,7 +1,10 @@
 """The ways in which the leak properties call a student's function, for `student.through`."""
 
+import builtins
 import inspect
+import sys
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,10 +13,16 @@ from numpy.typing import NDArray
 from sklearn.model_selection import BaseCrossValidator, KFold, StratifiedKFold, TimeSeriesSplit
 
 from autograder.tracing.distortion import is_discrete
+from autograder.tracing.functions import instrument
+from autograder.tracing.hooks import Hooks
+from autograder.tracing.lineage import is_table, length, positions_of
 from autograder.tracing.recorder import Recorder
-from autograder.tracing.records import Floats, Ints, Plan, Trace, pack
-from autograder.tracing.sketch import column_of, numbers
-from autograder.tracing.watch import Watcher
+from autograder.tracing.records import Floats, Intervention, Ints, Replay, Rows, Source, pack
+from autograder.tracing.rewrite import HOOKS
+from autograder.tracing.sketch import column_of
+from autograder.tracing.tags import Tag
+
+GIVEN = 1  # the number of the source that a check hands over
 
 Call = Callable[..., Any]
 Traced = tuple[Any, NDArray[np.uint8]]
@@ -47,38 +56,59 @@ class FixedFolds(BaseCrossValidator):  # type: ignore[misc]
             yield from usual(self.n_splits, shuffle=True, random_state=0).split(X, y)
 
 
-def traced(function: Call, plan: Plan, arguments: tuple[Any, ...], nonce: int = 0) -> Traced:
-    """The function's result and its packed trace. `nonce` tells a repeat from the first call."""
-    with Recorder(plan) as recorder:
-        result = function(*arguments)
-    return result, np.frombuffer(pack(recorder.trace), np.uint8)
+@dataclass(frozen=True)
+class Request:
+    """One traced call. An argument as long as one of `rows` holds the rows with those ids."""
+
+    arguments: tuple[Any, ...]
+    rows: tuple[Ints, ...]
+    intervention: Intervention = field(default_factory=Intervention)
+    replay: Replay | None = None
+    seed: int = 0
+    nonce: int = 0  # tells a repeat from the first call
+
+
+def traced(function: Call, request: Request, on_prediction: Call | None = None) -> Traced:
+    """The function's result and its packed trace."""
+    recorder = Recorder(request.intervention, request.replay, seed=request.seed)
+    recorder.on_prediction, tags = on_prediction, recorder.tags
+    total = max((int(positions_of(ids).max()) + 1 for ids in request.rows), default=0)
+    recorder.trace.sources[GIVEN] = Source(kind="given", site=None, rows=total, width=0)
+    for table in filter(is_table, request.arguments):
+        for ids in (ids for ids in request.rows if len(ids) == length(table)):
+            rows = Rows(layers=(ids,))
+            tags.put(table, Tag(rows, step=tags.step("load", table, rows, [])))
+            if table.ndim == 1:
+                recorder.sources.outcomes.add(str(getattr(table, "name", "")))
+    hooks = Hooks(recorder)
+    setattr(builtins, HOOKS, hooks)
+    sys.setrecursionlimit(4 * sys.getrecursionlimit())  # for our hooks' frames
+    instrument([function, *request.arguments])
+    with recorder:
+        result = function(*request.arguments)
+    recorder.trace.result_step = max((tag.step for _, tag in tags.within([result])), default=-1)
+    return result, pack(recorder.trace)
 
 
 def predict_fresh(
-    function: Call,
-    plan: Plan,
-    arguments: tuple[Any, ...],
-    key: str,
-    method: str,
-    given: list[pd.DataFrame],
-    fresh: pd.DataFrame,
+    function: Call, request: Request, key: str, fresh: pd.DataFrame
 ) -> Floats | None:
     """What the model behind one prediction says of fresh rows, if it takes rows as they come."""
+    given = [each.copy() for each in request.arguments if isinstance(each, pd.DataFrame)]
     found = []
 
-    def predict(event: str, model: Any, data: Any) -> None:
+    def predict(event: str, method: Call, data: Any) -> None:
         raw = (table.reindex(index=data.index, columns=data.columns) for table in given)
         if event == key and any(data.equals(table) for table in raw):
-            found.append(column_of(getattr(model, method)(fresh[data.columns])))
+            found.append(column_of(method(fresh[data.columns])))
 
-    with Recorder(plan, predict):
-        function(*arguments)
+    traced(function, request, predict)
     return found[0] if found else None
 
 
 def pinned(function: Call, *arguments: Any) -> Any:
     """Call from one random state, which no fit along the way can pass on to the next."""
-    with Recorder(Plan(seed=0)):
+    with Recorder(Intervention()):
         return function(*arguments)
 
 
@@ -91,37 +121,6 @@ def each_table(function: Call, tables: Sequence[Any]) -> list[Any]:
         except Exception:
             results.append(None)
     return results
-
-
-def watch_feature(function: Call, table: pd.DataFrame, row: int, feature: Floats) -> Traced:
-    """A trace in which a variable is its number of columns if one is this feature, or else empty.
-
-    The feature may still have gaps in other rows than `row`.
-    """
-
-    def is_feature(column: Floats) -> bool:
-        if column.shape != feature.shape:
-            return False
-        known = np.isfinite(column) | (np.arange(len(column)) == row)
-        return np.allclose(column[known], feature[known], rtol=1e-6, equal_nan=True)
-
-    def holds(variable: Any) -> Floats:
-        if isinstance(variable, np.ndarray) and variable.ndim == 2:
-            variable = pd.DataFrame(variable)
-        several = isinstance(variable, pd.DataFrame | dict)
-        columns = [column for _, column in variable.items()] if several else [variable]
-        return np.full(
-            int(any(is_feature(numbers(column)) for column in columns)), 1.0 * len(columns)
-        )
-
-    trace = Trace()
-    watcher = Watcher(trace.steps, int, holds)
-    watcher.start()
-    try:
-        pinned(function, table)
-    finally:
-        watcher.stop()
-    return None, np.frombuffer(pack(trace), np.uint8)
 
 
 def build_model(function: Call, X: Any, y: Any) -> Any:
@@ -149,16 +148,14 @@ def fit_and_predict(
     return [pinned(predict, tables[0]), *each_table(predict, tables[1:])]
 
 
-def watch_building(function: Call, build: Call, X: Any, y: Any) -> Traced:
-    return None, traced(build, Plan(seed=0), (function, X, y))[1]
+def watch_model(function: Call, build: Call, X: Any, y: Any, request: Request) -> Traced:
+    """Trace the fitting of a model and then its predictions for the request's one table."""
+    instrument([function])
 
+    def predict(table: Any) -> Any:
+        return _first_method(build(function, X, y), SOFT_FIRST)(table)
 
-def watch_prediction(function: Call, build: Call, X: Any, y: Any, table: Any) -> Traced:
-    return watch_table(_first_method(build(function, X, y), SOFT_FIRST), table)
-
-
-def watch_table(function: Call, table: Any) -> Traced:
-    return None, traced(function, Plan(seed=0, watch=True), (table,))[1]
+    return None, traced(predict, request)[1]
 
 
 def _first_method(model: Any, methods: Sequence[str]) -> Any:

@@ -4,39 +4,104 @@ What only describes a table stays as it was: its types, its gaps, and the list a
 categories. Code may use those without leaking.
 """
 
-from collections.abc import Hashable, Iterable
-from typing import Any, Literal
+from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from autograder.tracing.records import Ints
+from autograder.tracing.lineage import positions_in
+from autograder.tracing.records import Change, Ints, Push, Strength
 
-Push = Literal["up", "down"]
 PUSHES: tuple[Push, Push] = ("up", "down")
-
+_MAX_COLUMNS = 70  # that are distorted
 FEW_VALUES = 20  # a numeric column with no more than these may well be used as categories
 
 
-def distort(
-    table: pd.DataFrame,
-    rows: Ints,
-    columns: Iterable[Hashable] | None = None,
-    push: Push = "up",
-    gentle: bool = False,
-) -> pd.DataFrame:
-    """A copy with new values at these row positions. Dates are left alone.
+def changed_columns(
+    table: pd.DataFrame, source: int, change: Change, kept: Collection[str] = ()
+) -> dict[int, pd.Series]:
+    """The new values of a source's columns, by position. Dates, keys and `kept` are left alone."""
+    targets, new = change.targets.get(source, ()), {}
+    relabelled, rows = positions_in(source, change.labels), positions_in(source, change.features)
+    for number in targets if len(relabelled) else ():
+        column = table.iloc[:, number].reset_index(drop=True)
+        known = np.flatnonzero(column.notna())
+        among, new[number] = np.flatnonzero(np.isin(known, relabelled)), column.copy()
+        keep_counts = change.strength is Strength.WITHIN_RANGE or change.push == "down"
+        new[number].iloc[known] = relabel(column.iloc[known], among, keep_counts and is_discrete(column)).array
+    names = list(map(str, table.columns))
+    chosen = [n for n, name in enumerate(names) if n not in targets and name not in kept]
+    chosen = [n for n in chosen if not change.only or names[n] in change.only]
+    if len(chosen) > _MAX_COLUMNS and change.donors is None:  # a sample, and those with gaps
+        gaps, sample = table.isna().any().to_numpy(), {*chosen[:: len(chosen) // _MAX_COLUMNS + 1]}
+        chosen = [number for number in chosen if number in sample or gaps[number]]
+    for number in chosen if len(rows) else ():
+        column = table.iloc[:, number].reset_index(drop=True)
+        if column.dtype.kind in "mM" or (is_key(column) and not change.only):
+            continue
+        if change.donors is None:
+            new[number] = _distorted(column, rows, change, number)
+        elif len(donors := positions_in(source, change.donors)) == len(rows):
+            order = np.arange(len(column))
+            order[rows] = donors
+            new[number] = column.iloc[order].reset_index(drop=True)
+    return new
 
-    A gentle change stays within each column's range and adds no category. It is for code that
-    refuses the other kind, or makes a column for each value.
-    """
+
+def changed_table(table: pd.DataFrame, source: int, change: Change, kept: Collection[str] = ()) -> pd.DataFrame:
     changed = table.copy()
-    wanted = set(table.columns if columns is None else columns)
-    for number, name in enumerate(table.columns):
-        column = table.iloc[:, number]
-        if name in wanted and column.dtype.kind not in "mM":
-            changed.isetitem(number, _distort_column(column, rows, push, gentle, number))
+    for number, column in changed_columns(table, source, change, kept).items():
+        changed.isetitem(number, column.array)
     return changed
+
+
+def is_key(column: pd.Series) -> bool:
+    """Whether a column only numbers its rows."""
+    if column.dtype.kind not in "iuf" or not column.is_unique or (column % 1 != 0).any():
+        return False
+    return bool(float(column.max()) - float(column.min()) < 1.5 * len(column))
+
+
+def rare_gaps(table: pd.DataFrame) -> Ints | None:
+    """The rows that lack a value which nearly all have."""
+    columns = (column for _, column in table.iloc[:, :200].items())
+    gaps = (c.isna() if (found := as_numbers(c)) is None else found.isna() for c in columns)
+    rare = [each.to_numpy() for each in gaps if 0 < each.sum() <= 100]
+    rows = np.flatnonzero(np.any(rare, axis=0))
+    return rows if 0 < len(rows) < 0.2 * len(table) else None
+
+
+def as_numbers(column: pd.Series) -> pd.Series | None:
+    """A column of amounts that was read as text, because of a blank or a question mark."""
+    if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype):
+        return None
+    if pd.to_numeric(column.head(20), errors="coerce").count() < 5:
+        return None
+    values = pd.to_numeric(column, errors="coerce").astype(float)
+    return values if values.count() > 0.5 * len(values) and values.nunique() > FEW_VALUES else None
+
+
+def _distorted(column: pd.Series, rows: Ints, change: Change, number: int) -> pd.Series:
+    free = change.strength < Strength.WITHIN_RANGE
+    amounts = as_numbers(column) if free else None
+    # Without gaps, digits are more likely to be a list of postcodes or the like.
+    if amounts is not None and (amounts.hasnans or (amounts % 1 != 0).any() or amounts.nunique() > len(amounts) / 2):
+        changed = _distorted(amounts, rows, change, number)
+        text = changed.map(lambda value: f"{value:.15g}")
+        return column.mask(changed.notna() & (changed != amounts), text)
+    if _is_prose(column):  # no new words, but other counts of them
+        extra = column.dropna().iloc[0 if change.push == "up" else -1]
+        return column.mask(np.isin(column.index, rows), column + " " + extra if free else extra)
+    whole = column.dtype.kind != "f" or bool((column.dropna() % 1 == 0).all())
+    if whole and change.strength is Strength.ONLY_DECIMALS:
+        return column
+    # Code looks up the values of a short list, and fails on a new one.
+    listed = isinstance(column.name, str) and column.nunique() <= FEW_VALUES
+    gentle = not free or (change.strength is Strength.NO_NEW_CATEGORIES and listed)
+    given = column.astype(object) if whole and not free else column
+    values = _distort_column(given, rows, change.push, gentle and given.dtype.kind in "iuf", number)
+    return pd.Series(values, name=column.name).astype(column.dtype)
 
 
 def relabel(labels: pd.Series, rows: Ints, keep_counts: bool = False) -> pd.Series:
@@ -69,9 +134,6 @@ def _distort_column(column: pd.Series, rows: Ints, push: Push, gentle: bool, num
     if numeric and len(distinct) > FEW_VALUES:
         values[rows] = _pushed(column, rows, push, gentle, number)
         return values
-    if not numeric and len(distinct) > len(column) / 2 and _is_prose(column):
-        values[rows] = distinct[0 if push == "up" else -1]
-        return values
     # The first row of each category keeps it, so that their list and order stay the same.
     pool = np.sort(rows) if gentle else np.arange(len(codes))
     rows = np.setdiff1d(rows, pool[np.unique(codes[pool], return_index=True)[1]])
@@ -91,7 +153,9 @@ def _distort_column(column: pd.Series, rows: Ints, push: Push, gentle: bool, num
 
 def _is_prose(column: pd.Series) -> bool:
     """Sentences are data to learn from, where other text is a list of categories or names."""
-    return bool(column.dropna().head(50).astype(str).str.count(" ").mean() >= 4)
+    first = column.dropna().head(50)
+    wordy = column.dtype.kind == "O" and len(first) > 0 and all(type(v) is str for v in first)
+    return bool(wordy and first.astype(str).str.count(" ").median() >= 4 and first.nunique() > 0.8 * len(first))
 
 
 def _pushed(column: pd.Series, rows: Ints, push: Push, gentle: bool, number: int) -> Any:

@@ -3,12 +3,12 @@
 import contextlib
 import sys
 import zlib
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from autograder.tracing.records import Floats, Ints
+from autograder.tracing.records import Floats
 from autograder.tracing.sketch import numbers, plain
 
 _CLASS_WEIGHTS = ("class_weight", "scale_pos_weight", "priors", "class_prior")
@@ -22,10 +22,9 @@ _STOCK = tuple(
 )
 
 
-def role_of(estimator: Any) -> Literal["model", "transformer", "sampler"]:
-    if hasattr(estimator, "predict"):
-        return "model"
-    return "sampler" if hasattr(estimator, "fit_resample") else "transformer"
+def keeps_groups(splitter: Any) -> bool:
+    """Whether it asks scikit-learn's metadata routing for the groups."""
+    return any(kind.__name__ == "GroupsConsumerMixin" for kind in type(splitter).__mro__)
 
 
 def is_wrapper(estimator: Any) -> bool:
@@ -85,22 +84,22 @@ def weights_of(estimator: Any, sample_weight: Any) -> Floats:
     return np.concatenate([np.zeros(0), *parts])
 
 
-def spoiled(estimator: Any, method: str, output: Any, positions: Ints | None) -> Any:
-    """Valid predictions that disagree with `output` at these positions."""
-    array = np.array(output)
-    where = slice(None) if positions is None else positions[positions < len(array)]
-    classes = getattr(estimator, "classes_", None)
-    if method == "decision_function":
-        array[where] = -array[where]
-    elif method != "predict":
-        array[where] = np.roll(array[where], 1, axis=-1)
-    elif classes is not None and array.ndim == 1:
-        array[where] = np.asarray(classes)[np.searchsorted(classes, array[where]) - 1]
-    else:
-        array[where] = array[where] + np.abs(array).mean() + 1
-    return array
+def falsified(predictions: Any, truth: Any = None) -> Any:
+    """Valid predictions that are worse than these."""
+    array = np.array(predictions)
+    if array.dtype == bool or (array.ndim == 1 and np.isin(array, (0, 1)).all()):
+        wrong = array if truth is None or truth.size != array.size else truth.reshape(array.shape)
+        return (wrong == 0).astype(array.dtype)
+    if array.ndim == 2 and array.shape[1] > 1:
+        return np.roll(array, 1, axis=1)
+    if array.dtype.kind != "f":
+        classes = np.unique(array if truth is None else np.append(array, truth))
+        return classes[np.searchsorted(classes, array) - 1]
+    return 1 - array if ((array >= 0) & (array <= 1)).all() else -array - np.abs(array).mean()
 
 
-def reversed_score(value: float) -> float:
-    """Falls as `value` rises, and keeps a score between 0 and 1 there."""
-    return 1 / (1 + value) if value >= 0 else 1 - value
+def rescored(value: float, higher_is_better: bool, better: bool) -> float:
+    """The best possible score, or else a worse one that keeps scores in their order."""
+    if better:
+        return float(higher_is_better)
+    return value - abs(value) / 2 - 0.011 if higher_is_better else 2 * value + 0.11

@@ -6,12 +6,14 @@ through while no listener is set.
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable, Iterator
 from types import CellType, FunctionType
 from typing import Any, Protocol
 
 from sklearn import metrics, model_selection
 from sklearn.base import BaseEstimator
+from sklearn.utils import _safe_indexing
 
 FITS = ("fit", "partial_fit", "fit_transform", "fit_predict", "fit_resample")
 PREDICTIONS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
@@ -25,10 +27,10 @@ _SPLITTERS = (
 
 
 class Listener(Protocol):
-    def hear(
+    def intercept(
         self, kind: str, name: str, call: Callable[..., Any], args: Any, kwargs: dict[str, Any]
     ) -> Any:
-        """Make the call and return its result. `kind` is `estimator`, `metric` or `split`."""
+        """Make the call and return its result. `kind` says what sort of function it is."""
 
 
 listener: Listener | None = None
@@ -43,7 +45,7 @@ def _hook(kind: str, name: str, call: Callable[..., Any]) -> Callable[..., Any]:
     def hooked(*args: Any, **kwargs: Any) -> Any:
         if listener is None:
             return call(*args, **kwargs)
-        return listener.hear(kind, name, call, args, kwargs)
+        return listener.intercept(kind, name, call, args, kwargs)
 
     return hooked
 
@@ -92,8 +94,16 @@ def prepare() -> None:
 def install() -> None:
     """Hook every estimator, splitter and metric, and estimators that are defined later."""
     prepare()
+    for name, module in list(sys.modules.items()) if _pending else ():
+        if name.startswith(("sklearn.", "imblearn.")) and vars(module).get("_safe_indexing") is _safe_indexing:
+            vars(module)["_safe_indexing"] = _indexing
     while _pending:
         _pending.pop()()
+
+
+def reach(wanted: Listener) -> bool:
+    """Whether the hooks are in place, and lead to this listener."""
+    return not _pending and _canary() is wanted
 
 
 def _adopt_new_estimators() -> None:
@@ -116,6 +126,8 @@ def _prepare_functions() -> None:
                 _pending.extend(_function_patches(function, "metric"))
 
 
+_canary = _hook("canary", "canary", lambda: None)
+_indexing = _hook("index", "index", _safe_indexing)
 _pending.append(_adopt_new_estimators)
 _prepare_functions()
 prepare()

@@ -13,7 +13,7 @@ from autograder.sandbox import inside
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 
-def is_students(frame: FrameType) -> bool:
+def _is_authors(frame: FrameType) -> bool:
     return inside.cell_number(frame.f_code.co_filename) is not None
 
 
@@ -21,6 +21,8 @@ def pin(seed: int, key: str) -> None:
     """Seed the global generators, and those in the student's variables, for this event."""
     seed = zlib.crc32(f"{seed} {key}".encode())
     inside.pin_random(seed)
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(seed)
     for generator in _generators():
         if isinstance(generator, np.random.Generator):
             generator.bit_generator.state = type(generator.bit_generator)(seed).state
@@ -32,7 +34,7 @@ def _generators() -> list[np.random.Generator | np.random.RandomState | random.R
     scopes: dict[int, dict[str, Any]] = {}
     frame: FrameType | None = sys._getframe(1)
     while frame is not None:
-        if is_students(frame):
+        if _is_authors(frame):
             scopes |= {id(scope): scope for scope in (frame.f_globals, frame.f_locals)}
         frame = frame.f_back
     return [

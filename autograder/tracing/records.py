@@ -1,5 +1,7 @@
-"""What a traced run did, and what we ask of one. Both sides of the sandbox use these."""
+"""What we ask of a run, and what it did. Both sides of the sandbox use these."""
 
+import hashlib
+from enum import IntEnum
 from typing import Any, Literal, TypeAlias, get_args
 
 import msgspec
@@ -7,41 +9,117 @@ import numpy as np
 from msgspec import Struct, field
 from numpy.typing import NDArray
 
-# Not NDArray: in newer NumPy that is an alias, which msgspec expands before `array_hook` sees it.
+from autograder.sandbox.wire import Error
+
+# Not NDArray: in newer NumPy that is an alias, which msgspec expands before our hook sees it.
 Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
 Ints: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
-Site: TypeAlias = tuple[int, int]  # the student's cell and line
+Mask: TypeAlias = NDArray[np.bool_]
+Site: TypeAlias = tuple[int, int]  # the author's cell and line
+Place: TypeAlias = tuple[int, int]  # a top-level statement: its cell's position, and its own
+Push = Literal["up", "down"]
+SourceKind = Literal["given", "file", "simulated", "generated", "derived", "lost"]
 
+ROW_BITS = 28  # a row's id is its source's number, shifted by this much, plus its position there
+UNKNOWN = -1
 MAX_COLUMNS = 2000  # that are recorded one by one
 
 
-class Rows(Struct, frozen=True):
-    """A table, reduced to one number a row. Equal rows have equal numbers."""
+def no_rows() -> Ints:
+    return np.zeros(0, np.int64)
 
-    sketch: Floats
-    width: int
-    index: Ints | None = None  # its pandas index, if that is whole numbers
+
+class Strength(IntEnum):
+    """How far a change may go. Code that refuses one gets the next."""
+
+    ANY_VALUE = 0
+    NO_NEW_CATEGORIES = 1
+    WITHIN_RANGE = 2
+    ONLY_DECIMALS = 3
+
+
+class Change(Struct, frozen=True, kw_only=True):
+    """Rows, by their ids, that get other values as they are loaded."""
+
+    features: Ints = field(default_factory=no_rows)
+    labels: Ints = field(default_factory=no_rows)
+    targets: dict[int, tuple[int, ...]] = {}  # by source, the columns that hold the outcome
+    only: tuple[str, ...] = ()  # the features to change, if not all
+    push: Push = "up"
+    strength: Strength = Strength.ANY_VALUE
+    donors: Ints | None = None  # rows whose features replace those of `features`, as they are
+
+
+class Intervention(Struct, frozen=True, kw_only=True):
+    """How a run departs from a plain one. Events are named by their keys."""
+
+    change: Change | None = None
+    promote: tuple[str, ...] = ()  # comparisons that are made to look perfect
+    demote: tuple[str, ...] = ()  # and those, or predictions, that are made to look worse
+    watch: bool = False  # record `Trace.steps`, which is slow
+    until: Place | None = None  # the last statement to run
+
+
+class Replay(Struct, frozen=True, kw_only=True):
+    """What the first run decided from the values, which a rerun must not decide anew."""
+
+    splits: dict[str, list[tuple[Ints, Ints]]] = {}
+    row_filters: dict[str, Ints] = {}
+    join_keys: tuple[str, ...] = ()
+    drawings: tuple[Place, ...] = ()  # statements that only draw, and are left out
+
+
+class Code(Struct, frozen=True):
+    source: str
+    number: int | None  # None for a cell that is run, but is not the author's own
+
+
+class Declared(Struct, frozen=True, kw_only=True):
+    """What only the author knows about the data."""
+
+    ordered: bool = False  # any table with dates is a time series
+    time: str | None = None
+    group: str | None = None
+    after_outcome: tuple[str, ...] = ()
+
+
+class Rows(Struct, frozen=True, kw_only=True):
+    """Which rows a table holds. It has a layer of ids for each source that its columns are from."""
+
+    layers: tuple[Ints, ...]
+    cut: Site | None = None  # where rows were last left out
+    repeated: Site | None = None  # where some were first repeated
+    shuffled: Site | None = None  # where they first lost their order
+
+
+class Input(Struct, frozen=True, kw_only=True):
+    """A table that a model was given, reduced to one number a row. Equal rows have equal ones."""
+
+    sketch: Floats = field(default_factory=lambda: np.zeros(0))  # empty if we cannot see in
+    width: int = 0
+    rows: Rows | None = None
+    step: int = -1
 
 
 class Event(Struct, frozen=True, kw_only=True):
     key: str  # names the same event in another run of the same code
     order: int  # among the events of all kinds
     site: Site | None
-    name: str  # of the class or function: student-controlled, so never shown
-    inner: bool  # made by an estimator, such as a search, on the student's behalf
+    name: str  # of the class or function: the author's text, so never shown as it is
+    inner: bool  # made by an estimator, such as a search, on the author's behalf
+    place: Place
+    steps: int  # recorded by then
 
 
 class Fit(Event, frozen=True, kw_only=True):
-    """A call of `fit`, `partial_fit`, `fit_transform`, `fit_predict` or `fit_resample`."""
-
-    role: Literal["model", "transformer", "sampler"]
-    data: Rows  # without the rows whose weight is zero
-    labels: Floats | None
-    weights: Floats  # of rows and classes
-    settings: str  # a digest of the other parameters
+    data: Input  # without the rows whose weight is zero
+    labels: Input = Input()  # its sketch holds the labels themselves
+    weights: Floats | None = None  # of rows and classes
+    settings: str = ""  # a digest of the other parameters
     columns: Floats | None = None  # for a final estimator, a number for each column that varies
     recoded: Floats | None = None  # for an outermost one, the sketch with any codes renumbered
     stock: bool = False  # an outermost estimator that `estimators.is_stock`
+    searched: bool = False  # it scored candidates of its own
 
     def __post_init__(self) -> None:
         if self.columns is not None and len(self.columns) > MAX_COLUMNS:
@@ -49,85 +127,179 @@ class Fit(Event, frozen=True, kw_only=True):
 
 
 class Prediction(Event, frozen=True, kw_only=True):
-    """An outermost `predict`, `predict_proba` or `decision_function`."""
-
-    method: Literal["predict", "predict_proba", "predict_log_proba", "decision_function"]
-    data: Rows
+    data: Input
     output: Floats  # a number a row; of two probabilities, the second
-    fit: int | None  # the estimator's own last fit, in `Trace.fits`
-    inputs: tuple[Rows, ...]  # what its final estimators were given
-    fits: tuple[int, ...]  # every fit that those final estimators still remember
+    fit: int | None = None  # the model's own last fit, in `Trace.fits`
+    fits: tuple[int, ...] = ()  # every fit that its final estimators still remember
+    inputs: tuple[Floats, ...] = ()  # the sketches of what those were given
 
 
-class Score(Event, frozen=True, kw_only=True):
-    """A call of one of scikit-learn's metrics, directly or through a scorer."""
+class Comparison(Event, frozen=True, kw_only=True):
+    """Predictions held against the truth.
 
-    truth: Floats
-    predicted: Floats
-    index: Ints | None  # of the true labels
-    value: float | None  # None for a matrix, curve or report
-    prediction: int | None  # the latest one before it, in `Trace.predictions`
+    A `guess` may be no such thing, as nothing says that either column came from a model.
+    """
+
+    how: Literal["metric", "by hand", "in a table", "guess"]
+    predicted: Input  # the sketches hold the values themselves
+    actual: Input
+    predictions: tuple[int, ...] = ()  # in `Trace.predictions`
+    fits: tuple[int, ...] = ()  # behind predictions that no model was seen to make
+    value: float | None = None  # None for a matrix, curve or report
+    higher_is_better: bool = True
+    sweeps: bool = False  # it scores many thresholds at once
 
 
 class Split(Event, frozen=True, kw_only=True):
     """A call of `train_test_split`, or of a splitter's `split` and the folds taken from it."""
 
-    rows: int
-    index: Ints | None
+    size: int
+    rows: Rows | None
     labels: Floats | None
+    grouped: bool
     folds: list[tuple[Ints, Ints]]
 
 
-class Step(Struct, frozen=True):
-    """One statement of the student's, with the variables that it read and those it changed."""
+class Ranking(Struct, frozen=True):
+    """Numbers were put in order, or the largest or smallest was taken."""
+
+    order: int
+    site: Site | None
+    of_scores: bool  # they are known to come from comparisons
+
+
+class Shown(Struct):
+    """The decimals that one line printed or displayed, once something had been scored."""
+
+    order: int
+    site: Site | None
+    values: list[float]
+    comparisons: set[int]  # that its single numbers come from
+
+
+class Source(Struct, kw_only=True):
+    """A table whose rows came from nowhere that we could follow."""
+
+    kind: SourceKind
+    site: Site | None
+    rows: int
+    width: int
+    lagged: bool = False  # shifts or windows were taken along it
+    gaps: Ints | None = None  # rows that were filled from later ones
+    filled: Site | None = None  # and where
+    # The rest is only found out for a source that a model was fitted on or asked about.
+    columns: tuple[str, ...] = ()
+    times: Ints | None = None  # each row's rank in time
+    series: bool = False  # whether it is a time series
+    events: bool = False  # of irregularly timed rows, of which nothing is known in advance
+    groups: Ints | None = None  # the customer, or the like, of each row
+    group_column: str | None = None
+    declared_groups: bool = False
+    rare_gaps: Ints | None = None  # the rows that lack a value which nearly all have
+    copies: Ints | None = None  # equal for rows that are equal by more than chance
+
+
+class Outcome(Struct, frozen=True):
+    """The columns that some labels come from."""
+
+    columns: dict[int, tuple[int, ...]]  # by source
+    same_row: bool  # a row's label is its own value there, and not a later row's
+
+
+class Resampling(Struct, frozen=True):
+    site: Site | None
+    source: int  # of the rows that were made up
+    given: Ints
+
+
+class Step(Struct, frozen=True, kw_only=True):
+    """One operation, and the earlier ones whose results it used."""
 
     key: str
-    order: int  # of the next event, when the statement ended
-    site: Site
-    reads: tuple[str, ...]
-    writes: dict[str, Floats]
+    site: Site | None
+    name: str
+    role: Literal["", "select", "store", "fit", "supervised", "score", "categories", "misaligned"]
+    parents: tuple[int, ...]
+    values: Floats  # one a row, if it has `ids`
+    ids: Ints | None
+    columns: tuple[str, ...]  # that it kept, or wrote
 
 
-class Trace(Struct, frozen=True):
-    fits: list[Fit] = field(default_factory=list)
-    predictions: list[Prediction] = field(default_factory=list)
-    scores: list[Score] = field(default_factory=list)
-    splits: list[Split] = field(default_factory=list)
-    steps: list[Step] = field(default_factory=list)
+class Failure(Struct, frozen=True):
+    error: Error
+    place: Place
+    missing: str | None  # the file or library
+    cause: int  # the failure that this one follows from, or else itself, in `Trace.failures`
+    evaluates: bool  # the statement may have scored a model
+
+
+class Trace(Struct, kw_only=True):
+    fits: list[Fit] = []
+    predictions: list[Prediction] = []
+    comparisons: list[Comparison] = []
+    splits: list[Split] = []
+    rankings: list[Ranking] = []
+    shown: list[Shown] = []
+    steps: list[Step] = []
+    result_step: int = -1  # of what a function returned
+    sources: dict[int, Source] = {}
+    outcomes: dict[str, Outcome] = {}  # by the key of a comparison
+    resamplings: list[Resampling] = []
+    row_filters: dict[str, Ints] = {}
+    join_keys: list[str] = []
+    drawings: list[Place] = []
+    failures: list[Failure] = []
+    affected: list[tuple[Place, int]] = []  # statements that ran on what a failure left behind
+    found_files: dict[str, str] = {}  # paths that lead nowhere, and the files read in their place
+    unfollowed: list[Site] = []  # where a library scored a model out of our sight
+    size_read: dict[int, int] = {}  # by cell, the first statement to ask for a model's size
+    cut_short: bool = False  # by `Intervention.until`
+    out_of_bag: bool = False  # a forest's out-of-bag score was read
+    search_read: bool = False  # so were a search's own scores
+    lowest: bool = False  # a statistic was taken that high values may not move
+    intact: bool = False  # our hooks were still in place at the end
+    wrote: bool = False  # the files that it was given are no longer as they were
 
     def __post_init__(self) -> None:
         fits = [n for p in self.predictions for n in (*p.fits, p.fit) if n is not None]
-        predictions = [s.prediction for s in self.scores if s.prediction is not None]
-        if not all(0 <= n < len(self.fits) for n in fits) or not all(
-            0 <= n < len(self.predictions) for n in predictions
-        ):
-            raise ValueError("an event refers to one that is not there")
+        fits += [n for each in self.comparisons for n in each.fits]
+        predictions = [n for each in self.comparisons for n in each.predictions]
+        for numbers, events in ((fits, self.fits), (predictions, self.predictions)):
+            if not all(0 <= n < len(events) for n in numbers):
+                raise ValueError("an event refers to one that is not there")
+
+    def replay(self) -> Replay:
+        return Replay(
+            splits={split.key: split.folds for split in self.splits},
+            row_filters=self.row_filters,
+            join_keys=tuple(self.join_keys),
+            drawings=tuple(self.drawings),
+        )
 
 
-class Plan(Struct, frozen=True, kw_only=True):
-    """How a traced run departs from a plain one. Events are named by their keys."""
+def pack(trace: Trace) -> NDArray[np.uint8]:
+    """Equal arrays are sent once: a search gives each of its candidates the same rows."""
+    arrays: list[bytes] = []
+    numbers: dict[bytes, int] = {}
 
-    seed: int | None = None  # pin random state around every event
-    replay: dict[str, list[tuple[Ints, Ints]]] = field(default_factory=dict)  # splits' folds
-    # Predictions to falsify, at these positions or all, to see what depends on them.
-    # A metric named here is handed other predictions.
-    spoil: dict[str, Ints | None] = field(default_factory=dict)
-    reverse: tuple[str, ...] = ()  # metrics whose order of merit is turned round
-    watch: bool = False  # record `Trace.steps`, which is slow
+    def number(array: NDArray[Any]) -> int:
+        data = array.tobytes()
+        found = numbers.setdefault(hashlib.sha1(data, usedforsecurity=False).digest(), len(arrays))
+        if found == len(arrays):
+            arrays.append(data)
+        return found
+
+    body = msgspec.msgpack.encode(trace, enc_hook=number)
+    return np.frombuffer(msgspec.msgpack.encode((body, arrays)), np.uint8)
 
 
-def pack(record: Struct) -> bytes:
-    return msgspec.msgpack.encode(record, enc_hook=lambda array: array.tobytes())
-
-
-def unpack_trace(data: bytes) -> Trace:
+def unpack(data: bytes) -> Trace:
     """Check and decode what a sandbox sent. Raises `msgspec.DecodeError`."""
-    return _DECODER.decode(data)
+    body, arrays = msgspec.msgpack.decode(data, type=tuple[bytes, list[bytes]])
+    table = dict(enumerate(arrays))
 
+    def array(kind: Any, number: int) -> NDArray[Any]:
+        whole = get_args(kind) == get_args(Ints)
+        return np.frombuffer(table.get(number, b"?"), np.int64 if whole else np.float64)
 
-def array_hook(kind: Any, data: bytes) -> NDArray[Any]:
-    """Decode the arrays in a packed record; a `dec_hook` for msgspec."""
-    return np.frombuffer(data, np.int64 if get_args(kind) == get_args(Ints) else np.float64)
-
-
-_DECODER = msgspec.msgpack.Decoder(Trace, dec_hook=array_hook)
+    return msgspec.msgpack.decode(body, type=Trace, dec_hook=array)

@@ -5,15 +5,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.base import BaseEstimator
 
-from autograder.tracing.records import MAX_COLUMNS, Floats, Ints, Rows
+from autograder.tracing.lineage import array_of, is_table
+from autograder.tracing.records import MAX_COLUMNS, Floats, Mask
 
 _MISSING = -777.125  # outside the range of arcsinh
 _TOLERANCE = 1e-8
 _MAX_CELLS = 2_000_000
 _MANY_ROWS = 500
+_MAX_ITEMS = 400
+_DEPTH = 4
+_NUMBERS = (int, float, np.number, np.bool_, str)
 _MAX_RECODED = 2000  # rows; probes have fewer
 
 
@@ -23,7 +27,7 @@ def numbers(values: Any) -> Floats:
     if large and all(kind.kind in "biuf" for kind in values.dtypes):
         # NumPy would take a mix of booleans and numbers through Python objects.
         return np.array(values.to_numpy(np.float64))
-    array = np.asarray(values)
+    array = array_of(values)
     try:
         return array.astype(np.float64)
     except (TypeError, ValueError):
@@ -34,16 +38,17 @@ def numbers(values: Any) -> Floats:
         return np.asarray(np.array([*known, np.nan])[codes].reshape(array.shape))
 
 
-def rows_of(table: Any) -> Rows:
+def sketch_rows(table: Any) -> tuple[Floats, int]:
+    """One number a row, and the number of columns."""
     if sparse.issparse(table):
         matrix = sparse.csr_array(table, dtype=np.float64, copy=True)
         matrix.data = _squash(matrix.data)
-        return Rows(matrix @ _weights(matrix.shape[1]), matrix.shape[1])
+        return matrix @ _weights(matrix.shape[1]), matrix.shape[1]
     array = numbers(table)
     array = array.reshape(len(array), -1) if array.size else np.zeros((len(array), 0))
     # Not a matrix product: BLAS rounds equal rows differently, by their position.
     sketch = (_squash(array) * _weights(array.shape[1])).sum(axis=1)
-    return Rows(sketch, array.shape[1], index_of(table))
+    return sketch, array.shape[1]
 
 
 def varying_columns(table: Any) -> Floats | None:
@@ -69,24 +74,41 @@ def recoded(table: Any) -> Floats | None:
         codes, distinct = pd.factorize(array[:, place])
         if len(distinct) < 0.9 * len(codes):  # any more are ranks
             array[:, place] = codes
-    return rows_of(array).sketch if len(places) else None
+    return sketch_rows(array)[0] if len(places) else None
 
 
 def column_of(values: Any) -> Floats:
     """One number a row for labels or predictions: the values themselves wherever they fit."""
     if sparse.issparse(values):
-        return rows_of(values).sketch
+        return sketch_rows(values)[0]
     array = numbers(values)
     if array.ndim == 2 and array.shape[1] == 2 and np.allclose(array.sum(axis=1), 1):
         return array[:, 1].copy()
-    return array.ravel() if array.size == len(array) else rows_of(array).sketch
+    return array.ravel() if array.size == len(array) else sketch_rows(array)[0]
 
 
-def index_of(table: Any) -> Ints | None:
-    index = getattr(table, "index", None)
-    if isinstance(index, pd.Index) and index.dtype.kind in "iu":
-        return np.array(index, dtype=np.int64)
-    return None
+def sketch_of(value: Any, depth: int = _DEPTH) -> Floats:
+    """Numbers that change when the value does; one a row for a table, and a column as it is."""
+    if is_table(value) or isinstance(value, pd.Index):
+        return sketch_rows(value)[0] if len(value.shape) > 1 else numbers(value).ravel()
+    if isinstance(value, _NUMBERS) or getattr(value, "shape", None) == ():
+        return numbers(value).ravel()
+    if isinstance(value, BaseEstimator) or type(value).__module__ == "__main__":
+        value = vars(value)
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple) and depth:
+        if all(isinstance(item, _NUMBERS) for item in value):
+            return numbers(value)
+        return np.concatenate([sketch_of(item, depth - 1) for item in value[:_MAX_ITEMS]])
+    return np.zeros(0)
+
+
+def follows(predicted: Floats, output: Floats) -> bool:
+    """Whether these predictions are a model's output, perhaps cut at a threshold or rescaled."""
+    order = np.lexsort((predicted, output))
+    steps, rises = np.diff(output[order]), np.diff(predicted[order])
+    return not rises[steps == 0].any() and bool((rises >= 0).all() or (rises <= 0).all())
 
 
 def plain(value: Any) -> Any:
@@ -102,9 +124,9 @@ def plain(value: Any) -> Any:
     return type(value).__name__
 
 
-def differs(before: Floats, after: Floats) -> NDArray[np.bool_]:
+def differs(before: Floats, after: Floats, tolerance: float = _TOLERANCE) -> Mask:
     """Which entries differ by more than rounding. The lengths must agree."""
-    return ~np.isclose(before, after, rtol=_TOLERANCE, atol=_TOLERANCE, equal_nan=True)
+    return ~np.isclose(before, after, rtol=tolerance, atol=tolerance, equal_nan=True)
 
 
 def same(before: Floats | None, after: Floats | None) -> bool:

@@ -4,7 +4,7 @@ import pytest
 
 from autograder.audit import audit
 from autograder.model import Limits
-from autograder.tracing.flow.records import Code
+from autograder.tracing.records import Code
 from tests.audit.corpus import HERE
 
 DATA = {name: HERE / "examples" / name for name in ("churn.csv", "demand.csv")}

@@ -4,7 +4,7 @@ import tomllib
 import pytest
 
 from autograder.audit import audit
-from autograder.tracing.flow.records import Code
+from autograder.tracing.records import Code
 from tests.audit import corpus
 
 EXAMPLES = corpus.HERE / "examples"

@@ -1,0 +1,109 @@
+"""The leak engine. Each evaluation comes out leaky, tested or untested. See docs/leaks.md."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal
+
+from autograder.leaks.batches import Batch, after_gaps, batches
+from autograder.leaks.probes import Probes
+from autograder.leaks.scored import ScoredRows, evaluations
+from autograder.leaks.selection import Selection
+from autograder.leaks.subject import OutOfBudget, Subject
+from autograder.leaks.suspects import Suspect, suspect
+from autograder.model import Finding
+from autograder.tracing.records import Push, Site
+
+Reason = Literal["refused", "unrepeatable", "out of budget", "lost", "too many", "unreached"]
+
+_MAX_BATCHES = 24
+_MAX_FOLDS = 6  # of one line that are each probed; the rest of a long loop is like them
+
+
+class Engine:
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self.everything, self.lost = evaluations(subject.trace)
+        self.tested: set[ScoredRows] = set()
+        self.untested: dict[Site | None, Reason] = {}
+
+    def leaks(self, judged: list[ScoredRows], every_fold: bool, pushes: int = 1, choices: bool = True) -> Iterator[Finding]:
+        """One finding for each line at fault. Read `untested` once all have been taken.
+
+        Without `every_fold`, folds that a library makes alike are tested on one of them.
+        """
+        told: set[object] = set()
+        try:
+            for each, finding in self._leaks(judged, every_fold, pushes, choices):
+                self.tested.add(each)
+                if (place := (finding.cell, finding.line)) not in told:
+                    told.add(place)
+                    yield finding
+        except OutOfBudget:
+            waiting = (each for each in judged if each not in self.tested)
+            self.untested.setdefault(next(waiting, judged[-1]).site, "out of budget")
+
+    def _leaks(self, judged: list[ScoredRows], every_fold: bool, pushes: int, choices: bool) -> Iterator[tuple[ScoredRows, Finding]]:
+        lines: dict[object, list[ScoredRows]] = defaultdict(list)
+        for each in judged:
+            lines[each.site, each.fit_site, id(each.source), each.fits and each.fits[-1].name or ""].append(each)
+        explained: set[ScoredRows] = set()
+        yield from self._by_rows([e for folds in lines.values() for e in folds[:10] + folds[10:][-10:]], explained)
+        selection = Selection(self.subject, self.everything if choices else [])
+        yield from selection.leaks(judged)
+        self.untested |= {comparison.site: "refused" for comparison in selection.untested}
+        wanted = []
+        for line in lines.values():
+            if folds := [each for each in line if not each.seen.all()]:
+                wanted += _each_fold(folds) if every_fold or _is_own_loop(folds) else [folds]
+        probes, found = Probes(self.subject, self.everything, explained | selection.chosen), batches(wanted)
+        self.untested |= {e.site: "too many" for batch in found[_MAX_BATCHES:] for e in batch.scored}
+        for batch, push in _with_pushes(found[:_MAX_BATCHES], pushes):
+            yield from probes.leaks(batch, push)
+            self.tested |= probes.tested
+        for batch in next(filter(None, map(after_gaps, judged)), []):
+            yield from probes.leaks(batch, "up")
+        for each in (each for batch in found[:_MAX_BATCHES] for each in batch.scored):
+            if each in probes.unrepeatable:
+                self.untested[each.site] = "unrepeatable"
+            elif each.source.kind == "lost" or each in probes.unreached:
+                self.untested[each.site] = "lost" if each.source.kind == "lost" else "unreached"
+            elif each not in probes.tested:
+                self.untested[each.site] = "refused"
+
+    def _by_rows(self, judged: list[ScoredRows], explained: set[ScoredRows]) -> Iterator[tuple[ScoredRows, Finding]]:
+        alike: dict[object, list[Suspect]] = defaultdict(list)
+        for each in judged:
+            if found := suspect(each, self.everything):
+                alike[found.mistake, found.site].append(found)
+        for suspects in alike.values():
+            scored = [each.scored for each in suspects]
+            if not self.subject.reports(scored):
+                continue
+            results = (each.confirm(self.subject) for each in dict.fromkeys([suspects[-1], suspects[0]]))
+            result = next(filter(None, results), False)
+            if isinstance(result, Finding):
+                explained.update(scored)
+                yield scored[-1], result
+            elif not result or scored[-1].seen.all():
+                self.untested[scored[-1].site] = "refused"
+
+
+def _is_own_loop(folds: list[ScoredRows]) -> bool:
+    """Whether the author's code sees each fold, and so may treat one unlike the others."""
+    split = folds[0].split
+    return bool(split and len(split.folds) > 1 and split.site != folds[0].site and not folds[0].inner and split.site != folds[0].fit_site)
+
+
+def _each_fold(folds: list[ScoredRows]) -> list[list[ScoredRows]]:
+    by_rows: dict[bytes, list[ScoredRows]] = defaultdict(list)
+    for each in folds:
+        by_rows[each.ids.tobytes()].append(each)
+    distinct = list(by_rows.values())
+    chosen = distinct if len(distinct) <= _MAX_FOLDS else [*distinct[: _MAX_FOLDS - 1], distinct[-1]]
+    return [[each] for alike in chosen for each in alike[:8] + alike[8:][-2:]]
+
+
+def _with_pushes(found: list[Batch], pushes: int) -> Iterator[tuple[Batch, Push]]:
+    """Values go up. Medians and minima may not follow, so `pushes` - 1 batches also go down."""
+    yield from ((batch, "up") for batch in found)
+    yield from ((batch, "down") for batch in found[::-1][: pushes - 1])

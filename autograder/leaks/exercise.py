@@ -1,0 +1,227 @@
+"""The engine's front end for an exercise: a function that scores a model, and calls of it."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+from msgspec import structs
+
+from autograder.checks import Function, OverLimit, Untested, Wrong
+from autograder.leaks.layout import Fold
+from autograder.leaks.metrics import Target
+from autograder.leaks.subject import OutOfBudget, Subject
+from autograder.tracing import calls
+from autograder.tracing.calls import GIVEN, Request
+from autograder.tracing.distortion import changed_table, rare_gaps
+from autograder.tracing.lineage import ids_of, positions_of
+from autograder.tracing.records import (
+    ROW_BITS,
+    Change,
+    Comparison,
+    Floats,
+    Input,
+    Intervention,
+    Ints,
+    Outcome,
+    Replay,
+    Rows,
+    Shown,
+    Source,
+    Split,
+    Strength,
+    Trace,
+    unpack,
+)
+
+_RECOGNISABLE = 10  # fewer labels than this can agree with another set's by chance
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    labels: Floats  # as handed over
+    scores: Floats  # as the function reported them
+    trace: Trace
+    choice: float | None = None  # the setting that it returned with a test score
+
+
+@dataclass(eq=False, kw_only=True)
+class FunctionRuns(Subject):
+    student: Function
+    X: pd.DataFrame
+    y: pd.Series
+    target: Target
+    folds: list[Fold]  # empty if the function makes its own
+    splitter: bool  # whether the folds are handed over as a splitter
+    arguments: Callable[[pd.DataFrame, pd.Series, list[Fold]], tuple[Any, ...]]
+    read: Callable[[Any], Floats]
+    seed: int
+    groups: Ints | None = None
+    group_column: str | None = None
+    ordered: bool = False
+    after_outcome: tuple[str, ...] = ()
+    spare: tuple[pd.DataFrame, pd.Series] | None = None  # rows that no probe uses
+    plain: Call = field(init=False)
+
+    strength, only_reported = Strength.ANY_VALUE, True
+
+    def start(self) -> Call:
+        """Make the plain call. A failure in it is the student's."""
+        self.plain = self._call(Intervention(), None)
+        self.trace = self.plain.trace
+        return self.plain
+
+    def run(self, intervention: Intervention, purpose: str) -> Trace | None:
+        call = self.attempt(intervention)
+        return call.trace if call and call.scores.shape == self.plain.scores.shape else None
+
+    def attempt(self, intervention: Intervention, nonce: int = 0) -> Call | None:
+        """None if the function fails, which it has every right to do on what we made up."""
+        change, splits = intervention.change, self.trace.splits
+        # A stratified split follows the labels. Row filters are held still only as a last resort.
+        replay = Replay(
+            splits={s.key: s.folds for s in splits if not is_ours(s) and (not s.inner or s.size == len(self.y))},
+            row_filters=self.trace.row_filters if change and change.strength >= Strength.WITHIN_RANGE else {},
+        )
+        try:
+            return self._call(intervention, replay, nonce)
+        except OverLimit:
+            raise OutOfBudget from None
+        except Wrong:
+            return None
+
+    def relabelled(self, rows: Ints) -> Call | None:
+        change = Change(labels=ids_of(GIVEN, len(self.y))[rows], targets=self._outcome.columns)
+        return self.attempt(Intervention(change=change))
+
+    def is_steady(self) -> bool:
+        again = self.attempt(Intervention(watch=True))
+        return again is not None and np.array_equal(again.scores, self.plain.scores) and again.choice == self.plain.choice
+
+    def own_names(self, names: Iterable[str]) -> Collection[str]:
+        ours = set(map(str, self._table.columns))
+        return [name for name in names if name in ours]
+
+    def request(self, intervention: Intervention, replay: Replay | None, nonce: int = 0) -> tuple[Request, Floats]:
+        X, y, ids = self.X, self.y, ids_of(GIVEN, len(self.y))
+        if intervention.change:
+            kept = [self.group_column] if self.group_column else []
+            table = changed_table(self._table, GIVEN, intervention.change, kept)
+            X, y = table.iloc[:, :-1].set_axis(X.columns, axis=1), table.iloc[:, -1].rename(y.name)
+        sides = self.folds[0] if self.folds and not self.splitter else ()
+        rows = (ids, *(ids[side] for side in sides))
+        request = Request(self.arguments(X, y, self.folds), rows, intervention, replay, self.seed, nonce)
+        return request, self.target.encode(y)
+
+    @property
+    def _table(self) -> pd.DataFrame:
+        return pd.concat([self.X, self.y.rename(self.y.name or "y")], axis=1)
+
+    @property
+    def _outcome(self) -> Outcome:
+        later = np.flatnonzero(self.X.columns.isin(self.after_outcome)).tolist()
+        return Outcome({GIVEN: (self.X.shape[1], *later)}, same_row=True)
+
+    def _call(self, intervention: Intervention, replay: Replay | None, nonce: int = 0) -> Call:
+        request, labels = self.request(intervention, replay, nonce)
+        result, trace = unpacked(self.student.through(calls.traced, request))
+        numbers = self.read(result)
+        scores = numbers[-1:] if len(self.folds) == 1 else numbers
+        trace.shown = [Shown(2**31, None, scores.tolist(), set(range(len(trace.comparisons))))]
+        trace.sources[GIVEN] = Source(
+            kind="given",
+            site=None,
+            rows=len(labels),
+            width=self.X.shape[1] + 1,
+            columns=tuple(map(str, self._table.columns)),
+            series=self.ordered,
+            groups=self.groups,
+            group_column=self.group_column,
+            declared_groups=self.groups is not None,
+            rare_gaps=rare_gaps(self.X) if replay is None else None,
+        )
+        try:
+            sides = list(self._sides(trace))
+            found = (self._located(each, sides, labels) for each in trace.comparisons)
+            trace.comparisons = [each for each in found if each]
+            trace.comparisons += self._unscored(trace, labels)
+        except (LookupError, ValueError):
+            raise _interfered() from None
+        trace.outcomes = dict.fromkeys((each.key for each in trace.comparisons), self._outcome)
+        pair = len(self.folds) == 1 and len(numbers) == 2
+        return Call(labels, scores, trace, numbers[0] if pair else None)
+
+    def _sides(self, trace: Trace) -> Iterator[Ints]:
+        """Both sides of every split, by position in our table."""
+        everything = np.arange(len(self.y))
+        yield from (side for fold in self.folds for side in fold[::-1])
+        for split in trace.splits:
+            names = given_rows(split.rows) if split.rows else None
+            names = everything if names is None and split.size == len(self.y) else names
+            yield from (names[side] for fold in split.folds for side in fold[::-1] if names is not None)
+        yield everything
+
+    def _located(self, comparison: Comparison, sides: list[Ints], labels: Floats) -> Comparison | None:
+        """We know the labels, so we can tell whose they are even where the rows were lost."""
+        pair = comparison.actual, comparison.predicted
+        if len(pair[0].sketch) != len(pair[1].sketch):
+            return None
+        # F1 and others come out the same with their arguments swapped.
+        for known in (True, False):
+            for actual, predicted in (pair, pair[::-1]):
+                own = given_rows(actual.rows) if actual.rows else None
+                candidates = [] if own is None else [own]
+                for rows in candidates if known else (s for s in sides if len(s) >= _RECOGNISABLE):
+                    if len(rows) == len(actual.sketch) and (known or np.ptp(labels[rows])) and self.target.are(actual.sketch, labels[rows]):
+                        restated = comparison.how == "guess" and self.target.are(predicted.sketch, labels[rows])
+                        if restated:
+                            return None
+                        ids = (GIVEN << ROW_BITS) + rows
+                        same_ids = predicted.rows and np.array_equal(predicted.rows.layers[0], ids)
+                        return structs.replace(
+                            comparison,
+                            actual=structs.replace(actual, rows=actual.rows if known else Rows(layers=(ids,))),
+                            predicted=predicted if same_ids else structs.replace(predicted, rows=None),
+                        )
+        made_up = comparison.actual.rows and given_rows(comparison.actual.rows) is None
+        if comparison.how == "metric":  # of rows that a sampler made up, or of none of ours
+            return comparison if made_up or comparison.predicted.rows else structs.replace(comparison, actual=structs.replace(pair[0], rows=None))
+        return None
+
+    def _unscored(self, trace: Trace, labels: Floats) -> list[Comparison]:
+        """Predictions for a fold whose comparison with the labels we did not see."""
+        scored = {rows.tobytes() for c in trace.comparisons if c.actual.rows and (rows := given_rows(c.actual.rows)) is not None}
+        wanted = {test.tobytes() for _, test in self.folds} - scored
+        found = []
+        for number, made in enumerate(trace.predictions):
+            rows = given_rows(made.data.rows) if made.data.rows else None
+            if rows is not None and rows.tobytes() in wanted and not made.inner:
+                event = {name: getattr(made, name) for name in ("key", "order", "site", "name", "inner", "place", "steps")}
+                actual, predicted = (Input(sketch=x, rows=made.data.rows) for x in (labels[rows], made.output))
+                found.append(Comparison(**event, how="by hand", predicted=predicted, actual=actual, predictions=(number,)))
+        return found
+
+
+def given_rows(rows: Rows) -> Ints | None:
+    """Their positions in the table that we handed over, if that is where they are all from."""
+    layer = next((x for x in rows.layers if len(x) and (x >> ROW_BITS == GIVEN).all()), None)
+    return None if layer is None else positions_of(layer)
+
+
+def is_ours(split: Split) -> bool:
+    return bool(split.name == calls.FixedFolds.__name__)
+
+
+def unpacked(reply: Any) -> tuple[Any, Trace]:
+    match reply:
+        case (result, np.ndarray() as packed):
+            with suppress(msgspec.DecodeError):
+                return result, unpack(packed.tobytes())
+    raise _interfered()
+
+
+def _interfered() -> Untested:
+    return Untested("The record of what the answer fitted and predicted was tampered with.")

@@ -1,0 +1,263 @@
+"""Change held-out rows, run the code again, and see whether anything moved that must not."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from msgspec import structs
+
+from autograder.leaks import wording
+from autograder.leaks.batches import Batch, touched
+from autograder.leaks.movement import DATA, Moved, Movement, moved_among, movement
+from autograder.leaks.origin import Origins, is_at_fault
+from autograder.leaks.scored import ScoredRows, has_final
+from autograder.leaks.subject import Subject, end_of
+from autograder.model import Finding
+from autograder.tracing.lineage import source_of
+from autograder.tracing.records import (
+    ROW_BITS,
+    Change,
+    Input,
+    Intervention,
+    Mask,
+    Push,
+    Step,
+    Strength,
+    Trace,
+)
+
+Leaks = Iterator[tuple[ScoredRows, Finding]]
+
+
+class Probes:
+    """`explained` are the evaluations whose labels are known to reach the model."""
+
+    def __init__(self, subject: Subject, everything: list[ScoredRows], explained: set[ScoredRows]) -> None:
+        self._subject, self._trace = subject, subject.trace
+        self._everything, self._explained = everything, explained
+        self.tested: set[ScoredRows] = set()
+        self.unrepeatable: set[ScoredRows] = set()
+        self.unreached: set[ScoredRows] = set()  # their models were given nothing that we changed
+
+    def leaks(self, batch: Batch, push: Push) -> Leaks:
+        """One rerun changes labels and features together. Only if that moves anything, one each."""
+        targets = {n: c for each in batch.scored for n, c in each.outcome.columns.items()}
+        blank = Change(targets=targets, push=push, strength=self._subject.strength)
+        todo = batch.scored
+        if not batch.past_only:
+            both = structs.replace(blank, features=batch.features, labels=batch.all_labels)
+            after = self._run(both, todo, watch=False)
+            todo = [each for each in todo if not self._holds_still(each, both, after)]
+        by_labels = [e for e in todo if e.outcome.columns and e not in self._explained]
+        labels, features = structs.replace(blank, labels=batch.some_labels), structs.replace(blank, features=batch.rows)
+        refused: set[ScoredRows] = set()
+        probes = [self._probe(batch, labels, by_labels, refused)]
+        if not batch.past_only:
+            # A line gets its first finding. Generated features may move with their labels.
+            generated = batch.scored[0].source.kind == "generated"
+            probes.insert(not generated, self._probe(batch, features, todo, refused))
+        for probe in probes:
+            yield from probe
+        self.tested.update(set(todo) - refused)
+
+    def _run(self, change: Change, scored: list[ScoredRows], watch: bool = True) -> Trace | None:
+        return self._subject.run(Intervention(change=change, watch=watch, until=end_of(scored)), "Changing held-out rows")
+
+    def _movement(self, each: ScoredRows, after: Trace | None) -> Movement | None:
+        """None if the change broke the code, or made it train on other rows of a file."""
+        moved = movement(each, after)
+        if moved is None or after is None or not (moved.same_rows or each.source.kind == "given"):
+            return None
+        before = {f.place for f in self._trace.failures} | {place for place, _ in self._trace.affected}
+        broken = {f.place for f in after.failures} | {place for place, _ in after.affected}
+        return None if each.first.place in broken - before else moved
+
+    def _holds_still(self, each: ScoredRows, change: Change, after: Trace | None) -> bool:
+        moved, spared = self._movement(each, after), ~touched(each, change.features)
+        if moved is None or moved.of(spared) or moved.other_width:
+            return False
+        varied = each.prediction and any(np.ptp(sketch) for sketch in each.prediction.inputs)
+        if varied and not spared.all() and not moved.inputs.any() and not moved.outputs.any():
+            self.unreached.add(each)
+        self.tested.add(each)
+        return True
+
+    def _probe(self, batch: Batch, change: Change, todo: list[ScoredRows], refused: set[ScoredRows]) -> Leaks:
+        """Try ever gentler changes on the evaluations whose code cannot take the last."""
+        labels, listed = bool(len(change.labels)), set()
+        strengths = [each for each in Strength if each >= change.strength]
+        for strength in [change.strength, Strength.WITHIN_RANGE] if labels else strengths:
+            # A list of categories is no reason to leave the whole numbers alone.
+            wanted = [e for e in todo if e not in listed or strength < Strength.ONLY_DECIMALS]
+            if not wanted:
+                break
+            change = structs.replace(change, strength=strength)
+            after = self._run(change, wanted)
+            for each in wanted:
+                if (moved := self._movement(each, after)) is None or after is None:
+                    continue
+                flags = self._steady(each, self._forbidden(each, batch, change, moved))
+                renumbered = moved.only_categories or (moved.other_width and not strength)
+                found = None if renumbered and not labels else self._explain(each, batch, change, after, flags, moved)
+                if found is None:
+                    listed.add(each)
+                    continue
+                todo = [other for other in todo if other is not each]
+                if found and self._counts(each, batch):
+                    yield from ((each, finding) for finding in found)
+        for each in todo:
+            if each not in listed:
+                refused.add(each)
+            elif not labels:
+                yield from self._by_counts(each, batch, change)
+
+    def _forbidden(self, each: ScoredRows, batch: Batch, change: Change, moved: Movement) -> Moved:
+        """What moved, of all that must not."""
+        spared, labels = ~touched(each, batch.rows), bool(len(change.labels))
+        if batch.past_only:
+            assert each.training is not None and batch.first is not None
+            ids = each.training.layers[0]
+            earlier = ~np.isin(ids, batch.rows) | (np.isin(ids, batch.first) & each.outcome.same_row)
+            past = any(moved_among(a.data.sketch, b.data.sketch, earlier) for a, b in moved.fits)
+            return Moved.TRAINING if past else Moved.NOTHING
+        flags = moved.of(spared)
+        if labels and each.outcome.same_row:
+            flags |= moved.of(self._own_label(each, batch, change, moved))
+        if Moved.LABELS in flags and each.source.kind != "given" and Moved.TRAINING not in flags:
+            rescaled = labels and moved.labels_rescaled and each.source.kind == "file"
+            return Moved.LABELS if rescaled else flags & Moved.INPUTS
+        # Where a model's data held still, only another label can have made it choose otherwise.
+        seen_into = each.prediction is not None and bool(each.prediction.inputs) and each.source.kind != "given"
+        return flags & DATA if seen_into and not labels else flags
+
+    def _own_label(self, each: ScoredRows, batch: Batch, change: Change, moved: Movement) -> Mask:
+        """The relabelled rows that no earlier row's label can have moved."""
+        relabelled = touched(each, change.labels)
+        if batch.first is None or not ((moved.inputs | moved.outputs)[~relabelled].any() or each.over_time):
+            return relabelled
+        return touched(each, batch.first)
+
+    def _steady(self, each: ScoredRows, flags: Moved) -> Moved:
+        """The part of a movement that a run with no change does not show."""
+        if not flags:
+            return flags
+        control = movement(each, self._subject.control)
+        noise = DATA if control is None else control.of(np.ones(len(each.at), bool))
+        if noise & DATA or (noise and not (each.prediction and each.prediction.inputs)):
+            self.unrepeatable.add(each)
+            return Moved.NOTHING
+        return flags & DATA if noise else flags  # a model that no seed controls, on the same data
+
+    def _counts(self, each: ScoredRows, batch: Batch) -> bool:
+        subject = self._subject
+        if subject.only_reported and subject.control and not all(np.array_equal(a.values, b.values, equal_nan=True) for a, b in zip(subject.trace.shown, subject.control.shown, strict=True)):
+            return len(batch.scored) == 1  # the result would move whatever we falsified
+        return subject.reports([each])
+
+    def _explain(
+        self, each: ScoredRows, batch: Batch, change: Change, after: Trace, flags: Moved, moved: Movement
+    ) -> list[Finding] | None:
+        """The findings, or None if all that happened is that a list of categories changed."""
+        subject, control, labels = self._subject, self._subject.control, bool(len(change.labels))
+        if not flags or control is None:
+            return []
+        tell = wording.Rerun(subject, each, change, flags)
+        if batch.past_only:
+            return [tell.finding(wording.BACKFILL, each.source.filled)]
+        if labels and flags & ~Moved.OUTPUT & ~Moved.SETTINGS & ~Moved.WEIGHTS == Moved.LABELS and not moved.labels_rescaled:
+            return [tell.finding(wording.TRAINED_ON, each.fit_site)]
+        origins, (start, end) = Origins(control, after, batch.rows), _watched(each, control, flags)
+        spared = ~touched(each, batch.rows)
+        if labels and not moved.of(spared):
+            return self._outcome_as_feature(each, tell, moved, origins.own_label(start))
+        steps = origins.spreading(start, end)
+        if labels and each.source.kind == "generated":  # a class at a time
+            steps = [step for step in steps if not origins.has_other_rows(step)]
+        at_fault = list(filter(is_at_fault, steps))
+        if labels and not flags & DATA and each.fits:
+            by_scores = any(step.role == "score" for step in at_fault)
+            if by_scores or not at_fault or Moved.SETTINGS in flags or moved.outputs.any() and _model_output_moved(each, after):
+                if has_final(self._everything, [each]):  # these are validation rows
+                    return []
+                scores = [step.site for step in at_fault if step.role == "score"]
+                return [tell.finding(wording.TUNED, scores[0] if scores else each.fit_site)]
+        if not at_fault:
+            if each.source.kind != "given" or (steps and not labels):
+                return None if not labels else []
+            return [tell.spread(None, origins)]
+        return [f for step in at_fault if (f := self._blame(each, tell, step, origins, labels))]
+
+    def _blame(self, each: ScoredRows, tell: wording.Rerun, step: Step, origins: Origins, labels: bool) -> Finding | None:
+        fitted = step.role in ("fit", "supervised")
+        # Prices and holidays are known in advance, so only a fitted step is held to account.
+        in_advance = each.over_time and not (labels or fitted or each.source.events)
+        picked = each in self._explained and step.role in ("select", "score")
+        if in_advance or picked or any(step.site == r.site for r in self._trace.resamplings):
+            return None
+        if step.role == "score":
+            return None if has_final(self._everything, [each]) else tell.finding(wording.TUNED, step.site)
+        if each.over_time and labels and not fitted:
+            return tell.finding(wording.LOOKS_AHEAD, step.site)
+        drawn = fitted and each.source.kind == "generated"  # its features, by class
+        return tell.spread(step, origins, step.role == "supervised" or (labels and not (each.over_time or drawn)))
+
+    def _outcome_as_feature(self, each: ScoredRows, tell: wording.Rerun, moved: Movement, step: Step | None) -> list[Finding]:
+        if any(place == each.first.place for place, _ in self._trace.affected):
+            return []  # a statement that failed may have been meant to drop the column
+        if self._subject.after_outcome and not moved.outputs.any():
+            return []  # a model may be handed such a column and leave it aside
+        # Given code may load an after-outcome column. Fitting on it is the author's doing.
+        site = step.site if step and (step.site or not self._subject.after_outcome) else each.fit_site
+        return [tell.finding(wording.LOOKS_AHEAD if each.over_time and (each.source.lagged or each.source.kind == "given") else wording.OUTCOME_AS_FEATURE, site)]
+
+    def _by_counts(self, each: ScoredRows, batch: Batch, change: Change) -> Leaks:
+        """Tell a list of categories from a count, by overwriting held-out rows with earlier ones.
+
+        Many different rows, or one row many times, give the same lists but not the same counts.
+        """
+        source = source_of(each.ids)
+        rows = batch.rows[batch.rows >> ROW_BITS == source]
+        kept = np.setdiff1d(np.r_[each.own_training, each.ids[each.own_scored]], rows)
+        if each.source.kind != "given" or len(kept) < 12:
+            return
+        rows = rows[rows > kept[11]]
+        donors = kept[np.searchsorted(kept, rows) - 1], *(np.full(len(rows), kept[n]) for n in (3, 11))
+        first, *others = (self._run(structs.replace(change, features=rows, donors=d), [each]) for d in donors)
+        if first is None or (again := _in_run(each, first)) is None:
+            return
+        for second in others:
+            moved = movement(again, second)
+            if moved and second and (flags := self._steady(each, moved.of(~touched(each, rows)))):
+                origins = Origins(first, second, rows)
+                steps = origins.spreading(*_watched(each, first, flags))
+                if self._counts(each, batch):
+                    tell = wording.Rerun(self._subject, each, change, flags)
+                    yield each, tell.spread(next((s for s in steps if s.parents), None), origins)
+                return
+
+
+def _in_run(each: ScoredRows, trace: Trace) -> ScoredRows | None:
+    """The same evaluation in another run."""
+    made = (p for p in trace.predictions if each.prediction and p.key == each.prediction.key)
+    later = {comparison.key: comparison for comparison in trace.comparisons}
+    comparisons = [(later[c.key], given) for c, given in each.comparisons if c.key in later]
+    return ScoredRows(trace, next(made, None), each.at, each.rows, comparisons) if comparisons else None
+
+
+def _model_output_moved(each: ScoredRows, after: Trace) -> bool:
+    """Whether the model itself says something else, and not just a threshold after it."""
+    old = each.prediction
+    new = (p.output for p in after.predictions if old and p.key == old.key)
+    return bool(old and old.inputs and any(not np.allclose(old.output, output) for output in new))
+
+
+def _watched(each: ScoredRows, control: Trace, flags: Moved) -> tuple[int, int]:
+    """The step that made what moved, and the first step that comes too late to be its cause."""
+    again = _in_run(each, control) or each
+    table: Input = again.first.predicted
+    end = again.first.steps
+    if again.fits and flags & (Moved.TRAINING | Moved.LABELS | Moved.WEIGHTS):
+        fit = again.fits[-1]
+        table, end = fit.data if Moved.TRAINING in flags else fit.labels, fit.steps
+    elif again.prediction and Moved.INPUTS in flags:
+        table, end = again.prediction.data, again.prediction.steps
+    return table.step, end

@@ -1,0 +1,60 @@
+"""What the engine examines: code that can be run again with something changed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable
+from functools import cached_property
+
+import numpy as np
+
+from autograder.leaks.scored import ScoredRows
+from autograder.tracing.records import Intervention, Place, Site, Strength, Trace
+from autograder.tracing.sketch import same
+
+
+class OutOfBudget(Exception):
+    """A rerun ran out of time or memory, so there will be no more of them."""
+
+
+class Subject(ABC):
+    """A front end supplies the first `trace`, and `run`."""
+
+    trace: Trace
+    strength: Strength  # of the first change to try
+    # Whether a score counts only if it reaches what the code reports. In a file, all of them do.
+    only_reported: bool
+    script = False  # its lines are in no cell
+    after_outcome: tuple[str, ...] = ()
+
+    @abstractmethod
+    def run(self, intervention: Intervention, purpose: str) -> Trace | None:
+        """None if the code fails, which it has every right to do on what we made up."""
+
+    def own_names(self, names: Iterable[str]) -> Collection[str]:
+        """Those of these column names that a finding may quote."""
+        return list(names)
+
+    @cached_property
+    def control(self) -> Trace | None:
+        """A run with nothing changed, to which any movement is compared."""
+        return self.run(Intervention(watch=True), "Checking that it repeats")
+
+    def reports(self, scored: list[ScoredRows]) -> bool:
+        """Whether these scores count. We falsify them: one that is only printed changes nothing."""
+        if not self.only_reported:
+            return True
+        keys = {comparison.key for each in scored for comparison, _ in each.comparisons}
+        unswappable = (e for e in scored if e.prediction and e.first.how != "metric" and len(e.at) == len(e.prediction.output))
+        keys |= {each.prediction.key for each in unswappable if each.first.name == "getitem"}  # type: ignore[union-attr]
+        after = self.run(Intervention(demote=tuple(sorted(keys))), "Following a score")
+        return after is not None and bool(lines_moved(self.trace, after))
+
+
+def lines_moved(before: Trace, after: Trace) -> list[Site | None]:
+    """The lines that show other numbers than they did."""
+    later = {line.site: np.sort(line.values) for line in after.shown}
+    shown = (line for line in before.shown if line.values and line.site in later)
+    return [line.site for line in shown if not same(np.sort(line.values), later[line.site])]
+
+
+def end_of(scored: Iterable[ScoredRows]) -> Place:
+    return max(each.comparisons[-1][0].place for each in scored)

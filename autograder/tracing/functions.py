@@ -1,0 +1,71 @@
+"""Rewrite the functions that a notebook has already defined, so that we see what they do."""
+
+import ast
+import linecache
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from types import CodeType, FunctionType
+from typing import Any
+
+from autograder.sandbox import inside
+from autograder.tracing.rewrite import parse, rewrite
+
+
+def instrument(functions: list[Any]) -> None:
+    """Swap the code of these functions, and of all the notebook's own that they may call."""
+    cells: dict[str, dict[CodeType, CodeType]] = {}
+    for each in _reachable(functions):
+        filename = each.__code__.co_filename
+        with suppress(Exception):  # it then runs as it is, and we see less
+            if filename not in cells:
+                cells[filename] = _rewritten(filename)
+            each.__code__ = cells[filename][each.__code__]
+
+
+def _reachable(start: list[Any]) -> list[FunctionType]:
+    todo, seen, found = list(start), set(map(id, start)), []
+    for value in todo:  # which grows as we go
+        more: list[Any] = []
+        if isinstance(value, FunctionType):
+            if inside.cell_number(value.__code__.co_filename) is not None:
+                found.append(value)
+                names = {name for code in _codes(value.__code__) for name in code.co_names}
+                more = [value.__globals__.get(name) for name in names]
+            more += [getattr(value, "__wrapped__", None)]
+        elif isinstance(value, staticmethod | classmethod):
+            more = [value.__func__]
+        elif isinstance(value, type) and value.__module__ == "__main__":
+            more = [*vars(value).values(), *value.__bases__]
+        elif type(value).__module__ == "__main__":
+            more = [type(value)]
+        todo += [each for each in more if id(each) not in seen]
+        seen.update(map(id, more))
+    return found
+
+
+def _rewritten(filename: str) -> dict[CodeType, CodeType]:
+    """Each function's code in a cell, with the same code as it goes through our hooks."""
+    source, pairs = "".join(linecache.getlines(filename)), {}
+    for plain, followed in zip(parse(source, filename), parse(source, filename), strict=True):
+        if any(isinstance(node, ast.FunctionDef | ast.Lambda) for node in ast.walk(plain)):
+            trees = ast.Module([plain], []), rewrite(followed, False)
+            old, new = (_numbered(compile(tree, filename, "exec", dont_inherit=True)) for tree in trees)
+            pairs |= {code: new[name] for name, code in old.items() if name in new}
+    return pairs
+
+
+def _numbered(module: CodeType) -> dict[tuple[str, int], CodeType]:
+    counts: Counter[str] = Counter()
+    found = {}
+    for code in _codes(module):
+        counts[code.co_qualname] += 1
+        found[code.co_qualname, counts[code.co_qualname]] = code
+    return found
+
+
+def _codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _codes(constant)
