@@ -33,7 +33,11 @@ class FileRuns(Subject):
     strength, only_reported = Strength.NO_NEW_CATEGORIES, False
 
     def __init__(
-        self, open_session: Callable[[], Session], code: Program, seconds: float, on_run: Callable[[str], None]
+        self,
+        open_session: Callable[[], Session],
+        code: Program,
+        seconds: float,
+        on_run: Callable[[str], None],
     ) -> None:
         self.count, self.script = 0, code.script is not None
         self.after_outcome = code.declared.after_outcome
@@ -83,7 +87,9 @@ class FileRuns(Subject):
             intervention = structs.replace(intervention, until=(slow[0], slow[1] - 1))
         try:
             with self._kernel().fork() as fork:
-                size = fork.call(program.run, self._code, intervention, replay, seconds=self._seconds)
+                size = fork.call(
+                    program.run, self._code, intervention, replay, seconds=self._seconds
+                )
                 if size > _MAX_TRACE:
                     raise Unfinished("memory")
                 parts = (fork.call(program.part, start, _PART) for start in range(0, size, _PART))

@@ -78,18 +78,34 @@ def audit(
             runs.start()
         except Unfinished as stop:
             reason = _STOPPED[stop.reason]
-            return Audit(verdict="inconclusive", message=reason, untested=(reason,), needs_a_person=True, runs=1)
+            return Audit(
+                verdict="inconclusive",
+                message=reason,
+                untested=(reason,),
+                needs_a_person=True,
+                runs=1,
+            )
         try:
             found = _judge(runs, declared)
         except (LookupError, ValueError):  # the audited code can make its trace say anything
             reason = "The record of its run does not add up, so a person has to read the file."
-            found = Audit(verdict="inconclusive", message=reason, untested=(reason,), needs_a_person=True)
+            found = Audit(
+                verdict="inconclusive", message=reason, untested=(reason,), needs_a_person=True
+            )
     skipped = tuple(
-        Skipped(None if script else f.error.cell, f.error.line, builtin_name(f.error), f.error.message)
+        Skipped(
+            None if script else f.error.cell, f.error.line, builtin_name(f.error), f.error.message
+        )
         for f in runs.trace.failures[:_MAX_FAILURES]
     )
     findings = tuple(structs.replace(f, cell=None) if script else f for f in found.findings)
-    return structs.replace(found, findings=findings, runs=runs.count, skipped=skipped, found_files=runs.trace.found_files)
+    return structs.replace(
+        found,
+        findings=findings,
+        runs=runs.count,
+        skipped=skipped,
+        found_files=runs.trace.found_files,
+    )
 
 
 def _judge(runs: FileRuns, declared: Declared) -> Audit:
@@ -104,10 +120,18 @@ def _judge(runs: FileRuns, declared: Declared) -> Audit:
     untested = tuple(dict.fromkeys(_gaps(runs, engine, judged, declared)))
     lines = len({each.site for each in judged})
     missing = any(f.missing or f.error.type == "OSError" for f in trace.failures)
-    unseen = engine.lost or trace.unfollowed or not trace.intact or (trace.predictions and not trace.failures)
+    unseen = (
+        engine.lost
+        or trace.unfollowed
+        or not trace.intact
+        or (trace.predictions and not trace.failures)
+    )
     doubtful = bool(judged or missing or unseen or runs.stopped)
     if findings:
-        verdict, message = "leak", f"We found {count(len(findings), 'leak')} in {count(lines, 'evaluation')}."
+        verdict, message = (
+            "leak",
+            f"We found {count(len(findings), 'leak')} in {count(lines, 'evaluation')}.",
+        )
     elif untested:
         verdict, message = "inconclusive", untested[0]
     elif not engine.tested:
@@ -115,10 +139,19 @@ def _judge(runs: FileRuns, declared: Declared) -> Audit:
     else:
         verdict = "clean"
         message = f"We tested {count(lines, 'evaluation')} and found no leak. A value that was chosen on the test rows and then typed in cannot be seen."
-    return Audit(verdict=verdict, message=message, findings=findings, evaluations=lines, untested=untested, needs_a_person=verdict == "inconclusive" and doubtful)  # type: ignore[arg-type]
+    return Audit(
+        verdict=verdict,
+        message=message,
+        findings=findings,
+        evaluations=lines,
+        untested=untested,
+        needs_a_person=verdict == "inconclusive" and doubtful,
+    )  # type: ignore[arg-type]
 
 
-def _gaps(runs: FileRuns, engine: Engine, judged: list[ScoredRows], declared: Declared) -> Iterator[str]:
+def _gaps(
+    runs: FileRuns, engine: Engine, judged: list[ScoredRows], declared: Declared
+) -> Iterator[str]:
     """Each reason for which the file cannot be called clean."""
     trace, script = runs.trace, runs.script
     if not trace.intact:
@@ -137,7 +170,9 @@ def _gaps(runs: FileRuns, engine: Engine, judged: list[ScoredRows], declared: De
         yield f"A library scores a model {where(site, script)} out of our sight. Predict the held-out rows in your own code, and score those predictions."
     for comparison in engine.lost:
         yield _UNTESTED["lost"].format(where(comparison.site, script))
-    yield from (_UNTESTED[reason].format(where(site, script)) for site, reason in engine.untested.items())
+    yield from (
+        _UNTESTED[reason].format(where(site, script)) for site, reason in engine.untested.items()
+    )
 
 
 def _failed(failure: Failure, script: bool) -> str:
@@ -160,4 +195,6 @@ def _nothing_scored(trace: Trace, evaluated: bool, script: bool) -> str:
         return _failed(trace.failures[next(missing, trace.failures[0]).cause], script)
     if evaluated:
         return "No held-out score was found. Set some rows aside before training, and score the predictions for them."
-    return "No evaluation was found. Compare a model's predictions with the labels of held-out rows."
+    return (
+        "No evaluation was found. Compare a model's predictions with the labels of held-out rows."
+    )

@@ -12,14 +12,19 @@ from autograder.checks.declare import Check, Work
 from autograder.checks.draw import Draw
 from autograder.checks.function import Function
 from autograder.checks.loading import Checks, describe_fault
-from autograder.checks.outcomes import LOW_SCORE, WRONG_RESULT, Crashed, Credit, Wrong
+from autograder.checks.outcomes import LOW_SCORE, WRONG_RESULT, Crashed, Credit, Untested, Wrong
 from autograder.checks.properties import SHRINKS, as_wrong, run_property
-from autograder.model import CheckResult, Finding, UserError
+from autograder.model import CheckResult, Experiment, Finding, UserError
 from autograder.sandbox.explain import CRASH, placed
 
 _FAILED = "This check failed on hidden data."
 _CRASHED = "Your code raised an error on hidden data."
 _LEAKED = "On hidden data, held-out rows reached your model."
+_ON_HIDDEN_DATA = Experiment(
+    change="We changed hidden rows that your model must know nothing of.",
+    moved="The model or its predictions changed with them.",
+    control="In a second run with nothing changed, they stayed as they were.",
+)
 _PUBLIC_PASSES = "Your code passes on the public data, so look for what it assumes about its input."
 
 
@@ -42,7 +47,7 @@ class Exercise:
         for check in (each for each in self.checks.checks if each.exercise == self.name):
             needed = self.results[check.needs] if check.needs else None
             if needed and needed.status == "fault":
-                result = _result(check, "fault", 0, fault=needed.fault)
+                result = _result(check, "fault", 0, fault=needed.fault, note=needed.note)
             elif needed and needed.status != "passed":
                 result = _result(check, "skipped", 0, note=f"First get this right: {needed.title}")
             elif missing and "student" in check.parameters:
@@ -85,6 +90,8 @@ class Exercise:
             return _result(
                 check, "partial" if wrong.credit else "failed", wrong.credit, findings=found
             )
+        except Untested as untested:
+            return _result(check, "fault", 0, fault=str(untested), note=untested.note)
         except UserError:
             raise
         except (Exception, SystemExit) as error:
@@ -134,7 +141,8 @@ class Exercise:
         return Finding(
             kind=finding.kind,
             message=finding.message if fixed or finding.message in literals else otherwise,
-            advice=finding.advice if fixed or finding.advice in literals else None,
+            advice=finding.advice if wrong.ours or finding.advice in literals else None,
+            experiment=_ON_HIDDEN_DATA if finding.is_leak else None,
         )
 
     def _name_the_mistake(self, student: Function) -> None:

@@ -21,7 +21,14 @@ class Batch:
     @property
     def some_labels(self) -> Ints:
         """Labels change here and there, which tells a row's own label from an earlier row's."""
-        return self.rows if self.first is None else np.union1d(self.first, self.rows[lot(self.rows) < 0.5])
+        return (
+            self.rows
+            if self.first is None
+            else np.union1d(self.first, self.rows[lot(self.rows) < 0.5])
+        )
+
+    def few(self, ids: Ints) -> Ints:
+        return ids[(lot(ids) < 0.15) | np.isin(ids, [] if self.first is None else self.first)]
 
     @property
     def all_labels(self) -> Ints:

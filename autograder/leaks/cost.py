@@ -49,8 +49,14 @@ def describe_cost(metric: Metric, reported: float, fresh: float, noise: float, u
     if gain > max(noise, 0.005):
         bars = (("With the leak", reported), ("Without it", fresh))
         chart = Bars(f"What the leak cost in our own trial: {metric.name}", bars, highlight=0)
-        return f"In our own trial on other {unit}, the leak flattered the {metric.name} by about {gain:.2f}.", [chart]
-    return f"On these {unit} the leak did not measurably flatter the {metric.name}, but on others it can.", []
+        return (
+            f"In our own trial on other {unit}, the leak flattered the {metric.name} by about {gain:.2f}.",
+            [chart],
+        )
+    return (
+        f"On these {unit} the leak did not measurably flatter the {metric.name}, but on others it can.",
+        [],
+    )
 
 
 def _reported(runs: FunctionRuns) -> float | None:
@@ -59,7 +65,11 @@ def _reported(runs: FunctionRuns) -> float | None:
         return None
     tests = enumerate(test for _, test in runs.folds)
     explained = all(winners(runs.plain, runs.target, test, position) for position, test in tests)
-    return float(np.abs(runs.plain.scores).mean()) if explained and (runs.plain.scores >= 0).all() else None
+    return (
+        float(np.abs(runs.plain.scores).mean())
+        if explained and (runs.plain.scores >= 0).all()
+        else None
+    )
 
 
 def _by_the_model(runs: FunctionRuns, fresh: pd.DataFrame) -> Floats | None:
@@ -67,7 +77,9 @@ def _by_the_model(runs: FunctionRuns, fresh: pd.DataFrame) -> Floats | None:
     pairs = (
         (made, predicted)
         for predicted, comparison in winners(runs.plain, runs.target, runs.folds[-1][1], -1)
-        for made in (runs.trace.predictions[n] for n in (comparison.predictions if comparison else ()))
+        for made in (
+            runs.trace.predictions[n] for n in (comparison.predictions if comparison else ())
+        )
         if len(made.output) == len(predicted) and follows(predicted, made.output)
     )
     made, scored = next(pairs, (None, None))
@@ -84,7 +96,11 @@ def _by_the_model(runs: FunctionRuns, fresh: pd.DataFrame) -> Floats | None:
         return None
     if same(made.output, scored):
         return found
-    return 1.0 * (found >= made.output[scored > 0].min()) if is_binary(scored) and scored.any() else None
+    return (
+        1.0 * (found >= made.output[scored > 0].min())
+        if is_binary(scored) and scored.any()
+        else None
+    )
 
 
 def _cost_of_labels(runs: FunctionRuns, X: pd.DataFrame, y: pd.Series) -> Cost | None:

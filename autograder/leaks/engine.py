@@ -26,7 +26,9 @@ class Engine:
         self.tested: set[ScoredRows] = set()
         self.untested: dict[Site | None, Reason] = {}
 
-    def leaks(self, judged: list[ScoredRows], every_fold: bool, pushes: int = 1, choices: bool = True) -> Iterator[Finding]:
+    def leaks(
+        self, judged: list[ScoredRows], every_fold: bool, pushes: int = 1, choices: bool = True
+    ) -> Iterator[Finding]:
         """One finding for each line at fault. Read `untested` once all have been taken.
 
         Without `every_fold`, folds that a library makes alike are tested on one of them.
@@ -42,12 +44,18 @@ class Engine:
             waiting = (each for each in judged if each not in self.tested)
             self.untested.setdefault(next(waiting, judged[-1]).site, "out of budget")
 
-    def _leaks(self, judged: list[ScoredRows], every_fold: bool, pushes: int, choices: bool) -> Iterator[tuple[ScoredRows, Finding]]:
+    def _leaks(
+        self, judged: list[ScoredRows], every_fold: bool, pushes: int, choices: bool
+    ) -> Iterator[tuple[ScoredRows, Finding]]:
         lines: dict[object, list[ScoredRows]] = defaultdict(list)
         for each in judged:
-            lines[each.site, each.fit_site, id(each.source), each.fits and each.fits[-1].name or ""].append(each)
+            lines[
+                each.site, each.fit_site, id(each.source), each.fits and each.fits[-1].name or ""
+            ].append(each)
         explained: set[ScoredRows] = set()
-        yield from self._by_rows([e for folds in lines.values() for e in folds[:10] + folds[10:][-10:]], explained)
+        yield from self._by_rows(
+            [e for folds in lines.values() for e in folds[:10] + folds[10:][-10:]], explained
+        )
         selection = Selection(self.subject, self.everything if choices else [])
         yield from selection.leaks(judged)
         self.untested |= {comparison.site: "refused" for comparison in selection.untested}
@@ -55,8 +63,13 @@ class Engine:
         for line in lines.values():
             if folds := [each for each in line if not each.seen.all()]:
                 wanted += _each_fold(folds) if every_fold or _is_own_loop(folds) else [folds]
-        probes, found = Probes(self.subject, self.everything, explained | selection.chosen), batches(wanted)
-        self.untested |= {e.site: "too many" for batch in found[_MAX_BATCHES:] for e in batch.scored}
+        probes, found = (
+            Probes(self.subject, self.everything, explained | selection.chosen),
+            batches(wanted),
+        )
+        self.untested |= {
+            e.site: "too many" for batch in found[_MAX_BATCHES:] for e in batch.scored
+        }
         for batch, push in _with_pushes(found[:_MAX_BATCHES], pushes):
             yield from probes.leaks(batch, push)
             self.tested |= probes.tested
@@ -70,7 +83,9 @@ class Engine:
             elif each not in probes.tested:
                 self.untested[each.site] = "refused"
 
-    def _by_rows(self, judged: list[ScoredRows], explained: set[ScoredRows]) -> Iterator[tuple[ScoredRows, Finding]]:
+    def _by_rows(
+        self, judged: list[ScoredRows], explained: set[ScoredRows]
+    ) -> Iterator[tuple[ScoredRows, Finding]]:
         alike: dict[object, list[Suspect]] = defaultdict(list)
         for each in judged:
             if found := suspect(each, self.everything):
@@ -79,7 +94,9 @@ class Engine:
             scored = [each.scored for each in suspects]
             if not self.subject.reports(scored):
                 continue
-            results = (each.confirm(self.subject) for each in dict.fromkeys([suspects[-1], suspects[0]]))
+            results = (
+                each.confirm(self.subject) for each in dict.fromkeys([suspects[-1], suspects[0]])
+            )
             result = next(filter(None, results), False)
             if isinstance(result, Finding):
                 explained.update(scored)
@@ -91,7 +108,13 @@ class Engine:
 def _is_own_loop(folds: list[ScoredRows]) -> bool:
     """Whether the author's code sees each fold, and so may treat one unlike the others."""
     split = folds[0].split
-    return bool(split and len(split.folds) > 1 and split.site != folds[0].site and not folds[0].inner and split.site != folds[0].fit_site)
+    return bool(
+        split
+        and len(split.folds) > 1
+        and split.site != folds[0].site
+        and not folds[0].inner
+        and split.site != folds[0].fit_site
+    )
 
 
 def _each_fold(folds: list[ScoredRows]) -> list[list[ScoredRows]]:
@@ -99,7 +122,9 @@ def _each_fold(folds: list[ScoredRows]) -> list[list[ScoredRows]]:
     for each in folds:
         by_rows[each.ids.tobytes()].append(each)
     distinct = list(by_rows.values())
-    chosen = distinct if len(distinct) <= _MAX_FOLDS else [*distinct[: _MAX_FOLDS - 1], distinct[-1]]
+    chosen = (
+        distinct if len(distinct) <= _MAX_FOLDS else [*distinct[: _MAX_FOLDS - 1], distinct[-1]]
+    )
     return [[each] for alike in chosen for each in alike[:8] + alike[8:][-2:]]
 
 

@@ -83,8 +83,10 @@ class FunctionRuns(Subject):
         change, splits = intervention.change, self.trace.splits
         # A stratified split follows the labels. Row filters are held still only as a last resort.
         replay = Replay(
-            splits={s.key: s.folds for s in splits if not is_ours(s) and (not s.inner or s.size == len(self.y))},
-            row_filters=self.trace.row_filters if change and change.strength >= Strength.WITHIN_RANGE else {},
+            splits={s.key: s.folds for s in splits if not s.inner or s.size == len(self.y)},
+            row_filters=self.trace.row_filters
+            if change and change.strength >= Strength.WITHIN_RANGE
+            else {},
         )
         try:
             return self._call(intervention, replay, nonce)
@@ -99,13 +101,19 @@ class FunctionRuns(Subject):
 
     def is_steady(self) -> bool:
         again = self.attempt(Intervention(watch=True))
-        return again is not None and np.array_equal(again.scores, self.plain.scores) and again.choice == self.plain.choice
+        return (
+            again is not None
+            and np.array_equal(again.scores, self.plain.scores)
+            and again.choice == self.plain.choice
+        )
 
     def own_names(self, names: Iterable[str]) -> Collection[str]:
         ours = set(map(str, self._table.columns))
         return [name for name in names if name in ours]
 
-    def request(self, intervention: Intervention, replay: Replay | None, nonce: int = 0) -> tuple[Request, Floats]:
+    def request(
+        self, intervention: Intervention, replay: Replay | None, nonce: int = 0
+    ) -> tuple[Request, Floats]:
         X, y, ids = self.X, self.y, ids_of(GIVEN, len(self.y))
         if intervention.change:
             kept = [self.group_column] if self.group_column else []
@@ -113,7 +121,9 @@ class FunctionRuns(Subject):
             X, y = table.iloc[:, :-1].set_axis(X.columns, axis=1), table.iloc[:, -1].rename(y.name)
         sides = self.folds[0] if self.folds and not self.splitter else ()
         rows = (ids, *(ids[side] for side in sides))
-        request = Request(self.arguments(X, y, self.folds), rows, intervention, replay, self.seed, nonce)
+        request = Request(
+            self.arguments(X, y, self.folds), rows, intervention, replay, self.seed, nonce
+        )
         return request, self.target.encode(y)
 
     @property
@@ -161,10 +171,14 @@ class FunctionRuns(Subject):
         for split in trace.splits:
             names = given_rows(split.rows) if split.rows else None
             names = everything if names is None and split.size == len(self.y) else names
-            yield from (names[side] for fold in split.folds for side in fold[::-1] if names is not None)
+            yield from (
+                names[side] for fold in split.folds for side in fold[::-1] if names is not None
+            )
         yield everything
 
-    def _located(self, comparison: Comparison, sides: list[Ints], labels: Floats) -> Comparison | None:
+    def _located(
+        self, comparison: Comparison, sides: list[Ints], labels: Floats
+    ) -> Comparison | None:
         """We know the labels, so we can tell whose they are even where the rows were lost."""
         pair = comparison.actual, comparison.predicted
         if len(pair[0].sketch) != len(pair[1].sketch):
@@ -175,33 +189,64 @@ class FunctionRuns(Subject):
                 own = given_rows(actual.rows) if actual.rows else None
                 candidates = [] if own is None else [own]
                 for rows in candidates if known else (s for s in sides if len(s) >= _RECOGNISABLE):
-                    if len(rows) == len(actual.sketch) and (known or np.ptp(labels[rows])) and self.target.are(actual.sketch, labels[rows]):
-                        restated = comparison.how == "guess" and self.target.are(predicted.sketch, labels[rows])
+                    if (
+                        len(rows) == len(actual.sketch)
+                        and (known or np.ptp(labels[rows]))
+                        and self.target.are(actual.sketch, labels[rows])
+                    ):
+                        restated = comparison.how == "guess" and self.target.are(
+                            predicted.sketch, labels[rows]
+                        )
                         if restated:
                             return None
                         ids = (GIVEN << ROW_BITS) + rows
                         same_ids = predicted.rows and np.array_equal(predicted.rows.layers[0], ids)
                         return structs.replace(
                             comparison,
-                            actual=structs.replace(actual, rows=actual.rows if known else Rows(layers=(ids,))),
-                            predicted=predicted if same_ids else structs.replace(predicted, rows=None),
+                            actual=structs.replace(
+                                actual, rows=actual.rows if known else Rows(layers=(ids,))
+                            ),
+                            predicted=predicted
+                            if same_ids
+                            else structs.replace(predicted, rows=None),
                         )
         made_up = comparison.actual.rows and given_rows(comparison.actual.rows) is None
         if comparison.how == "metric":  # of rows that a sampler made up, or of none of ours
-            return comparison if made_up or comparison.predicted.rows else structs.replace(comparison, actual=structs.replace(pair[0], rows=None))
+            return (
+                comparison
+                if made_up or comparison.predicted.rows
+                else structs.replace(comparison, actual=structs.replace(pair[0], rows=None))
+            )
         return None
 
     def _unscored(self, trace: Trace, labels: Floats) -> list[Comparison]:
         """Predictions for a fold whose comparison with the labels we did not see."""
-        scored = {rows.tobytes() for c in trace.comparisons if c.actual.rows and (rows := given_rows(c.actual.rows)) is not None}
+        scored = {
+            rows.tobytes()
+            for c in trace.comparisons
+            if c.actual.rows and (rows := given_rows(c.actual.rows)) is not None
+        }
         wanted = {test.tobytes() for _, test in self.folds} - scored
         found = []
         for number, made in enumerate(trace.predictions):
             rows = given_rows(made.data.rows) if made.data.rows else None
             if rows is not None and rows.tobytes() in wanted and not made.inner:
-                event = {name: getattr(made, name) for name in ("key", "order", "site", "name", "inner", "place", "steps")}
-                actual, predicted = (Input(sketch=x, rows=made.data.rows) for x in (labels[rows], made.output))
-                found.append(Comparison(**event, how="by hand", predicted=predicted, actual=actual, predictions=(number,)))
+                event = {
+                    name: getattr(made, name)
+                    for name in ("key", "order", "site", "name", "inner", "place", "steps")
+                }
+                actual, predicted = (
+                    Input(sketch=x, rows=made.data.rows) for x in (labels[rows], made.output)
+                )
+                found.append(
+                    Comparison(
+                        **event,
+                        how="by hand",
+                        predicted=predicted,
+                        actual=actual,
+                        predictions=(number,),
+                    )
+                )
         return found
 
 

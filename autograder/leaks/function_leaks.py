@@ -11,7 +11,7 @@ from autograder.leaks.cost import cost_of_leak
 from autograder.leaks.engine import Engine, Reason
 from autograder.leaks.exercise import Call, FunctionRuns, given_rows
 from autograder.leaks.honest import assert_scores_respond
-from autograder.leaks.reported import one_score_a_fold, predictions_for, matching
+from autograder.leaks.reported import matching, one_score_a_fold, predictions_for
 from autograder.leaks.scored import ScoredRows, has_final
 from autograder.leaks.subject import OutOfBudget
 from autograder.leaks.suspects import is_training_score
@@ -39,7 +39,9 @@ def assert_no_leak(runs: FunctionRuns, examples: int, validation: bool) -> None:
         elif judged:
             finding = next(engine.leaks(judged, every_fold=True, pushes=1 + examples), None)
         finding = finding or _moved_choice(runs)
-        if finding is None and (engine.untested or not any(e.first.how == "metric" for e in engine.tested)):
+        if finding is None and (
+            engine.untested or not any(e.first.how == "metric" for e in engine.tested)
+        ):
             assert_scores_respond(runs)
     except OutOfBudget:
         raise Untested(UNTESTED["out of budget"]) from None
@@ -73,9 +75,7 @@ def _judged(runs: FunctionRuns, everything: list[ScoredRows], validation: bool) 
         return judged
     held_out = [each for each in outer or everything if not each.seen.all()]
     finals = [
-        each
-        for each in held_out
-        if validation or each.ordered or not has_final(everything, [each])
+        each for each in held_out if validation or each.ordered or not has_final(everything, [each])
     ]
     seen = [each for each in outer if each.seen.all()]
     if seen and finals and not runs.reports(finals):
@@ -86,7 +86,11 @@ def _judged(runs: FunctionRuns, everything: list[ScoredRows], validation: bool) 
 
 def _fold_of(runs: FunctionRuns, each: ScoredRows) -> int | None:
     rows = given_rows(each.first.actual.rows) if each.first.actual.rows else None
-    found = (n for n, (_, test) in enumerate(runs.folds) if rows is not None and np.array_equal(np.sort(rows), np.sort(test)))
+    found = (
+        n
+        for n, (_, test) in enumerate(runs.folds)
+        if rows is not None and np.array_equal(np.sort(rows), np.sort(test))
+    )
     return next(found, None)
 
 
@@ -108,12 +112,21 @@ def _is_textbook(runs: FunctionRuns, judged: list[ScoredRows]) -> bool:
     models: dict[bytes, list[str]] = {}
     for each in judged:
         made, rows = each.prediction, given_rows(each.rows)
-        if made is None or made.fit is None or rows is None or runs.ordered or runs.groups is not None:
+        if (
+            made is None
+            or made.fit is None
+            or rows is None
+            or runs.ordered
+            or runs.groups is not None
+        ):
             return False
         fit, train = trace.fits[made.fit], np.setdiff1d(np.arange(len(given)), rows)
         if not (
             fit.stock
-            and all(f.order >= fit.order and (f.weights is None or not len(f.weights)) for f in each.fits)
+            and all(
+                f.order >= fit.order and (f.weights is None or not len(f.weights))
+                for f in each.fits
+            )
             and same(fit.data.sketch, given[train])
             and same(fit.labels.sketch, runs.plain.labels[train])
             and same(made.data.sketch, given[rows])
@@ -139,7 +152,10 @@ def _moved_choice(runs: FunctionRuns) -> Finding | None:
         if call and call.choice not in (None, plain.choice) and not same(call.scores, plain.scores):
             # A pair may also be two test scores, or have its parts the wrong way round. A setting
             # can equal a score by chance, but hardly under both sets of labels.
-            if not _metrics_like_the_choice(runs, plain) & _metrics_like_the_choice(runs, call) and runs.is_steady():
+            if (
+                not _metrics_like_the_choice(runs, plain) & _metrics_like_the_choice(runs, call)
+                and runs.is_steady()
+            ):
                 ranked = [ranking.site for ranking in plain.trace.rankings]
                 return wording.moved_choice(ranked[-1] if ranked else None)
     return None

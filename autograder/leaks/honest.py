@@ -74,9 +74,13 @@ def _predicted_on_other_folds(runs: FunctionRuns) -> bool:
     trace, rows = runs.trace, runs.folds[0][1]
     if not any(not (is_ours(s) or s.inner) and s.size == len(runs.y) for s in trace.splits):
         return False
-    makers = [[trace.predictions[n] for n in c.predictions] for c, _ in comparisons_on(runs.plain, rows)]
+    makers = [
+        [trace.predictions[n] for n in c.predictions] for c, _ in comparisons_on(runs.plain, rows)
+    ]
     sizes = {len(rows), len(runs.y), 1}
-    return bool(makers) and all(made and not sizes & {len(p.output) for p in made} for made in makers)
+    return bool(makers) and all(
+        made and not sizes & {len(p.output) for p in made} for made in makers
+    )
 
 
 def assert_scores_respond(runs: FunctionRuns) -> None:
@@ -116,7 +120,9 @@ def _fits(runs: FunctionRuns, metric: Metric) -> bool:
     rows = runs.folds[0][1]
     if formula is None or not is_binary(labels):
         # There is no such test here, so the doubt is the student's, unless we saw a model predict.
-        unseen = not runs.trace.predictions and all(c.how != "metric" for c, _ in comparisons_on(runs.plain, rows))
+        unseen = not runs.trace.predictions and all(
+            c.how != "metric" for c, _ in comparisons_on(runs.plain, rows)
+        )
         return metric is runs.target.metric and unseen
     counts = [
         _counts(formula, labels[test], reported)

@@ -36,7 +36,6 @@ class ReturnedModel:
     new: pd.DataFrame
     after_outcome: tuple[Hashable, ...]
     build: Build
-    ordered: bool
 
     def assert_no_leak(self) -> None:
         """Fail with a leak if a prediction uses other new rows, or what follows the outcome."""
@@ -46,7 +45,7 @@ class ReturnedModel:
         others = ids[(lot(ids) < 0.75) & ~(gaps & (gaps.cumsum(axis=0) <= 3)).any(axis=1)]
         changes = [
             Change(features=rows, only=only, push=push, strength=strength)
-            for rows, only in [(ids, later)] * bool(later) + [(ids[len(ids) // 2 :] if self.ordered else others, ())]
+            for rows, only in [(ids, later)] * bool(later) + [(others, ())]
             for push in PUSHES
             for strength in (Strength.NO_NEW_CATEGORIES, Strength.WITHIN_RANGE)
         ]
@@ -85,10 +84,11 @@ class ReturnedModel:
             sketch = wording.picture("The outcome is used as a feature", held_out="XXXX")
             told = f"We changed {names} in new rows.", "Their predictions changed."
             return wording.leak(wording.OUTCOME_AS_FEATURE, site, *told, sketch, target=names)
-        mistake = wording.ORDERS_AHEAD if self.ordered else wording.ACROSS_NEW_ROWS
         sketch = wording.picture("The changed rows reach other new rows", held_out="XXX!")
         told = "We changed some of the new rows.", "The predictions for the others changed."
-        return wording.leak(mistake, self._site(before, self._watch(table), change), *told, sketch)
+        return wording.leak(
+            wording.ACROSS_NEW_ROWS, self._site(before, self._watch(table), change), *told, sketch
+        )
 
     def _site(self, before: Trace | None, after: Trace | None, change: Change) -> Site | None:
         if before is None or after is None:
@@ -99,7 +99,9 @@ class ReturnedModel:
     def _watch(self, table: pd.DataFrame) -> Trace | None:
         request = Request((table,), (ids_of(GIVEN, len(table)),), Intervention(watch=True))
         with suppress(Wrong, Untested):
-            return unpacked(self.student.through(calls.watch_model, self.build, self.X, self.y, request))[1]
+            return unpacked(
+                self.student.through(calls.watch_model, self.build, self.X, self.y, request)
+            )[1]
         return None
 
 
@@ -110,7 +112,6 @@ def returned_model(
     y: pd.Series,
     *,
     after_outcome: Sequence[Hashable] = (),
-    ordered: bool = False,
     build: Build = calls.build_model,
 ) -> ReturnedModel:
     """For `f()`, which returns an unfitted model, or `f(X, y)`, which returns a fitted one."""
@@ -119,8 +120,6 @@ def returned_model(
     classes = target.encode(y) if target.discrete else None
     used = layout.sample(_TRAINING_ROWS + _NEW_ROWS, len(y), classes, None, draw.rng("leaks"))
     new, train = np.split(used, [min(_NEW_ROWS, len(used) // 4)])
-    if ordered:
-        train, new = np.split(np.arange(len(y))[-len(used) :], [len(train)])
     parts = (part.reset_index(drop=True) for part in (X.iloc[train], y.iloc[train], X.iloc[new]))
     X_train, y_train, X_new = parts
-    return ReturnedModel(student, X_train, y_train, X_new, tuple(after_outcome), build, ordered)
+    return ReturnedModel(student, X_train, y_train, X_new, tuple(after_outcome), build)

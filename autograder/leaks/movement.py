@@ -81,17 +81,27 @@ def movement(each: ScoredRows, after: Trace | None) -> Movement | None:
     second = next((made for made in after.predictions if made.key == first.key), None)
     if second is None or not _same_rows(first.data, second.data):
         return None
-    if not comparable and (first.data.rows is None or each.source.kind == "given" and any(c.key in later for c, _ in each.comparisons)):
+    if not comparable and (
+        first.data.rows is None
+        or each.source.kind == "given"
+        and any(c.key in later for c, _ in each.comparisons)
+    ):
         return None
     outputs |= differs(first.output, second.output, _ROUNDING)[each.at]
     for a, b in zip(first.inputs, second.inputs, strict=False):
         if len(a) == len(b) == len(first.output):
             inputs |= differs(a, b)[each.at]
-    fits = [(each.trace.fits[a], after.fits[b]) for a, b in zip(first.fits, second.fits, strict=False)]
-    model = _model_moved(fits) | (Moved.SETTINGS if len(first.fits) != len(second.fits) else Moved.NOTHING)
+    fits = [
+        (each.trace.fits[a], after.fits[b]) for a, b in zip(first.fits, second.fits, strict=False)
+    ]
+    model = _model_moved(fits) | (
+        Moved.SETTINGS if len(first.fits) != len(second.fits) else Moved.NOTHING
+    )
     if first.fit is not None and second.fit is not None:
         fits.insert(0, (each.trace.fits[first.fit], after.fits[second.fit]))
-    return Movement(model, fits, inputs, outputs, all(_same_rows(a.data, b.data) for a, b in fits[:1]))
+    return Movement(
+        model, fits, inputs, outputs, all(_same_rows(a.data, b.data) for a, b in fits[:1])
+    )
 
 
 def _same_rows(old: Input, new: Input) -> bool:

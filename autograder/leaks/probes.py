@@ -31,7 +31,9 @@ Leaks = Iterator[tuple[ScoredRows, Finding]]
 class Probes:
     """`explained` are the evaluations whose labels are known to reach the model."""
 
-    def __init__(self, subject: Subject, everything: list[ScoredRows], explained: set[ScoredRows]) -> None:
+    def __init__(
+        self, subject: Subject, everything: list[ScoredRows], explained: set[ScoredRows]
+    ) -> None:
         self._subject, self._trace = subject, subject.trace
         self._everything, self._explained = everything, explained
         self.tested: set[ScoredRows] = set()
@@ -48,7 +50,10 @@ class Probes:
             after = self._run(both, todo, watch=False)
             todo = [each for each in todo if not self._holds_still(each, both, after)]
         by_labels = [e for e in todo if e.outcome.columns and e not in self._explained]
-        labels, features = structs.replace(blank, labels=batch.some_labels), structs.replace(blank, features=batch.rows)
+        labels, features = (
+            structs.replace(blank, labels=batch.some_labels),
+            structs.replace(blank, features=batch.rows),
+        )
         refused: set[ScoredRows] = set()
         probes = [self._probe(batch, labels, by_labels, refused)]
         if not batch.past_only:
@@ -60,14 +65,18 @@ class Probes:
         self.tested.update(set(todo) - refused)
 
     def _run(self, change: Change, scored: list[ScoredRows], watch: bool = True) -> Trace | None:
-        return self._subject.run(Intervention(change=change, watch=watch, until=end_of(scored)), "Changing held-out rows")
+        return self._subject.run(
+            Intervention(change=change, watch=watch, until=end_of(scored)), "Changing held-out rows"
+        )
 
     def _movement(self, each: ScoredRows, after: Trace | None) -> Movement | None:
         """None if the change broke the code, or made it train on other rows of a file."""
         moved = movement(each, after)
         if moved is None or after is None or not (moved.same_rows or each.source.kind == "given"):
             return None
-        before = {f.place for f in self._trace.failures} | {place for place, _ in self._trace.affected}
+        before = {f.place for f in self._trace.failures} | {
+            place for place, _ in self._trace.affected
+        }
         broken = {f.place for f in after.failures} | {place for place, _ in after.affected}
         return None if each.first.place in broken - before else moved
 
@@ -81,23 +90,33 @@ class Probes:
         self.tested.add(each)
         return True
 
-    def _probe(self, batch: Batch, change: Change, todo: list[ScoredRows], refused: set[ScoredRows]) -> Leaks:
+    def _probe(
+        self, batch: Batch, change: Change, todo: list[ScoredRows], refused: set[ScoredRows]
+    ) -> Leaks:
         """Try ever gentler changes on the evaluations whose code cannot take the last."""
         labels, listed = bool(len(change.labels)), set()
         strengths = [each for each in Strength if each >= change.strength]
-        for strength in [change.strength, Strength.WITHIN_RANGE] if labels else strengths:
+        for strength in [change.strength, *strengths[-2:]] if labels else strengths:
             # A list of categories is no reason to leave the whole numbers alone.
             wanted = [e for e in todo if e not in listed or strength < Strength.ONLY_DECIMALS]
             if not wanted:
                 break
             change = structs.replace(change, strength=strength)
+            if strength is Strength.ONLY_DECIMALS:
+                change = structs.replace(
+                    change, labels=batch.few(change.labels), features=batch.few(change.features)
+                )
             after = self._run(change, wanted)
             for each in wanted:
                 if (moved := self._movement(each, after)) is None or after is None:
                     continue
                 flags = self._steady(each, self._forbidden(each, batch, change, moved))
                 renumbered = moved.only_categories or (moved.other_width and not strength)
-                found = None if renumbered and not labels else self._explain(each, batch, change, after, flags, moved)
+                found = (
+                    None
+                    if renumbered and not labels
+                    else self._explain(each, batch, change, after, flags, moved)
+                )
                 if found is None:
                     listed.add(each)
                     continue
@@ -116,7 +135,9 @@ class Probes:
         if batch.past_only:
             assert each.training is not None and batch.first is not None
             ids = each.training.layers[0]
-            earlier = ~np.isin(ids, batch.rows) | (np.isin(ids, batch.first) & each.outcome.same_row)
+            earlier = ~np.isin(ids, batch.rows) | (
+                np.isin(ids, batch.first) & each.outcome.same_row
+            )
             past = any(moved_among(a.data.sketch, b.data.sketch, earlier) for a, b in moved.fits)
             return Moved.TRAINING if past else Moved.NOTHING
         flags = moved.of(spared)
@@ -126,13 +147,19 @@ class Probes:
             rescaled = labels and moved.labels_rescaled and each.source.kind == "file"
             return Moved.LABELS if rescaled else flags & Moved.INPUTS
         # Where a model's data held still, only another label can have made it choose otherwise.
-        seen_into = each.prediction is not None and bool(each.prediction.inputs) and each.source.kind != "given"
+        seen_into = (
+            each.prediction is not None
+            and bool(each.prediction.inputs)
+            and each.source.kind != "given"
+        )
         return flags & DATA if seen_into and not labels else flags
 
     def _own_label(self, each: ScoredRows, batch: Batch, change: Change, moved: Movement) -> Mask:
         """The relabelled rows that no earlier row's label can have moved."""
         relabelled = touched(each, change.labels)
-        if batch.first is None or not ((moved.inputs | moved.outputs)[~relabelled].any() or each.over_time):
+        if batch.first is None or not (
+            (moved.inputs | moved.outputs)[~relabelled].any() or each.over_time
+        ):
             return relabelled
         return touched(each, batch.first)
 
@@ -149,12 +176,25 @@ class Probes:
 
     def _counts(self, each: ScoredRows, batch: Batch) -> bool:
         subject = self._subject
-        if subject.only_reported and subject.control and not all(np.array_equal(a.values, b.values, equal_nan=True) for a, b in zip(subject.trace.shown, subject.control.shown, strict=True)):
+        if (
+            subject.only_reported
+            and subject.control
+            and not all(
+                np.array_equal(a.values, b.values, equal_nan=True)
+                for a, b in zip(subject.trace.shown, subject.control.shown, strict=True)
+            )
+        ):
             return len(batch.scored) == 1  # the result would move whatever we falsified
         return subject.reports([each])
 
     def _explain(
-        self, each: ScoredRows, batch: Batch, change: Change, after: Trace, flags: Moved, moved: Movement
+        self,
+        each: ScoredRows,
+        batch: Batch,
+        change: Change,
+        after: Trace,
+        flags: Moved,
+        moved: Movement,
     ) -> list[Finding] | None:
         """The findings, or None if all that happened is that a list of categories changed."""
         subject, control, labels = self._subject, self._subject.control, bool(len(change.labels))
@@ -163,7 +203,11 @@ class Probes:
         tell = wording.Rerun(subject, each, change, flags)
         if batch.past_only:
             return [tell.finding(wording.BACKFILL, each.source.filled)]
-        if labels and flags & ~Moved.OUTPUT & ~Moved.SETTINGS & ~Moved.WEIGHTS == Moved.LABELS and not moved.labels_rescaled:
+        if (
+            labels
+            and flags & ~Moved.OUTPUT & ~Moved.SETTINGS & ~Moved.WEIGHTS == Moved.LABELS
+            and not moved.labels_rescaled
+        ):
             return [tell.finding(wording.TRAINED_ON, each.fit_site)]
         origins, (start, end) = Origins(control, after, batch.rows), _watched(each, control, flags)
         spared = ~touched(each, batch.rows)
@@ -175,7 +219,13 @@ class Probes:
         at_fault = list(filter(is_at_fault, steps))
         if labels and not flags & DATA and each.fits:
             by_scores = any(step.role == "score" for step in at_fault)
-            if by_scores or not at_fault or Moved.SETTINGS in flags or moved.outputs.any() and _model_output_moved(each, after):
+            if (
+                by_scores
+                or not at_fault
+                or Moved.SETTINGS in flags
+                or moved.outputs.any()
+                and _model_output_moved(each, after)
+            ):
                 if has_final(self._everything, [each]):  # these are validation rows
                     return []
                 scores = [step.site for step in at_fault if step.role == "score"]
@@ -186,7 +236,9 @@ class Probes:
             return [tell.spread(None, origins)]
         return [f for step in at_fault if (f := self._blame(each, tell, step, origins, labels))]
 
-    def _blame(self, each: ScoredRows, tell: wording.Rerun, step: Step, origins: Origins, labels: bool) -> Finding | None:
+    def _blame(
+        self, each: ScoredRows, tell: wording.Rerun, step: Step, origins: Origins, labels: bool
+    ) -> Finding | None:
         fitted = step.role in ("fit", "supervised")
         # Prices and holidays are known in advance, so only a fitted step is held to account.
         in_advance = each.over_time and not (labels or fitted or each.source.events)
@@ -194,20 +246,40 @@ class Probes:
         if in_advance or picked or any(step.site == r.site for r in self._trace.resamplings):
             return None
         if step.role == "score":
-            return None if has_final(self._everything, [each]) else tell.finding(wording.TUNED, step.site)
+            return (
+                None
+                if has_final(self._everything, [each])
+                else tell.finding(wording.TUNED, step.site)
+            )
         if each.over_time and labels and not fitted:
             return tell.finding(wording.LOOKS_AHEAD, step.site)
-        drawn = fitted and each.source.kind == "generated"  # its features, by class
-        return tell.spread(step, origins, step.role == "supervised" or (labels and not (each.over_time or drawn)))
+        drawn = step.role == "fit" and each.source.kind in (
+            "generated",
+            "derived",
+        )  # its features, by class
+        return tell.spread(
+            step, origins, step.role == "supervised" or (labels and not (each.over_time or drawn))
+        )
 
-    def _outcome_as_feature(self, each: ScoredRows, tell: wording.Rerun, moved: Movement, step: Step | None) -> list[Finding]:
+    def _outcome_as_feature(
+        self, each: ScoredRows, tell: wording.Rerun, moved: Movement, step: Step | None
+    ) -> list[Finding]:
         if any(place == each.first.place for place, _ in self._trace.affected):
             return []  # a statement that failed may have been meant to drop the column
         if self._subject.after_outcome and not moved.outputs.any():
             return []  # a model may be handed such a column and leave it aside
         # Given code may load an after-outcome column. Fitting on it is the author's doing.
-        site = step.site if step and (step.site or not self._subject.after_outcome) else each.fit_site
-        return [tell.finding(wording.LOOKS_AHEAD if each.over_time and (each.source.lagged or each.source.kind == "given") else wording.OUTCOME_AS_FEATURE, site)]
+        site = (
+            step.site if step and (step.site or not self._subject.after_outcome) else each.fit_site
+        )
+        return [
+            tell.finding(
+                wording.LOOKS_AHEAD
+                if each.over_time and (each.source.lagged or each.source.kind == "given")
+                else wording.OUTCOME_AS_FEATURE,
+                site,
+            )
+        ]
 
     def _by_counts(self, each: ScoredRows, batch: Batch, change: Change) -> Leaks:
         """Tell a list of categories from a count, by overwriting held-out rows with earlier ones.
@@ -220,8 +292,13 @@ class Probes:
         if each.source.kind != "given" or len(kept) < 12:
             return
         rows = rows[rows > kept[11]]
-        donors = kept[np.searchsorted(kept, rows) - 1], *(np.full(len(rows), kept[n]) for n in (3, 11))
-        first, *others = (self._run(structs.replace(change, features=rows, donors=d), [each]) for d in donors)
+        donors = (
+            kept[np.searchsorted(kept, rows) - 1],
+            *(np.full(len(rows), kept[n]) for n in (3, 11)),
+        )
+        first, *others = (
+            self._run(structs.replace(change, features=rows, donors=d), [each]) for d in donors
+        )
         if first is None or (again := _in_run(each, first)) is None:
             return
         for second in others:
@@ -240,7 +317,11 @@ def _in_run(each: ScoredRows, trace: Trace) -> ScoredRows | None:
     made = (p for p in trace.predictions if each.prediction and p.key == each.prediction.key)
     later = {comparison.key: comparison for comparison in trace.comparisons}
     comparisons = [(later[c.key], given) for c, given in each.comparisons if c.key in later]
-    return ScoredRows(trace, next(made, None), each.at, each.rows, comparisons) if comparisons else None
+    return (
+        ScoredRows(trace, next(made, None), each.at, each.rows, comparisons)
+        if comparisons
+        else None
+    )
 
 
 def _model_output_moved(each: ScoredRows, after: Trace) -> bool:

@@ -20,7 +20,9 @@ def comparisons_on(call: Call, rows: Ints) -> Iterator[tuple[Comparison, Ints]]:
             yield comparison, np.argsort(theirs)[np.argsort(np.argsort(rows))]
 
 
-def predictions_for(call: Call, target: Target, rows: Ints) -> Iterator[tuple[Floats, Comparison | None]]:
+def predictions_for(
+    call: Call, target: Target, rows: Ints
+) -> Iterator[tuple[Floats, Comparison | None]]:
     """What may be a model's predictions for these rows, with the comparison that was given them."""
     for comparison, order in comparisons_on(call, rows):
         truth, predicted = comparison.actual.sketch[order], comparison.predicted.sketch[order]
@@ -34,10 +36,14 @@ def predictions_for(call: Call, target: Target, rows: Ints) -> Iterator[tuple[Fl
             yield output, None
 
 
-def winners(call: Call, target: Target, rows: Ints, position: int) -> list[tuple[Floats, Comparison | None]]:
+def winners(
+    call: Call, target: Target, rows: Ints, position: int
+) -> list[tuple[Floats, Comparison | None]]:
     """The predictions for these rows whose score is the one reported at this position."""
     found = predictions_for(call, target, rows)
-    return matching(call.scores[position], ((each, target.score(call.labels[rows], each[0])) for each in found))
+    return matching(
+        call.scores[position], ((each, target.score(call.labels[rows], each[0])) for each in found)
+    )
 
 
 def follows_our_folds(runs: FunctionRuns) -> bool:

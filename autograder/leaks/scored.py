@@ -144,7 +144,9 @@ class ScoredRows:
 
     def times(self, ids: Ints) -> Ints:
         """When these rows of the source are: by their dates, or else by their position."""
-        return positions_of(ids) if self.source.times is None else self.source.times[positions_of(ids)]
+        return (
+            positions_of(ids) if self.source.times is None else self.source.times[positions_of(ids)]
+        )
 
     @cached_property
     def ordered(self) -> bool:
@@ -153,7 +155,9 @@ class ScoredRows:
             return False
         if not len(self.own_training):
             return self.over_time or self.source.times is not None
-        return bool(self.times(self.own_training).max() <= self.times(self.ids[self.own_scored]).min())
+        return bool(
+            self.times(self.own_training).max() <= self.times(self.ids[self.own_scored]).min()
+        )
 
     @property
     def over_time(self) -> bool:
@@ -180,7 +184,9 @@ def evaluations(trace: Trace) -> tuple[list[ScoredRows], list[Comparison]]:
         if not parts and comparison.how == "metric":
             lost.append(comparison)
         for each in parts:
-            clusters = each.fits and not any(len(f.labels.sketch) or not len(f.data.sketch) for f in each.fits)
+            clusters = each.fits and not any(
+                len(f.labels.sketch) or not len(f.data.sketch) for f in each.fits
+            )
             if not (clusters and each.fits[-1].settings) and _is_truth(each):
                 maker = each.prediction.key if each.prediction else comparison.key
                 same = found.setdefault((maker, each.at.tobytes()), each)
@@ -205,9 +211,17 @@ def _parts(trace: Trace, comparison: Comparison) -> Iterator[ScoredRows]:
         for each in parts:
             given, output = each.comparisons[0][1], each.prediction.output[each.at]  # type: ignore[union-attr]
             kept = np.flatnonzero(wanted[given] & (each.seen != unseen))
-            if len(kept) and (not agreeing or follows(comparison.predicted.sketch[given[kept]], output[kept])):
+            if len(kept) and (
+                not agreeing or follows(comparison.predicted.sketch[given[kept]], output[kept])
+            ):
                 left[given[kept]] = False
-                yield ScoredRows(trace, each.prediction, each.at[kept], _take(each.rows, kept), [(comparison, given[kept])])
+                yield ScoredRows(
+                    trace,
+                    each.prediction,
+                    each.at[kept],
+                    _take(each.rows, kept),
+                    [(comparison, given[kept])],
+                )
     rows = comparison.predicted.rows or comparison.actual.rows
     if left.all() and rows and (at := np.flatnonzero(rows.layers[0] >= 0)).size:
         layers = (*rows.layers, *_other_layers(rows, comparison.actual.rows))
@@ -220,15 +234,27 @@ def _parts(trace: Trace, comparison: Comparison) -> Iterator[ScoredRows]:
 def _part(trace: Trace, comparison: Comparison, prediction: Prediction) -> ScoredRows | None:
     ours, truth, total = prediction.data.rows, comparison.actual.rows, len(comparison.actual.sketch)
     theirs = comparison.predicted.rows
-    given_source = truth and trace.sources.get(source_of(truth.layers[0]), _NO_SOURCE).kind == "given"
-    if ours is None or (given_source and truth and source_of(ours.layers[0]) != source_of(truth.layers[0]) and truth.layers[0].min() >> ROW_BITS == source_of(truth.layers[0])):
+    given_source = (
+        truth and trace.sources.get(source_of(truth.layers[0]), _NO_SOURCE).kind == "given"
+    )
+    if ours is None or (
+        given_source
+        and truth
+        and source_of(ours.layers[0]) != source_of(truth.layers[0])
+        and truth.layers[0].min() >> ROW_BITS == source_of(truth.layers[0])
+    ):
         ours, theirs = truth if len(prediction.output) == total else None, None
     if ours is None or len(ours.layers[0]) != len(prediction.output):
         return None
     ids = ours.layers[0]
     at = given = np.flatnonzero(ids >= 0)
     if theirs is not None or len(ids) != total or len(comparison.predictions) > 1:
-        layers = [x for rows in (theirs, truth) if rows for x in (*rows.layers, *_siblings(trace, rows.layers))]
+        layers = [
+            x
+            for rows in (theirs, truth)
+            if rows
+            for x in (*rows.layers, *_siblings(trace, rows.layers))
+        ]
         layer = next((x for x in layers if source_of(x) == source_of(ids)), None)
         if layer is not None and not np.array_equal(layer, ids):
             at, order = at[np.isin(ids[at], layer)], np.argsort(layer, kind="stable")
@@ -239,7 +265,13 @@ def _part(trace: Trace, comparison: Comparison, prediction: Prediction) -> Score
         return None
     rows = _take(ours, at)
     labels = tuple(layer[given] for layer in _other_layers(ours, truth))
-    return ScoredRows(trace, prediction, at, structs.replace(rows, layers=rows.layers + labels), [(comparison, given)])
+    return ScoredRows(
+        trace,
+        prediction,
+        at,
+        structs.replace(rows, layers=rows.layers + labels),
+        [(comparison, given)],
+    )
 
 
 def _take(rows: Rows, at: Ints) -> Rows:
@@ -253,7 +285,10 @@ def _other_layers(ours: Rows, theirs: Rows | None) -> list[Ints]:
 
 def _siblings(trace: Trace, layers: tuple[Ints, ...]) -> tuple[Ints, ...]:
     """The same positions in the other sources of the same length, as of `X` beside `y`."""
-    own, rows = {source_of(x) for x in layers}, trace.sources.get(source_of(layers[0]), _NO_SOURCE).rows
+    own, rows = (
+        {source_of(x) for x in layers},
+        trace.sources.get(source_of(layers[0]), _NO_SOURCE).rows,
+    )
     others = [n for n, source in trace.sources.items() if source.rows == rows and n not in own]
     at = np.minimum(positions_of(layers[0]), rows - 1)
     return tuple(ids_of(number, rows)[at] for number in others[:20])
@@ -267,7 +302,9 @@ def _is_truth(each: ScoredRows) -> bool:
         return True
     actual, classes = comparison.actual.sketch, np.unique(labels)
     if len(classes) <= FEW_VALUES:
-        return bool(np.isin(actual, [*classes, 0, 1]).all() or len(np.unique(actual)) == len(classes))
+        return bool(
+            np.isin(actual, [*classes, 0, 1]).all() or len(np.unique(actual)) == len(classes)
+        )
     training = each.training.layers[0] if each.training else each.ids[:0]
     _, ours, theirs = np.intersect1d(each.rows.layers[0], training, return_indices=True)
     if len(ours) > 2 and len(labels) == len(training):
@@ -290,9 +327,14 @@ def has_final(everything: list[ScoredRows], used: list[ScoredRows]) -> bool:
         if not each.inner
         and each.held_out
         and np.isin(each.ids, touched).mean() < 0.1
-        and (np.isin(each.trained, touched).any() or (not each.fits and each.source is used[0].source))
+        and (
+            np.isin(each.trained, touched).any()
+            or (not each.fits and each.source is used[0].source)
+        )
     ]
-    return any(e.comparisons[-1][0].order > since for e in finals) or (len(used) > 1 and len(finals) > 1)
+    return any(e.comparisons[-1][0].order > since for e in finals) or (
+        len(used) > 1 and len(finals) > 1
+    )
 
 
 def may_lack_its_test(trace: Trace) -> bool:

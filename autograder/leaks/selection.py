@@ -61,7 +61,9 @@ class Selection:
         self.untested: list[Comparison] = []
 
     def leaks(self, judged: list[ScoredRows]) -> Iterator[tuple[ScoredRows, Finding]]:
-        lines = {(each.site, each.fit_site): each for each in judged if each.held_out and not each.inner}
+        lines = {
+            (each.site, each.fit_site): each for each in judged if each.held_out and not each.inner
+        }
         by_rows = defaultdict(list)
         for each in lines.values():
             by_rows[each.ids.tobytes()].append(each)
@@ -78,13 +80,21 @@ class Selection:
         """Whether anything was ranked after it. If not, only a person can have chosen."""
         since = contest.rounds[0][:2][-1][0].order
         ranked = any(ranking.order >= since for ranking in self._trace.rankings)
-        return ranked or contest.last.inner or self._subject.only_reported or bool(self._shown_again(contest))
+        return (
+            ranked
+            or contest.last.inner
+            or self._subject.only_reported
+            or bool(self._shown_again(contest))
+        )
 
     def _is_tested(self, contest: Contest) -> bool:
         if has_final(self._everything, contest.scored):
             return True
         if contest.last.inner:  # a search's own score may stand beside that of a nested one
-            nested = any(e.held_out and not e.inner and e.fits and e.fits[-1].searched for e in self._everything)
+            nested = any(
+                e.held_out and not e.inner and e.fits and e.fits[-1].searched
+                for e in self._everything
+            )
             return nested or not (self._trace.search_read or self._subject.only_reported)
         each = contest.scored[0]
         spare = len(each.ids) + len(each.own_training) < 0.95 * each.source.rows
@@ -96,24 +106,50 @@ class Selection:
         promote: tuple[str, ...] = ()
         demote, used = promote, []
         for contest in self.contests:
-            rounds = [r for r in contest.rounds if r[-1][0].order < end + (not contest.one_line) and np.isin(r[0][1].ids, ids).any()]
-            if rounds and (contest.one_line or len(contest.rounds[0]) > 2 or contest.last.order < end):
-                whole = None if len(rounds) > 1 and not alike[0].over_time else rounds
+            rounds = [
+                r
+                for r in contest.rounds
+                if r[-1][0].order < end + (not contest.one_line) and np.isin(r[0][1].ids, ids).any()
+            ]
+            if rounds and (
+                contest.one_line or len(contest.rounds[0]) > 2 or contest.last.order < end
+            ):
+                whole = (
+                    None
+                    if contest.last.order < alike[-1].first.order
+                    or (len(rounds) > 1 and not alike[0].over_time)
+                    else rounds
+                )
                 better, worse = contest.losers(whole)
                 promote, demote, used = promote + better, demote + worse, [*used, contest]
         if not used or has_final(self._everything, alike[-1:]):
             return
         everyone = np.ones(len(ids), bool)
-        tied = any(np.ptp(contest.merits.mean(axis=0)) == 0 or contest.merits.mean(axis=0).max() == 1 for contest in used)
-        for intervention in (Intervention(promote=promote), Intervention(demote=demote))[: 1 + tied]:
+        tied = any(
+            np.ptp(contest.merits.mean(axis=0)) == 0 or contest.merits.mean(axis=0).max() == 1
+            for contest in used
+        )
+        for intervention in (Intervention(promote=promote), Intervention(demote=demote))[
+            : 1 + tied
+        ]:
             after = self._subject.run(intervention, "Changing the order of merit")
             moved = [e for e in alike if (m := movement(e, after)) and m.of(everyone)]
             for each in moved:
                 control = movement(each, self._subject.control)
                 if control and not control.of(everyone) and self._subject.reports([each]):
-                    contest = next((c for c in reversed(used) if c.rounds[0][0][0].order < each.first.order and c.one_line), used[0])
+                    contest = next(
+                        (
+                            c
+                            for c in reversed(used)
+                            if c.rounds[0][0][0].order < each.first.order and c.one_line
+                        ),
+                        used[0],
+                    )
                     self.chosen.update(alike, *(c.scored for c in used))
-                    site = self._ranking(contest, each.comparisons[-1][0].order - 1) or contest.last.site
+                    site = (
+                        self._ranking(contest, each.comparisons[-1][0].order - 1)
+                        or contest.last.site
+                    )
                     yield each, wording.chosen(self._subject, site, each, contest.last.inner)
                     return
 
@@ -149,18 +185,29 @@ class Selection:
         """Whether one model's luckiest split is shown as one end of a range."""
         splits = len({each.ids.tobytes() for _, each in contest.rounds[0]}) > 1
         after = (line for line in self._trace.shown if line.order >= contest.last.order)
-        return splits and any(line.site in down and len(line.values) < 4 and line.site != contest.last.site for line in after)
+        return splits and any(
+            line.site in down and len(line.values) < 4 and line.site != contest.last.site
+            for line in after
+        )
 
     def _shown_again(self, contest: Contest) -> Shown | None:
         """A line that shows the best score alone, once all the candidates' have been shown."""
         means = contest.merits.mean(axis=0)
-        if len(means) < 3 or contest.last.value is None or (means == means.max()).sum() > 1 or self._subject.only_reported:
+        if (
+            len(means) < 3
+            or contest.last.value is None
+            or (means == means.max()).sum() > 1
+            or self._subject.only_reported
+        ):
             return None
         earlier = np.zeros(len(means), bool)
         singles = []
         for line in self._trace.shown:
             values = np.abs(line.values)[:, None]
-            here = (np.isclose(values, np.abs(means), rtol=1e-6) | np.isclose(values, 100 * np.abs(means), rtol=1e-6)).any(axis=0)
+            here = (
+                np.isclose(values, np.abs(means), rtol=1e-6)
+                | np.isclose(values, 100 * np.abs(means), rtol=1e-6)
+            ).any(axis=0)
             if earlier.all() and here.sum() == 1:
                 singles.append((line, here.argmax()))
             earlier |= here
@@ -181,7 +228,9 @@ def _contests(everything: list[ScoredRows]) -> list[Contest]:
         for comparison, _ in each.comparisons:
             if comparison.key not in done and comparison.how != "in a table":
                 done.add(comparison.key)
-                on_rows[comparison.name, comparison.inner, each.ids.tobytes()].append((comparison, each))
+                on_rows[comparison.name, comparison.inner, each.ids.tobytes()].append(
+                    (comparison, each)
+                )
     contests: list[Contest] = []
     alone: dict[object, Round] = defaultdict(list)
     for candidates in on_rows.values():
@@ -195,7 +244,9 @@ def _contests(everything: list[ScoredRows]) -> list[Contest]:
         for comparison, each in singles:
             if comparison.sweeps:
                 contests.append(Contest([[(comparison, each)]], True))
-            elif each.split and len(each.split.folds) == 1 and each.split.name == "train_test_split":
+            elif (
+                each.split and len(each.split.folds) == 1 and each.split.name == "train_test_split"
+            ):
                 alone[comparison.name, comparison.site].append((comparison, each))
     # The luckiest of many splits is a choice too.
     return contests + [Contest([splits], True) for splits in alone.values() if len(splits) > 2]
@@ -217,7 +268,7 @@ def _add(contests: list[Contest], rivals: Round, one_line: bool) -> None:
         alike = first.name == comparison.name and [c.site for c, _ in contest.rounds[0]] == sites
         used = known(candidates[0][1].ids for candidates in contest.rounds) if alike else each.ids
         crossed = np.isin(other.ids, each.trained).any() or not each.fits
-        if alike and crossed and not np.isin(each.ids, used).any():
+        if alike and crossed and each.split is other.split and not np.isin(each.ids, used).any():
             contest.rounds.append(rivals)
             return
     contests.append(Contest([rivals], one_line))

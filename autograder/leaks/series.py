@@ -1,6 +1,6 @@
 """The shape of function that builds features from a time series."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,6 +39,7 @@ class TimeFeatures:
     series: pd.DataFrame
     target: Hashable
     horizon: int
+    call: Callable[[pd.DataFrame], tuple[Any, ...]]
 
     def assert_no_leak(self) -> None:
         """Fail with a leak if a row's features use the target of that row or a later one."""
@@ -68,7 +69,7 @@ class TimeFeatures:
 
     @cached_property
     def _base(self) -> Features:
-        return self._read(self.student.through(calls.pinned, self.series))
+        return self._read(self.student.through(calls.pinned, *self.call(self.series)))
 
     @cached_property
     def _sweep(self) -> dict[Cut, Features | None]:
@@ -143,7 +144,11 @@ class TimeFeatures:
         """The first operation behind the feature in whose result that row has moved."""
         ids = ids_of(GIVEN, len(self.series))
         before, after = (
-            unpacked(self.student.through(calls.traced, Request((table,), (ids,), Intervention(watch=True))))[1]
+            unpacked(
+                self.student.through(
+                    calls.traced, Request(self.call(table), (ids,), Intervention(watch=True))
+                )
+            )[1]
             for table in (self.series, self._changed(cut))
         )
         origins = Origins(before, after, ids[cut[0] :])
@@ -154,9 +159,25 @@ class TimeFeatures:
             step = next((each for each in steps if each.parents), None)
         else:  # a row that uses its own target looks like any other
             known = np.isfinite(feature)
-            made = (s for s in after.steps if s.values.shape == feature.shape and np.isfinite(s.values[row]))
-            step = next((s for s in made if np.allclose(s.values, feature, equal_nan=True) or np.allclose(*(x[known & np.isfinite(s.values)] for x in (s.values, feature)))), None)
-        step = step or (before.steps[before.result_step] if 0 <= before.result_step < len(before.steps) else None)
+            made = (
+                s
+                for s in after.steps
+                if s.values.shape == feature.shape and np.isfinite(s.values[row])
+            )
+            step = next(
+                (
+                    s
+                    for s in made
+                    if np.allclose(s.values, feature, equal_nan=True)
+                    or np.allclose(*(x[known & np.isfinite(s.values)] for x in (s.values, feature)))
+                ),
+                None,
+            )
+        step = step or (
+            before.steps[before.result_step]
+            if 0 <= before.result_step < len(before.steps)
+            else None
+        )
         return step.site if step else None
 
     def _cost(self) -> Cost | None:
@@ -181,14 +202,16 @@ class TimeFeatures:
         rows = ids_of(GIVEN, len(self.series))[cut[0] :]
         change = Change(features=rows, only=(str(self.target),), push=cut[1])
         if is_discrete(self.series[self.target]):
-            change = Change(labels=rows, targets={GIVEN: (self.series.columns.get_loc(self.target),)})
+            change = Change(
+                labels=rows, targets={GIVEN: (self.series.columns.get_loc(self.target),)}
+            )
         return changed_table(self.series, GIVEN, change)
 
     def _each(self, tables: list[pd.DataFrame]) -> list[Features | None]:
         """None for each table on which the function fails, as it has every right to."""
         found: list[Features | None] = [None] * len(tables)
         with suppress(Crashed):
-            results = self.student.through(calls.each_table, tables)
+            results = self.student.through(calls.each_call, list(map(self.call, tables)))
             for number, result in enumerate(
                 results[: len(tables)] if type(results) is list else ()
             ):
@@ -197,7 +220,7 @@ class TimeFeatures:
         return found
 
     def _read(self, result: Any) -> Features:
-        if isinstance(result, pd.Series) or (isinstance(result, np.ndarray) and result.ndim == 2):
+        if isinstance(result, pd.Series | np.ndarray) and result.ndim in (1, 2):
             result = pd.DataFrame(result)
         names = list(result.columns) if isinstance(result, pd.DataFrame) else []
         if names:  # two columns of one name are no concern of ours
@@ -247,7 +270,13 @@ def _category_came_or_went(before: Floats, after: Floats, end: int) -> bool:
 
 
 def time_features(
-    student: Function, draw: Draw, series: pd.DataFrame, *, target: Hashable, horizon: int = 1
+    student: Function,
+    draw: Draw,
+    series: pd.DataFrame,
+    *,
+    target: Hashable,
+    horizon: int = 1,
+    call: Callable[[pd.DataFrame], tuple[Any, ...]] = lambda series: (series,),
 ) -> TimeFeatures:
     """For `f(series)`, which returns a row of features for each row, in time order."""
     if target not in series or len(series) < MIN_ROWS or not 0 < horizon < len(series) - _BACKTEST:
@@ -255,4 +284,4 @@ def time_features(
             f"the series needs the column {target!r}, at least {MIN_ROWS} rows, "
             f"and {_BACKTEST} rows more than a horizon of 1 or more"
         )
-    return TimeFeatures(student, draw, series, target, horizon)
+    return TimeFeatures(student, draw, series, target, horizon, call)

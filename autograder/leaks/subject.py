@@ -43,7 +43,11 @@ class Subject(ABC):
         if not self.only_reported:
             return True
         keys = {comparison.key for each in scored for comparison, _ in each.comparisons}
-        unswappable = (e for e in scored if e.prediction and e.first.how != "metric" and len(e.at) == len(e.prediction.output))
+        unswappable = (
+            e
+            for e in scored
+            if e.prediction and e.first.how != "metric" and len(e.at) == len(e.prediction.output)
+        )
         keys |= {each.prediction.key for each in unswappable if each.first.name == "getitem"}  # type: ignore[union-attr]
         after = self.run(Intervention(demote=tuple(sorted(keys))), "Following a score")
         return after is not None and bool(lines_moved(self.trace, after))

@@ -35,14 +35,20 @@ class Suspect:
         """The finding, or else whether the experiment could be made."""
         each, targets, made = self.scored, self.scored.outcome.columns, False
         rows = self.rows[lot(self.rows) < 0.6] if len(self.rows) > 20 else self.rows
-        changes = [Change(labels=rows, targets=targets, push=push) for push in ("up", "down") if targets]  # type: ignore[arg-type]
+        changes = [
+            Change(labels=rows, targets=targets, push=push) for push in ("up", "down") if targets
+        ]  # type: ignore[arg-type]
         strengths = (Strength.NO_NEW_CATEGORIES, Strength.ONLY_DECIMALS)
         seen_into = any(len(fit.data.sketch) for fit in each.fits)
-        features = [Change(features=rows, targets=targets, strength=s) for s in strengths if seen_into]
+        features = [
+            Change(features=rows, targets=targets, strength=s) for s in strengths if seen_into
+        ]
         everyone = np.ones(len(each.at), bool)
         # New labels would have a sampler make other rows.
         for change in features + changes if self.mistake is wording.BLENDS else changes + features:
-            after = subject.run(Intervention(change=change, until=end_of([each])), "Changing shared rows")
+            after = subject.run(
+                Intervention(change=change, until=end_of([each])), "Changing shared rows"
+            )
             if (moved := movement(each, after)) is None:
                 continue
             labels, made = bool(len(change.labels)), True
@@ -66,7 +72,9 @@ def suspect(each: ScoredRows, everything: list[ScoredRows]) -> Suspect | None:
     rows = known(layer[each.seen] for layer in each.rows.layers)
     repeated = each.training.repeated
     if repeated and repeated == each.rows.repeated and not each.is_training_set:
-        _, copies = np.unique(np.r_[each.training.layers[0], each.rows.layers[0]], return_counts=True)
+        _, copies = np.unique(
+            np.r_[each.training.layers[0], each.rows.layers[0]], return_counts=True
+        )
         # Where every row is repeated, that is the data, and the split must keep them together.
         if (copies > 1).mean() > 0.95 and each.source.kind != "given":
             return Suspect(each, wording.GROUPS, each.split_site, rows, seen)
@@ -88,12 +96,20 @@ def is_training_score(each: ScoredRows, everything: list[ScoredRows]) -> bool:
         by_hand = all(c.how != "metric" and c.name != "eq" for c, _ in each.comparisons)
         if by_hand and (each.is_training_set or not each.split):  # a step of the training itself
             return True
-    if each.fits and each.fits[-1].name == "backward" and each.first.how != "metric" and each.first.name != "eq":
+    if (
+        each.fits
+        and each.fits[-1].name == "backward"
+        and each.first.how != "metric"
+        and each.first.name != "eq"
+    ):
         return each.is_training_set or each.split is None
-    honest = [e for e in everything if not (e is each or e.inner or e.seen.all() or e.is_training_set)]
-    if any(other.fits[-1:] == each.fits[-1:] for other in honest if other.fits and each.fits and other.fits[-1] is each.fits[-1]):
+    honest = [
+        e for e in everything if not (e is each or e.inner or e.seen.all() or e.is_training_set)
+    ]
+    if any(other.fits and each.fits and other.fits[-1] is each.fits[-1] for other in honest):
         return True
-    if not each.is_training_set and each.split:
+    set_aside = each.split or any(np.array_equal(np.sort(e.ids), np.sort(each.ids)) for e in honest)
+    if not each.is_training_set and set_aside:
         return False  # rows that were set aside, and then trained on after all
     trace = each.trace
     beside = any(np.isin(other.trained, each.trained).any() or not other.fits for other in honest)
@@ -105,8 +121,12 @@ def _blends(each: ScoredRows) -> Suspect | None:
         scored = each.ids >> ROW_BITS == resampling.source
         trained = each.trained >> ROW_BITS == resampling.source
         originals = np.intersect1d(each.ids, resampling.given)
-        if len(originals) and (trained.any() or (scored.any() and np.isin(each.trained, resampling.given).any())):
-            return Suspect(each, wording.BLENDS, resampling.site, originals, max(int(scored.sum()), 1))
+        if len(originals) and (
+            trained.any() or (scored.any() and np.isin(each.trained, resampling.given).any())
+        ):
+            return Suspect(
+                each, wording.BLENDS, resampling.site, originals, max(int(scored.sum()), 1)
+            )
     return None
 
 
@@ -115,7 +135,9 @@ def _future(each: ScoredRows) -> Suspect | None:
         return None
     if each.split and each.split.grouped:  # other shops or years, on purpose
         return None
-    later = each.own_training[each.times(each.own_training) > each.times(each.ids[each.own_scored]).min()]
+    later = each.own_training[
+        each.times(each.own_training) > each.times(each.ids[each.own_scored]).min()
+    ]
     return Suspect(each, wording.SHUFFLED, each.split_site, _with_labels(each, later), len(later))
 
 
@@ -139,7 +161,9 @@ def _groups(each: ScoredRows) -> Suspect | None:
     return None
 
 
-def _groupings(each: ScoredRows, trained: Ints, scored: Ints) -> Iterator[tuple[Mistake, Ints, Ints]]:
+def _groupings(
+    each: ScoredRows, trained: Ints, scored: Ints
+) -> Iterator[tuple[Mistake, Ints, Ints]]:
     """Each way to group the two sides' rows."""
     numbers = np.unique(np.r_[trained, scored] >> ROW_BITS)
     source = each.trace.sources.get(int(numbers[0]))
@@ -149,8 +173,15 @@ def _groupings(each: ScoredRows, trained: Ints, scored: Ints) -> Iterator[tuple[
         if groups is not None:
             yield mistake, groups[positions_of(trained)], groups[positions_of(scored)]
     # A table of customers that was joined to their orders, unless it is one of mere categories.
-    labels, groups = each.fits[-1].labels.sketch if each.fits else trained[:0], len(np.unique(trained))
-    if len(labels) == len(trained) and _MIN_GROUPS <= groups >= len(trained) / _MAX_GROUP and likeness(trained, labels) > 0.7:
+    labels, groups = (
+        each.fits[-1].labels.sketch if each.fits else trained[:0],
+        len(np.unique(trained)),
+    )
+    if (
+        len(labels) == len(trained)
+        and _MIN_GROUPS <= groups >= len(trained) / _MAX_GROUP
+        and likeness(trained, labels) > 0.7
+    ):
         yield wording.GROUPS, trained, scored
 
 

@@ -51,24 +51,92 @@ _CHOOSE_FIRST = (
     "cross-validation or a validation set. Then score only that choice on the held-out rows."
 )
 
-TRAINING_SCORE = Mistake("overlap-leak", "{line} scores the model on the very rows that it was trained on.", _APART)
-TRAINED_ON = Mistake("overlap-leak", "{line} trains the model on held-out rows, which are then scored {scored}.", _APART)
-NOT_APART = Mistake("overlap-leak", "{line} picks rows to score that are among the training rows too.", "Split the rows once, so that each is on one side only.")
-COPIES = Mistake("overlap-leak", "{line} repeats rows before the split, so some of the rows scored {scored} are copies of training rows.", _OVERSAMPLE_LATER)
-BLENDS = Mistake("overlap-leak", "{line} makes new rows from the old ones before the split, so the model is trained on blends of the rows scored {scored}.", _OVERSAMPLE_LATER)
-DUPLICATES = Mistake("overlap-leak", "{line} splits data that holds duplicate rows, so some of the rows scored {scored} are training rows too.", "Drop the duplicates before you split.")
-GROUPS = Mistake("overlap-leak", "{line} puts rows of the same {group} on both sides of the split.", "Keep all the rows of a group on one side of every split: use `GroupKFold` or `GroupShuffleSplit`, and pass it the groups.")
-SHUFFLED = Mistake("temporal-leak", "{line} splits a time series so that the model is trained on rows that come after those it predicts.", "Train on earlier rows and score on later ones: split at a date, or use `TimeSeriesSplit`.")
-LOOKS_AHEAD = Mistake("temporal-leak", "{line} builds a feature from values of {target} that are not yet known at the time of the forecast.", _ONLY_THE_PAST)
-BACKFILL = Mistake("temporal-leak", "{line} fills gaps with later values of {target}.", _ONLY_THE_PAST)
-OUTCOME_AS_FEATURE = Mistake("target-leak", "{line} gives the model a feature that comes from {target}, which is not known until the outcome is.", "Drop the columns that would not be known yet when the prediction is needed, before you fit.")
-TARGET_AS_FEATURE = Mistake("target-leak", "{line} leaves {target} itself among the features, and that is the value to be predicted.", "Leave the target out of the features.")
-TUNED = Mistake("selection-leak", "{line} tunes the model on the held-out rows, which are then scored {scored}.", _CHOOSE_FIRST)
-CHOSEN = Mistake("selection-leak", "{line} picks the winner by its score on held-out rows, and those same rows then score it {scored}.", _CHOOSE_FIRST)
-SEARCHED = Mistake("selection-leak", "{line} searches for the best settings on rows that are later held out and scored {scored}.", _CHOOSE_FIRST)
-BEST_SHOWN = Mistake("selection-leak", "{line} takes the best of several scores on the same rows, and no other rows test the winner. The best of several tries is partly luck.", _CHOOSE_FIRST)
-ACROSS_NEW_ROWS = Mistake("preprocessing-leak", "{line} learns from the rows that the model is asked about, so each prediction depends on the other new rows.", "Learn means, scales and counts in `fit`, and only apply them when you predict.")
-ORDERS_AHEAD = Mistake("temporal-leak", "{line} lets later rows change the predictions for earlier ones.", "Learn means, scales and counts in `fit`. A row's features may look back, but never ahead.")
+TRAINING_SCORE = Mistake(
+    "overlap-leak", "{line} scores the model on the very rows that it was trained on.", _APART
+)
+TRAINED_ON = Mistake(
+    "overlap-leak",
+    "{line} trains the model on held-out rows, which are then scored {scored}.",
+    _APART,
+)
+NOT_APART = Mistake(
+    "overlap-leak",
+    "{line} picks rows to score that are among the training rows too.",
+    "Split the rows once, so that each is on one side only.",
+)
+COPIES = Mistake(
+    "overlap-leak",
+    "{line} repeats rows before the split, so some of the rows scored {scored} are copies of training rows.",
+    _OVERSAMPLE_LATER,
+)
+BLENDS = Mistake(
+    "overlap-leak",
+    "{line} makes new rows from the old ones before the split, so the model is trained on blends of the rows scored {scored}.",
+    _OVERSAMPLE_LATER,
+)
+DUPLICATES = Mistake(
+    "overlap-leak",
+    "{line} splits data that holds duplicate rows, so some of the rows scored {scored} are training rows too.",
+    "Drop the duplicates before you split.",
+)
+GROUPS = Mistake(
+    "overlap-leak",
+    "{line} puts rows of the same {group} on both sides of the split.",
+    "Keep all the rows of a group on one side of every split: use `GroupKFold` or `GroupShuffleSplit`, and pass it the groups.",
+)
+SHUFFLED = Mistake(
+    "temporal-leak",
+    "{line} splits a time series so that the model is trained on rows that come after those it predicts.",
+    "Train on earlier rows and score on later ones: split at a date, or use `TimeSeriesSplit`.",
+)
+LOOKS_AHEAD = Mistake(
+    "temporal-leak",
+    "{line} builds a feature from values of {target} that are not yet known at the time of the forecast.",
+    _ONLY_THE_PAST,
+)
+BACKFILL = Mistake(
+    "temporal-leak", "{line} fills gaps with later values of {target}.", _ONLY_THE_PAST
+)
+OUTCOME_AS_FEATURE = Mistake(
+    "target-leak",
+    "{line} gives the model a feature that comes from {target}, which is not known until the outcome is.",
+    "Drop the columns that would not be known yet when the prediction is needed, before you fit.",
+)
+TARGET_AS_FEATURE = Mistake(
+    "target-leak",
+    "{line} leaves {target} itself among the features, and that is the value to be predicted.",
+    "Leave the target out of the features.",
+)
+TUNED = Mistake(
+    "selection-leak",
+    "{line} tunes the model on the held-out rows, which are then scored {scored}.",
+    _CHOOSE_FIRST,
+)
+CHOSEN = Mistake(
+    "selection-leak",
+    "{line} picks the winner by its score on held-out rows, and those same rows then score it {scored}.",
+    _CHOOSE_FIRST,
+)
+SEARCHED = Mistake(
+    "selection-leak",
+    "{line} searches for the best settings on rows that are later held out and scored {scored}.",
+    _CHOOSE_FIRST,
+)
+BEST_SHOWN = Mistake(
+    "selection-leak",
+    "{line} takes the best of several scores on the same rows, and no other rows test the winner. The best of several tries is partly luck.",
+    _CHOOSE_FIRST,
+)
+ACROSS_NEW_ROWS = Mistake(
+    "preprocessing-leak",
+    "{line} learns from the rows that the model is asked about, so each prediction depends on the other new rows.",
+    "Learn means, scales and counts in `fit`, and only apply them when you predict.",
+)
+PARTS_OVERLAP = Mistake(
+    "overlap-leak",
+    "{line} puts some rows into more than one part of the split.",
+    "Draw the rows once, without replacement. Take a second split from the row positions that the first one left over, and not from all rows or from a new count that starts at 0.",
+)
 
 _STATISTICS = {
     name: statistic
@@ -156,7 +224,12 @@ def in_time() -> Folds:
 
 def _names(subject: Subject, each: ScoredRows, site: Site | None) -> dict[str, str]:
     sources = each.trace.sources
-    targets = [sources[n].columns[c] for n, columns in each.outcome.columns.items() for c in columns if n in sources and c < len(sources[n].columns)]
+    targets = [
+        sources[n].columns[c]
+        for n, columns in each.outcome.columns.items()
+        for c in columns
+        if n in sources and c < len(sources[n].columns)
+    ]
     targets = [name for name in dict.fromkeys(subject.own_names(targets)) if not name.isdigit()][:3]
     group = subject.own_names(filter(None, [each.source.group_column]))
     return {
@@ -178,18 +251,39 @@ class Rerun:
     def finding(self, mistake: Mistake, site: Site | None) -> Finding:
         what = "labels" if len(self.change.labels) else "features"
         over_time = mistake.kind == "temporal-leak"
-        change = "We changed the target from one time onwards." if over_time else f"We changed the {what} of some held-out rows, and nothing else."
+        change = (
+            "We changed the target from one time onwards."
+            if over_time
+            else f"We changed the {what} of some held-out rows, and nothing else."
+        )
         moved = next(sentence for flag, sentence in _MOVED.items() if flag in self.flags)
         trained = self.flags & ~(Moved.INPUTS | Moved.OUTPUT)
-        sketch = picture("The changed rows reach the model", "!") if trained else picture("The changed rows reach the predictions", held_out="XXX!")
-        return leak(mistake, site, change, moved, _IN_TIME if over_time else sketch, **_names(self.subject, self.scored, site))
+        sketch = (
+            picture("The changed rows reach the model", "!")
+            if trained
+            else picture("The changed rows reach the predictions", held_out="XXX!")
+        )
+        return leak(
+            mistake,
+            site,
+            change,
+            moved,
+            _IN_TIME if over_time else sketch,
+            **_names(self.subject, self.scored, site),
+        )
 
-    def spread(self, step: Step | None, origins: Origins, supervised: bool | None = None) -> Finding:
+    def spread(
+        self, step: Step | None, origins: Origins, supervised: bool | None = None
+    ) -> Finding:
         """A statistic or a fitted step that has seen held-out rows."""
         supervised = bool(len(self.change.labels)) if supervised is None else supervised
         columns, rows = origins.input_of(step) if step else ((), None)
         names = self.subject.own_names(columns) if len(columns) <= 3 else ()
-        if rows is not None and len(self.scored.trained) and not np.isin(rows, self.scored.trained).any():
+        if (
+            rows is not None
+            and len(self.scored.trained)
+            and not np.isin(rows, self.scored.trained).any()
+        ):
             data = "the held-out rows themselves"
         elif rows is None or self.subject.only_reported:
             data = "all the rows, the held-out ones included"
@@ -204,20 +298,37 @@ class Rerun:
         else:
             message = f"{{line}} learns from {data}."
         if supervised:
-            mistake = Mistake("target-leak", f"{message} It uses their labels, which the model is meant to predict.", _AFTER_THE_SPLIT)
+            mistake = Mistake(
+                "target-leak",
+                f"{message} It uses their labels, which the model is meant to predict.",
+                _AFTER_THE_SPLIT,
+            )
         else:
             mistake = Mistake("preprocessing-leak", message, _FROM_TRAINING)
         return self.finding(mistake, step.site if step else self.scored.fit_site)
 
 
 def shared_rows(subject: Subject, suspect: "Suspect", labels: bool, flag: Moved) -> Finding:
-    rows = {SHUFFLED: "rows that come after a scored one", GROUPS: "rows in the same groups as scored rows", DUPLICATES: "the duplicates of scored rows"}
+    rows = {
+        SHUFFLED: "rows that come after a scored one",
+        GROUPS: "rows in the same groups as scored rows",
+        DUPLICATES: "the duplicates of scored rows",
+    }
     change = f"We changed the {'labels' if labels else 'features'} of {rows.get(suspect.mistake, 'scored rows')}."
     both = max(1, min(4, round(4 * suspect.shared / len(suspect.scored.ids))))
     sketch = picture("Rows that are on both sides", held_out=("B" * both).ljust(4, "h"))
     if suspect.mistake is SHUFFLED:
-        sketch = Folds("Training rows come after held-out ones", ("tthttthtthtt",), ("Earlier to later",))
-    return leak(suspect.mistake, suspect.site, change, _MOVED[flag], sketch, **_names(subject, suspect.scored, suspect.site))
+        sketch = Folds(
+            "Training rows come after held-out ones", ("tthttthtthtt",), ("Earlier to later",)
+        )
+    return leak(
+        suspect.mistake,
+        suspect.site,
+        change,
+        _MOVED[flag],
+        sketch,
+        **_names(subject, suspect.scored, suspect.site),
+    )
 
 
 _PROMOTED = "We made a losing candidate look perfect on the held-out rows."
@@ -226,7 +337,14 @@ _CHOICE = picture("The scored rows also chose the model", "!", "XXXX")
 
 def chosen(subject: Subject, site: Site | None, each: ScoredRows, searched: bool) -> Finding:
     moved = "Another model was then scored on those rows."
-    return leak(SEARCHED if searched else CHOSEN, site, _PROMOTED, moved, _CHOICE, **_names(subject, each, site))
+    return leak(
+        SEARCHED if searched else CHOSEN,
+        site,
+        _PROMOTED,
+        moved,
+        _CHOICE,
+        **_names(subject, each, site),
+    )
 
 
 def best_shown(site: Site | None) -> Finding:
@@ -242,4 +360,6 @@ def moved_choice(site: Site | None) -> Finding:
 def best_by_hand(site: Site | None) -> Finding:
     change = "We made the best candidate look worse."
     control = "When we did the same to a losing candidate, that score stayed as it was."
-    return leak(BEST_SHOWN, site, change, "The one score that is singled out followed it.", _CHOICE, control)
+    return leak(
+        BEST_SHOWN, site, change, "The one score that is singled out followed it.", _CHOICE, control
+    )

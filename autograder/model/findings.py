@@ -1,8 +1,8 @@
 """What a check has to say. All of it is shown to the student."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from msgspec import Struct, structs
+from msgspec import Struct, StructMeta, structs
 
 LeakKind = Literal[
     "preprocessing-leak", "target-leak", "overlap-leak", "temporal-leak", "selection-leak"
@@ -52,7 +52,17 @@ class Experiment(Struct, frozen=True, kw_only=True):
     picture: Folds | None = None
 
 
-class Finding(Struct, frozen=True, kw_only=True):
+class _Proven(StructMeta):
+    """Checks a new finding. Not `__post_init__`: a stored one from before experiments must open."""
+
+    def __call__(cls, **fields: Any) -> Any:
+        finding = super().__call__(**fields)
+        if finding.is_leak and finding.experiment is None:
+            raise ValueError("a leak finding needs the `Experiment` that shows it")
+        return finding
+
+
+class Finding(Struct, frozen=True, kw_only=True, metaclass=_Proven):
     """One thing that is wrong. Text may hold `code` in backticks.
 
     A report shows `message`, `advice`, `cost` with `evidence`, and last, folded away, `experiment`.

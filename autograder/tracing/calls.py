@@ -1,6 +1,7 @@
 """The ways in which the leak properties call a student's function, for `student.through`."""
 
 import builtins
+import copy
 import inspect
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -90,9 +91,7 @@ def traced(function: Call, request: Request, on_prediction: Call | None = None) 
     return result, pack(recorder.trace)
 
 
-def predict_fresh(
-    function: Call, request: Request, key: str, fresh: pd.DataFrame
-) -> Floats | None:
+def predict_fresh(function: Call, request: Request, key: str, fresh: pd.DataFrame) -> Floats | None:
     """What the model behind one prediction says of fresh rows, if it takes rows as they come."""
     given = [each.copy() for each in request.arguments if isinstance(each, pd.DataFrame)]
     found = []
@@ -112,12 +111,12 @@ def pinned(function: Call, *arguments: Any) -> Any:
         return function(*arguments)
 
 
-def each_table(function: Call, tables: Sequence[Any]) -> list[Any]:
-    """The result for each table, or None where the function fails."""
+def each_call(function: Call, calls: Sequence[Sequence[Any]]) -> list[Any]:
+    """The result for each set of arguments, or None where the function fails."""
     results = []
-    for table in tables:
+    for arguments in calls:
         try:
-            results.append(pinned(function, table))
+            results.append(pinned(function, *copy.deepcopy(arguments)))
         except Exception:
             results.append(None)
     return results
@@ -145,7 +144,7 @@ def fit_and_predict(
     predict = _first_method(build(function, X, y), methods)
     if predict is None:
         return [None] * len(tables)
-    return [pinned(predict, tables[0]), *each_table(predict, tables[1:])]
+    return [pinned(predict, tables[0]), *each_call(predict, [[table] for table in tables[1:]])]
 
 
 def watch_model(function: Call, build: Call, X: Any, y: Any, request: Request) -> Traced:

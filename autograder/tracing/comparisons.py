@@ -70,9 +70,11 @@ class Comparisons:
             if name not in self._higher:  # a loss is zero for perfect predictions
                 self._higher[name] = True
                 with suppress(Exception):
-                    self._higher[name] = quietly(call, pair[0], pair[0], **options) > 1e-9
-            higher = bool(self._higher[name])
+                    self._higher[name] = bool(quietly(call, pair[0], pair[0], **options) > 1e-9)
+            higher = self._higher[name]
             details = {"value": value, "higher_is_better": higher, "sweeps": name in _CURVES}
+            if _rank(marks[1 - ours]) == 2 and marks[0].predictions and marks[1].predictions:
+                return result  # how far two models agree
             key = self.record(name, "metric", pair[1 - ours], pair[ours], marks[ours], **details)
             if key in self._promote or key in self._demote:
                 better = key in self._promote
@@ -89,7 +91,9 @@ class Comparisons:
     def meet(self, name: str, values: list[Any], any_name: bool = False) -> Marks:
         """Record an operation on two `values` if it compares them. May swap the predictions."""
         tags = [self._tags.get(value) or Tag() for value in values]
-        pair = [v if tag.column is None else tag.column for v, tag in zip(values, tags, strict=True)]
+        pair = [
+            v if tag.column is None else tag.column for v, tag in zip(values, tags, strict=True)
+        ]
         single = not any(is_table(value) or isinstance(value, list) for value in values)
         if single and any(self._is_one_prediction(tag.marks) for tag in tags):
             pair = [[value] for value in values]
@@ -125,9 +129,13 @@ class Comparisons:
             else:
                 values[ours] = _stand_in(predicted, truth, key in self._promote)
         scores = Marks(scores=frozenset([len(self._trace.comparisons) - 1]))
+        if how == "guess" and self._eager:
+            return UNMARKED
         return scores if how == "by hand" else Marks.of([scores, *marks])
 
-    def record(self, name: str, how: Any, truth: Any, predicted: Any, marks: Marks, **rest: Any) -> str:
+    def record(
+        self, name: str, how: Any, truth: Any, predicted: Any, marks: Marks, **rest: Any
+    ) -> str:
         actual, given = self.column(truth), self.column(predicted)
         if self._is_fresh(predicted):
             given = Input(sketch=given.sketch, step=given.step)
@@ -146,7 +154,9 @@ class Comparisons:
 
     def ranked(self, order: int, marks: Marks) -> None:
         rankings, site = self._trace.rankings, inside.where()
-        if len(self._trace.comparisons) and not (rankings and rankings[-1] == Ranking(order, site, bool(marks.scores))):
+        if len(self._trace.comparisons) and not (
+            rankings and rankings[-1] == Ranking(order, site, bool(marks.scores))
+        ):
             rankings.append(Ranking(order, site, bool(marks.scores)))
 
     def shown(self, order: int, values: Sequence[Any]) -> None:
@@ -177,14 +187,19 @@ class Comparisons:
         source = rows and self._trace.sources.get(source_of(rows.layers[0]))
         if rows is None or source is None or len(rows.layers) > 1:
             return rows is None
-        return source.kind in ("generated", "derived") and (source.width, source.rows) == (1, size(rows))
+        return source.kind in ("generated", "derived") and (source.width, source.rows) == (
+            1,
+            size(rows),
+        )
 
     def _may_guess(self, name: str, truth: Any, predicted: Any, alike: bool) -> bool:
         rows = self._tags.rows(truth)
         if self._eager:
             return bool(rows or self._tags.rows(predicted))
         source = rows and self._trace.sources.get(source_of(rows.layers[0]))
-        return bool(rows and source and size(rows) < source.rows and not alike and name not in _MAYBE)
+        return bool(
+            rows and source and size(rows) < source.rows and not alike and name not in _MAYBE
+        )
 
     def _recent(self, predicted: Input, actual: Input) -> list[int]:
         """The prediction that a scorer, or a list comprehension, has reshaped out of our sight."""

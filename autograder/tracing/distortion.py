@@ -29,7 +29,9 @@ def changed_columns(
         known = np.flatnonzero(column.notna())
         among, new[number] = np.flatnonzero(np.isin(known, relabelled)), column.copy()
         keep_counts = change.strength is Strength.WITHIN_RANGE or change.push == "down"
-        new[number].iloc[known] = relabel(column.iloc[known], among, keep_counts and is_discrete(column)).array
+        new[number].iloc[known] = relabel(
+            column.iloc[known], among, keep_counts and is_discrete(column)
+        ).array
     names = list(map(str, table.columns))
     chosen = [n for n, name in enumerate(names) if n not in targets and name not in kept]
     chosen = [n for n in chosen if not change.only or names[n] in change.only]
@@ -49,7 +51,9 @@ def changed_columns(
     return new
 
 
-def changed_table(table: pd.DataFrame, source: int, change: Change, kept: Collection[str] = ()) -> pd.DataFrame:
+def changed_table(
+    table: pd.DataFrame, source: int, change: Change, kept: Collection[str] = ()
+) -> pd.DataFrame:
     changed = table.copy()
     for number, column in changed_columns(table, source, change, kept).items():
         changed.isetitem(number, column.array)
@@ -86,7 +90,9 @@ def _distorted(column: pd.Series, rows: Ints, change: Change, number: int) -> pd
     free = change.strength < Strength.WITHIN_RANGE
     amounts = as_numbers(column) if free else None
     # Without gaps, digits are more likely to be a list of postcodes or the like.
-    if amounts is not None and (amounts.hasnans or (amounts % 1 != 0).any() or amounts.nunique() > len(amounts) / 2):
+    if amounts is not None and (
+        amounts.hasnans or (amounts % 1 != 0).any() or amounts.nunique() > len(amounts) / 2
+    ):
         changed = _distorted(amounts, rows, change, number)
         text = changed.map(lambda value: f"{value:.15g}")
         return column.mask(changed.notna() & (changed != amounts), text)
@@ -155,7 +161,11 @@ def _is_prose(column: pd.Series) -> bool:
     """Sentences are data to learn from, where other text is a list of categories or names."""
     first = column.dropna().head(50)
     wordy = column.dtype.kind == "O" and len(first) > 0 and all(type(v) is str for v in first)
-    return bool(wordy and first.astype(str).str.count(" ").median() >= 4 and first.nunique() > 0.8 * len(first))
+    return bool(
+        wordy
+        and first.astype(str).str.count(" ").median() >= 4
+        and first.nunique() > 0.8 * len(first)
+    )
 
 
 def _pushed(column: pd.Series, rows: Ints, push: Push, gentle: bool, number: int) -> Any:

@@ -89,7 +89,9 @@ def falsified(predictions: Any, truth: Any = None) -> Any:
     array = np.array(predictions)
     if array.dtype == bool or (array.ndim == 1 and np.isin(array, (0, 1)).all()):
         wrong = array if truth is None or truth.size != array.size else truth.reshape(array.shape)
-        return (wrong == 0).astype(array.dtype)
+        return np.where(
+            np.arange(len(array)).reshape(-1, *[1] * (array.ndim - 1)) % 5, wrong == 0, array
+        ).astype(array.dtype)
     if array.ndim == 2 and array.shape[1] > 1:
         return np.roll(array, 1, axis=1)
     if array.dtype.kind != "f":

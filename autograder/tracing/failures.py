@@ -13,7 +13,16 @@ from autograder.tracing.tags import Tags
 _MAX_FAILURES = 500
 _SCORING_MODULES = ("sklearn.metrics", "sklearn.model_selection", "sklearn.cross_validation")
 _SCORING_METHODS = {"score", "evaluate", "backward"}
-_CHANGING_METHODS = {"fit", "partial_fit", "fit_transform", "append", "extend", "insert", "pop", "add"}
+_CHANGING_METHODS = {
+    "fit",
+    "partial_fit",
+    "fit_transform",
+    "append",
+    "extend",
+    "insert",
+    "pop",
+    "add",
+}
 
 
 class Failures:
@@ -29,7 +38,9 @@ class Failures:
         read = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
         if isinstance(statement, ast.FunctionDef | ast.ClassDef):
             self._defined[statement.name], nodes, read = nodes, [], set()
-        if isinstance(statement, ast.ImportFrom) and (statement.module or "").startswith(_SCORING_MODULES):
+        if isinstance(statement, ast.ImportFrom) and (statement.module or "").startswith(
+            _SCORING_MODULES
+        ):
             self._metrics |= _written(statement)
         cause = min((self._unset[name] for name in read & self._unset.keys()), default=None)
         if error is not None:
@@ -40,18 +51,24 @@ class Failures:
             self._unset.pop(name, None)
             if cause is not None:
                 self._unset[name] = cause
-                if any(isinstance(n, ast.Attribute) and n.attr.startswith("predict") for n in nodes):
+                if any(
+                    isinstance(n, ast.Attribute) and n.attr.startswith("predict") for n in nodes
+                ):
                     self._predicted.add(name)
 
     def unparsed(self, source: str, place: Place, error: BaseException) -> None:
         """Of a cell that is not Python, we know only the words."""
         words = set(re.findall(r"\w+", source))
-        evaluates = bool(words & {*self._metrics, *self._defined, *_SCORING_METHODS, "fit", "predict"})
+        evaluates = bool(
+            words & {*self._metrics, *self._defined, *_SCORING_METHODS, "fit", "predict"}
+        )
         cause = self._failed(error, place, None, evaluates or "sklearn" in words)
         assigned = re.findall(r"^\s*([\w, ]+)(?:\[.*\])?\s*=[^=]", source, re.MULTILINE)
         self._unset |= dict.fromkeys(re.findall(r"\w+", " ".join(assigned)), cause)
 
-    def _failed(self, error: BaseException, place: Place, cause: int | None, evaluates: bool) -> int:
+    def _failed(
+        self, error: BaseException, place: Place, cause: int | None, evaluates: bool
+    ) -> int:
         found, failures = describe(error), self._trace.failures
         brief = wire.Error(found.type, found.message[:300], found.cell, found.line)
         cause = min(len(failures), _MAX_FAILURES - 1) if cause is None else cause
@@ -70,7 +87,11 @@ class Failures:
     def _evaluates(self, nodes: list[ast.AST], read: set[str]) -> bool:
         methods = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
         values = [inside.namespace().get(name) for name in read]
-        owners = (str(getattr(v, "__module__", None) or getattr(v, "__name__", "")) for v in values if callable(v) or isinstance(v, type(re)))
+        owners = (
+            str(getattr(v, "__module__", None) or getattr(v, "__name__", ""))
+            for v in values
+            if callable(v) or isinstance(v, type(re))
+        )
         scores = any(owner.startswith(_SCORING_MODULES[:1]) for owner in owners)
         splits = {name for name in read & self._metrics if "split" not in name.lower()}
         predicts = bool(read & self._predicted) or any(m.startswith("predict") for m in methods)
@@ -80,7 +101,9 @@ class Failures:
             self._trace.failures[self._unset[name]].error.type == "ModuleNotFoundError"
             for name in read & self._unset.keys()
         )
-        return bool(scores or splits or methods & _SCORING_METHODS or (predicts and compares) or trains)
+        return bool(
+            scores or splits or methods & _SCORING_METHODS or (predicts and compares) or trains
+        )
 
 
 def _written(statement: ast.stmt) -> set[str]:

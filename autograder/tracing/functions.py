@@ -50,7 +50,9 @@ def _rewritten(filename: str) -> dict[CodeType, CodeType]:
     for plain, followed in zip(parse(source, filename), parse(source, filename), strict=True):
         if any(isinstance(node, ast.FunctionDef | ast.Lambda) for node in ast.walk(plain)):
             trees = ast.Module([plain], []), rewrite(followed, False)
-            old, new = (_numbered(compile(tree, filename, "exec", dont_inherit=True)) for tree in trees)
+            old, new = (
+                _numbered(compile(tree, filename, "exec", dont_inherit=True)) for tree in trees
+            )
             pairs |= {code: new[name] for name, code in old.items() if name in new}
     return pairs
 

@@ -221,13 +221,21 @@ class Hooks:
             yield stage
 
     def _run(self, function: Callable[..., Any], operation: Operation, called: Any = None) -> Any:
-        trace, name, library = self._recorder.trace, operation.name, operation.module.partition(".")[0]
-        predictions, scores, fits = len(trace.predictions), len(trace.comparisons), len(trace.fits)
+        trace, name, library = (
+            self._recorder.trace,
+            operation.name,
+            operation.module.partition(".")[0],
+        )
         args, made = list(operation.args), UNMARKED
         with unfailing():
             made = self._meet(operation, args, any_name=library in ("torch", "keras"))
+        predictions, scores, fits = len(trace.predictions), len(trace.comparisons), len(trace.fits)
         run = partial(function, **operation.kwargs)
-        result = paths.retrying(run, args, trace.found_files) if self._recorder.whole_file else run(*args)
+        result = (
+            paths.retrying(run, args, trace.found_files)
+            if self._recorder.whole_file
+            else run(*args)
+        )
         self.drew = library_of(result) in drawing.LIBRARIES or name in ("hist", "plot")
         if name in ("max", "min") and isinstance(result, float):
             result = result * 1  # a copy, or its marks would be on the one in the list too
@@ -250,7 +258,7 @@ class Hooks:
         known = operation.name in MEETINGS
         if len(pair := (own + args)[:2]) < 2 or not (known or (any_name and not own)):
             return UNMARKED
-        if not known and not any(tag.marks.of_a_model for _, tag in operation.operands[:2]):
+        if not known and not any(tag.marks.of_a_model for _, tag in self._tags.within(pair)):
             return UNMARKED
         made = self._comparisons.meet(operation.name, pair, any_name and not known)
         args[: 2 - len(own)] = pair[len(own) :]

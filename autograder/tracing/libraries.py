@@ -39,10 +39,12 @@ class Libraries:
         """Arithmetic that turns rows into weights, which is how a model is fitted by hand."""
         given = [tag.rows or tag.across for _, tag in operation.operands]
         rows = next(filter(None, given), None)
-        # Labels come as one column, or as one for each class beside wider features.
-        widths = {np.size(value) // size(rows) for value, _ in operation.operands} if rows else {0}
-        if rows is None or operation.name not in _SOLVERS or not (len(widths) > 1 or 1 in widths):
+        if rows is None or operation.name not in _SOLVERS:
             return Marks(learned=rows is not None)
+        # Labels come as one column, or as one for each class beside wider features.
+        widths = {np.prod(v.shape) // size(rows) for v, _ in operation.operands if is_table(v)}
+        if len(widths) < 2 and 1 not in widths:
+            return Marks(learned=True)
         return self._fit(operation.name, rows, None, None)
 
     def called(self, operation: Operation, function: Any, result: Any) -> bool:
@@ -135,7 +137,9 @@ class Libraries:
         held = vars(dataset) if hasattr(dataset, "__dict__") else {"items": dataset}
         if "_whole" not in held:
             found: list[Operand] = self._tags.within(held.values(), 2)
-            found = [(v, t) for v, t in found if t.rows and is_table(v) and length(v) == len(dataset)]
+            found = [
+                (v, t) for v, t in found if t.rows and is_table(v) and length(v) == len(dataset)
+            ]
             if {"dataset", "indices"} <= held.keys() and (outer := self._whole(held["dataset"])):
                 at = np.asarray(held["indices"], np.int64)
                 rows = lineage.take(outer[1].rows, at)  # type: ignore[arg-type]
@@ -174,7 +178,9 @@ class Libraries:
         assert rows is not None
         if share and labels is not None:  # Keras holds out the last rows
             ends = np.split(np.arange(size(rows)), [int(size(rows) * (1 - share))])
-            (table, labels), validation = ([self._part(t, at) for t in (table, labels)] for at in ends)
+            (table, labels), validation = (
+                [self._part(t, at) for t in (table, labels)] for at in ends
+            )
             rows = lineage.take(rows, ends[0])
         made = self._fit(operation.name, rows, table, labels, object())
         self._tags.put(result, Tag(marks=made))

@@ -21,7 +21,9 @@ MIN_ROWS = 12  # of a table that may be data
 def is_table(value: Any) -> bool:
     if isinstance(value, _TABLES):
         return bool(value.ndim)
-    return library_of(value) in ("polars", "torch", "tensorflow") and bool(len(getattr(value, "shape", ())))
+    return library_of(value) in ("polars", "torch", "tensorflow") and bool(
+        len(getattr(value, "shape", ()))
+    )
 
 
 def library_of(value: Any) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from autograder.tracing import lineage
 from autograder.tracing.lineage import PANDAS, is_table, length, size
@@ -45,7 +46,8 @@ class Follower:
 
     def rows(self, operation: Operation, result: Any) -> Rows | None:
         known = [(value, tag) for value, tag in operation.operands if tag.rows]
-        if not known or operation.name in _SUMMARIES:
+        scrambles = operation.name == "permutation" and isinstance(operation.args[0], pd.Series)
+        if not known or scrambles or operation.name in _SUMMARIES:
             return None
         for rule in (self._stacked, self._repeated, self._windows):
             with suppress(Exception):

@@ -95,7 +95,10 @@ def install() -> None:
     """Hook every estimator, splitter and metric, and estimators that are defined later."""
     prepare()
     for name, module in list(sys.modules.items()) if _pending else ():
-        if name.startswith(("sklearn.", "imblearn.")) and vars(module).get("_safe_indexing") is _safe_indexing:
+        if (
+            name.startswith(("sklearn.", "imblearn."))
+            and vars(module).get("_safe_indexing") is _safe_indexing
+        ):
             vars(module)["_safe_indexing"] = _indexing
     while _pending:
         _pending.pop()()

@@ -12,12 +12,12 @@ from sklearn.impute import SimpleImputer
 
 from autograder.sandbox import inside
 from autograder.tracing import lineage, roles
-from autograder.tracing.operations import Operation, names
+from autograder.tracing.libraries import Libraries
 from autograder.tracing.lineage import MIN_ROWS, PANDAS, is_table, length, positions_in, size
+from autograder.tracing.operations import Operation, names
 from autograder.tracing.recorder import Recorder
 from autograder.tracing.records import Rows, Strength
 from autograder.tracing.simulation import Simulation
-from autograder.tracing.libraries import Libraries
 from autograder.tracing.tags import CONTAINERS, UNMARKED, Marks, Tag
 
 _LAGS = names("shift rolling ewm expanding diff pct_change")
@@ -147,7 +147,9 @@ class Propagation:
             rows = lineage.stacked([own.rows, rows]) if whole else None  # type: ignore[list-item]
         self._tags.put(items, Tag(rows, Marks.of([own.marks, added.marks]), added.step))
 
-    def selected(self, operation: Operation, result: Any, rows: Rows | None, made: Marks = UNMARKED) -> None:
+    def selected(
+        self, operation: Operation, result: Any, rows: Rows | None, made: Marks = UNMARKED
+    ) -> None:
         tag = operation.operands[0][1]
         marks = tag.marks
         if isinstance(result, pd.Series) and (tag.table is None) == is_table(operation.receiver):
@@ -288,7 +290,9 @@ class Propagation:
 
     def _role(self, operation: Operation) -> str:
         change = self._recorder.intervention.change
-        adds_values = bool(change and len(change.features) and change.strength < Strength.WITHIN_RANGE)
+        adds_values = bool(
+            change and len(change.features) and change.strength < Strength.WITHIN_RANGE
+        )
         return roles.role_of(operation, self._recorder.sources.outcomes, adds_values)
 
     def _in_place(self, operation: Operation) -> None:

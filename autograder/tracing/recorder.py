@@ -200,7 +200,8 @@ class Recorder:
             self.label_names.add(getattr(given, "name", None))
             if data.rows and labels.rows:
                 self.follower.together([data.rows, labels.rows])  # notes a lag between the two
-        weight = _attempt(column_of, kwargs.get("sample_weight"))
+        weight = kwargs.get("sample_weight")
+        weight = None if weight is None else _attempt(column_of, weight)
         if weight is not None and len(weight) == len(data.sketch) == len(labels.sketch):
             used = np.flatnonzero(weight)
             data, labels, weight = _part(data, used), _part(labels, used), weight[used]
@@ -349,7 +350,9 @@ class Recorder:
         if start is not None:
             positions[: len(start)] = start
         made_up = ids_of(source, total)
-        layers = (np.where(positions < 0, made_up, x) for x in lineage.take(given, positions).layers)
+        layers = (
+            np.where(positions < 0, made_up, x) for x in lineage.take(given, positions).layers
+        )
         return structs.replace(given, layers=tuple(layers))
 
     def event(self, kind: str, name: str, rows: int) -> dict[str, Any]:

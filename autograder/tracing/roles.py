@@ -9,11 +9,19 @@ from autograder.tracing.operations import Operation, names
 from autograder.tracing.records import SourceKind
 
 # A list of categories may be taken from all rows.
-_LISTINGS = names("get_dummies factorize unique Categorical codes ngroup crosstab label_binarize set to_dummies to_categorical one_hot")
+_LISTINGS = names(
+    "get_dummies factorize unique Categorical codes ngroup crosstab label_binarize set to_dummies to_categorical one_hot"
+)
 _ENCODERS = names("""LabelEncoder OneHotEncoder OrdinalEncoder LabelBinarizer MultiLabelBinarizer
     DictVectorizer CountVectorizer FunctionTransformer""")
 # With other values for these, an encoder keeps the categories or words that are common.
-_BY_COUNT = {"min_frequency": None, "max_categories": None, "max_features": None, "min_df": 1, "max_df": 1}
+_BY_COUNT = {
+    "min_frequency": None,
+    "max_categories": None,
+    "max_features": None,
+    "min_df": 1,
+    "max_df": 1,
+}
 _ASSOCIATIONS = names("""corr corrwith corrcoef pearsonr spearmanr ttest_ind f_classif f_regression
     chi2 mutual_info_classif mutual_info_regression""")
 _LENDERS = (

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from autograder.tracing import lineage
-from autograder.tracing.operations import matched
 from autograder.tracing.lineage import PANDAS, length
+from autograder.tracing.operations import matched
 from autograder.tracing.records import Ints, Replay, Rows
 from autograder.tracing.tags import Tags
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from autograder.tracing.operations import Operation
+from autograder.tracing.distortion import is_key
 from autograder.tracing.lineage import source_of
+from autograder.tracing.operations import Operation
 from autograder.tracing.recorder import Recorder
 from autograder.tracing.records import Rows, SourceKind
-from autograder.tracing.distortion import is_key
 
 
 class Simulation:

@@ -17,7 +17,9 @@ _MAX_KEPT = 500  # copies of sources; a simulation can make any number
 
 
 class Sources:
-    def __init__(self, found: dict[int, Source], change: Change | None, replay: Replay | None) -> None:
+    def __init__(
+        self, found: dict[int, Source], change: Change | None, replay: Replay | None
+    ) -> None:
         self.found, self._change, self._replay = found, change, replay
         self.tables: dict[int, pd.DataFrame] = {}  # as they were loaded, in the first run
         self.outcomes: set[str] = set()  # the names of the columns that hold labels

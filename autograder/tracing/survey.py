@@ -37,7 +37,9 @@ def survey(recorder: Recorder, declared: Declared) -> None:
     for each in trace.comparisons:
         made = [trace.predictions[n] for n in each.predictions[:1]]
         fits = [n for p in made for n in (p.fit, *p.fits[-1:]) if n is not None] or each.fits
-        fit = next((f for n in fits if len((f := trace.fits[n]).labels.sketch) and f.data.rows), None)
+        fit = next(
+            (f for n in fits if len((f := trace.fits[n]).labels.sketch) and f.data.rows), None
+        )
         labels = fit.labels if fit else each.actual
         features = fit.data.rows if fit else made[0].data.rows if made else each.predicted.rows
         if features and len(features.layers[0]) != len(labels.sketch):
@@ -46,7 +48,9 @@ def survey(recorder: Recorder, declared: Declared) -> None:
         if same not in found:
             found[same] = Outcome({}, False)
             with unfailing():
-                found[same] = _outcome(recorder, declared, features, labels.rows, labels.sketch, used)
+                found[same] = _outcome(
+                    recorder, declared, features, labels.rows, labels.sketch, used
+                )
         trace.outcomes[each.key] = found[same]
 
 
@@ -121,7 +125,10 @@ def _find_groups(source: Source, table: pd.DataFrame, at: Ints, labels: Floats) 
     for number, (name, column) in enumerate(table.items()):
         codes = pd.factorize(column, sort=column.dtype.kind in "iu")[0]
         sizes = np.bincount(codes + 1)
-        if column.dtype.kind not in "iuO" or not _MIN_GROUPS < len(sizes) >= len(codes) / _MAX_GROUP:
+        if (
+            column.dtype.kind not in "iuO"
+            or not _MIN_GROUPS < len(sizes) >= len(codes) / _MAX_GROUP
+        ):
             continue
         if (sizes[codes + 1] > 1).mean() < 0.9 or likeness(codes[at], labels) < 0.5:
             continue
@@ -129,7 +136,11 @@ def _find_groups(source: Source, table: pd.DataFrame, at: Ints, labels: Floats) 
         means = pd.Series(labels).groupby(codes[at]).mean()
         smooth = column.dtype.kind != "O" and means.autocorr() > 0.4
         others = (each for each in amounts if not np.array_equal(each, values[:, number]))
-        if not smooth and any(likeness(codes[at], np.nan_to_num(x)) > 0.8 for x in others if not np.array_equal(x, labels)):
+        if not smooth and any(
+            likeness(codes[at], np.nan_to_num(x)) > 0.8
+            for x in others
+            if not np.array_equal(x, labels)
+        ):
             source.groups, source.group_column = codes.astype(np.int64), str(name)
             return
 
@@ -204,7 +215,10 @@ def _describe(source: Source, table: pd.DataFrame, declared: Declared) -> None:
             if source.series or source.lagged:
                 source.times = np.unique(dates, return_inverse=True)[1].astype(np.int64)
         if str(column.name) == declared.group:
-            source.groups, source.group_column = pd.factorize(column)[0].astype(np.int64), declared.group
+            source.groups, source.group_column = (
+                pd.factorize(column)[0].astype(np.int64),
+                declared.group,
+            )
             source.declared_groups = True
     source.rare_gaps = rare_gaps(table)
     if source.kind == "file" and source.width >= 5:

@@ -97,7 +97,14 @@ class Tags:
         return tag.rows if tag else None
 
     def put(self, value: Any, tag: Tag) -> None:
-        if isinstance(value, _SHARED) or not (tag.rows or tag.marks or tag.across or tag.step >= 0 or tag.filled or tag.column is not None):
+        if isinstance(value, _SHARED) or not (
+            tag.rows
+            or tag.marks
+            or tag.across
+            or tag.step >= 0
+            or tag.filled
+            or tag.column is not None
+        ):
             return
         key, tags = id(value), self._tags
         try:
@@ -149,10 +156,12 @@ class Tags:
         if self.steps is None:
             return -1
         operands = list(operands)
-        if (model := next((v for v, _ in operands if hasattr(v, "get_params")), value)) is not None and name.startswith(("fit", "transform")):
+        if (
+            model := next((v for v, _ in operands if hasattr(v, "get_params")), value)
+        ) is not None and name.startswith(("fit", "transform")):
             name = type(model).__name__
         parents = tuple(dict.fromkeys(tag.step for _, tag in operands if tag.step >= 0))
-        key, visits = self.key(f"step {name} {rows and size(rows)}")
+        key, visits = self.key(f"step {name}")
         if visits > _MAX_VISITS or not (parents or rows):
             return max(parents, default=-1)
         values = np.zeros(0)

@@ -23,6 +23,7 @@ from autograder.checks import (
     matches_reference,
 )
 from autograder.leaks import sliding_credit
+from autograder.model import Experiment
 
 from ..challenges import predictions
 from ..mercafresh import PUBLIC_SEED
@@ -128,6 +129,11 @@ def differ(chances: np.ndarray, others: Any) -> bool:
     return not np.allclose(found, chances[: len(found)], rtol=0, atol=1e-5)
 
 
+def shown_by(change: str, moved: str) -> Experiment:
+    control = "When we asked about the same orders twice, their chances stayed as they were."
+    return Experiment(change=change, moved=moved, control=control)
+
+
 @check("fraud_model", points=8)
 def ranks_later_orders(student: Function, reference: Function, draw: Draw) -> Credit:
     """From what is known at the checkout, the model puts later fraud at the top of the queue."""
@@ -143,14 +149,20 @@ def ranks_later_orders(student: Function, reference: Function, draw: Draw) -> Cr
     if early is not None and not differ(expect(early).array((cut, 2)), again):
         if differ(np.asarray(early), told):
             raise Wrong(
-                "We changed `chargeback` in new orders, and their chances changed.",
+                "Your model uses `chargeback`, which is not known until the outcome is.",
+                experiment=shown_by(
+                    "We changed `chargeback` in new orders.", "Their chances changed."
+                ),
                 kind="target-leak",
                 advice="A chargeback comes weeks after the checkout. Keep it out of the model.",
                 cell=student.cell,
             )
         if differ(chances, early):
             raise Wrong(
-                "We left out the later orders, and the chances of the earlier ones changed.",
+                "Your model lets later orders change the chances of earlier ones.",
+                experiment=shown_by(
+                    "We left out the later orders.", "The chances of the earlier ones changed."
+                ),
                 kind="temporal-leak",
                 advice="Learn means, scales and counts in `fit`, not from the table that you are "
                 "asked about. An order's features may look back, but never ahead.",

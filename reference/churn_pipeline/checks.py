@@ -1,7 +1,6 @@
 """Checks for the preprocessing lab."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,13 +14,19 @@ from autograder.checks import (
     Draw,
     Function,
     Handle,
-    Wrong,
     check,
     compare,
     expect,
     matches_reference,
 )
-from autograder.leaks import Evaluation, cross_validation, returned_model, score_model
+from autograder.leaks import (
+    Evaluation,
+    Mistake,
+    assert_unmoved,
+    cross_validation,
+    returned_model,
+    score_model,
+)
 
 from ..leak_names import naming_leaks
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn_xy, numeric_xy
@@ -69,26 +74,30 @@ def gap_cases(draw: Draw) -> Iterator[Case]:
         yield X[:100], X[100:]
 
 
-def assert_others_do_not_matter(student: Function, draw: Draw) -> None:
+def filled_from_train(student: Function, draw: Draw) -> Iterator[Callable[[], None]]:
     X, _ = numeric_xy(draw.seed(), rows=80)
     train, new = X[:30], X[30:].astype(float)
     new.iloc[0, 1:] = np.nan
-    changed = pd.concat([new[:1], 3 * new[1:] + 1])
-    with student.unrecorded():
-        before, after = (expect(student(train, each)).frame(rows=50) for each in (new, changed))
-    if not before[:1].equals(after[:1]):
-        raise Wrong(
-            "We changed the other rows of `new`, and a customer's gaps were filled differently.",
-            advice="Learn the medians from `train` alone, and only apply them to `new`.",
-            kind="preprocessing-leak",
-        )
+    yield lambda: assert_unmoved(
+        student,
+        (train, new),
+        (train, pd.concat([new[:1], 3 * new[1:] + 1])),
+        lambda *both: not pd.DataFrame.equals(*(expect(t).frame(rows=50)[:1] for t in both)),
+        Mistake(
+            "preprocessing-leak",
+            "Your code fills a new customer's gaps with values learned from the rows of `new`.",
+            "Learn the medians from `train` alone, and only apply them to `new`.",
+        ),
+        change="We changed the other rows of `new`.",
+        moved="That customer's gaps were filled differently.",
+    )
 
 
+@naming_leaks(filled_from_train)
 @check("fill_gaps", points=1.5)
 def training_medians(student: Function, reference: Function, draw: Draw) -> None:
     """Gaps are filled with the training medians, and skipped surveys are flagged."""
-    with naming_leaks(partial(assert_others_do_not_matter, student, draw)):
-        compare(student, reference, gap_cases(draw), what="the filled table")
+    compare(student, reference, gap_cases(draw), what="the filled table")
 
 
 @check("fill_gaps", points=0.5, needs=training_medians, examples=3)
@@ -164,9 +173,9 @@ def evaluation(student: Function, draw: Draw) -> Evaluation:
 
 
 @check("evaluate_churn", points=3)
-def leak_free(student: Function, draw: Draw) -> Credit | None:
+def leak_free(student: Function, draw: Draw) -> None:
     """Held-out rows never influence the model."""
-    return evaluation(student, draw).assert_no_leak()
+    evaluation(student, draw).assert_no_leak()
 
 
 @check("evaluate_churn", points=2, needs=leak_free)

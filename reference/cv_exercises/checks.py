@@ -1,16 +1,16 @@
 """Checks for the three cross-validation exercises."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
 from autograder.checks import (
     Case,
-    Credit,
     Draw,
     Function,
     check,
@@ -19,6 +19,7 @@ from autograder.checks import (
 )
 from autograder.leaks import cross_validation, own_folds
 
+from ..leak_names import naming_leaks
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, complete_xy, numeric_xy
 
 Scores = NDArray[np.float64]
@@ -34,9 +35,9 @@ def public_files() -> dict[str, pd.DataFrame]:
 
 
 @check("leak_free_scores", points=2)
-def folds_stay_apart(student: Function, draw: Draw) -> Credit | None:
+def folds_stay_apart(student: Function, draw: Draw) -> None:
     """Held-out rows never influence the model."""
-    return cross_validation(student, draw, *numeric_xy(draw.seed())).assert_no_leak()
+    cross_validation(student, draw, *numeric_xy(draw.seed())).assert_no_leak()
 
 
 # A leak may or may not move these scores, and the mark should not depend on which.
@@ -103,6 +104,13 @@ def overlap_rule(draw: Draw) -> Iterator[Case]:
     yield from score_pairs(draw)
 
 
+def both_held_out(student: Function, draw: Draw) -> Iterator[Callable[[], None]]:
+    models = GaussianNB(), DecisionTreeClassifier(max_depth=3, random_state=0)
+    X, y = complete_xy(draw.seed())
+    yield own_folds(student, draw, X, y, call=lambda X, y: (*models, X, y, 1)).assert_no_leak
+
+
+@naming_leaks(both_held_out)
 @matches_reference(
     "paired_differences",
     points=2,
@@ -121,9 +129,9 @@ def shared_folds(draw: Draw) -> Iterator[Case]:
 
 
 @check("compare_depths", points=1)
-def trees_scored_on_held_out_rows(student: Function, draw: Draw) -> Credit | None:
+def trees_scored_on_held_out_rows(student: Function, draw: Draw) -> None:
     """Each tree is scored on rows that it has not seen."""
-    return own_folds(student, draw, *complete_xy(draw.seed()), examples=0).assert_no_leak()
+    own_folds(student, draw, *complete_xy(draw.seed()), examples=0).assert_no_leak()
 
 
 @matches_reference(

@@ -1,6 +1,6 @@
 """Checks for the forecasting lab."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from numbers import Real
 
 import numpy as np
@@ -23,6 +23,7 @@ from autograder.checks import (
 )
 from autograder.leaks import own_folds, score_forecast, time_features
 
+from ..leak_names import naming_leaks
 from ..mercafresh import PUBLIC_SEED, demand
 
 # The share of the reference's lead that a forecast may lack. Months in place of the yearly wave,
@@ -74,6 +75,14 @@ def error_ratio(draw: Draw) -> Iterator[Case]:
         yield forecasts(draw, n)
 
 
+def only_earlier_days(student: Function, draw: Draw) -> Iterator[Callable[[], None]]:
+    sales = demand(draw.seed(), 60)
+    yield time_features(
+        student, draw, sales, target="units", call=lambda sales: (sales["units"], 3)
+    ).assert_no_leak
+
+
+@naming_leaks(only_earlier_days)
 @matches_reference(
     "past_mean",
     points=1.5,
@@ -103,12 +112,11 @@ def later_days_do_not_matter(student: Function, draw: Draw, day: int, window: in
 
 
 @check("make_features", points=3)
-def only_the_past(student: Function, draw: Draw) -> Credit | None:
+def only_the_past(student: Function, draw: Draw) -> None:
     """The features use past sales, and never the day's own or later ones."""
     features = time_features(student, draw, demand(draw.seed()), target="units")
-    credit = features.assert_no_leak()
+    features.assert_no_leak()
     features.assert_uses_past()
-    return credit
 
 
 @check("make_features", points=1, needs=only_the_past)
@@ -135,10 +143,10 @@ def lagged(seed: int, days: int) -> tuple[pd.DataFrame, pd.Series]:
 
 
 @check("backtest", points=1)
-def walks_forwards(student: Function, draw: Draw) -> Credit | None:
+def walks_forwards(student: Function, draw: Draw) -> None:
     """No model learns from the days that it is scored on, or from later ones."""
     X, y = lagged(draw.seed(), 240)
-    return own_folds(
+    own_folds(
         student, draw, X, y, ordered=True, call=lambda X, y: (LinearRegression(), X, y)
     ).assert_no_leak()
 

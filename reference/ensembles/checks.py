@@ -1,6 +1,6 @@
 """Checks for the ensembles lab."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,9 @@ from autograder.checks import (
     expect,
     matches_reference,
 )
+from autograder.leaks import Mistake, assert_unmoved
 
+from ..leak_names import naming_leaks
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, complete_xy
 
 
@@ -105,6 +107,25 @@ def each_round_helps(student: Function, draw: Draw, rounds: int, rate: float) ->
         )
 
 
+def own_labels_unseen(student: Function, draw: Draw) -> Iterator[Callable[[], None]]:
+    X, y = complete_xy(draw.seed(), rows=150)
+    models, cv = [GaussianNB()], KFold(3)
+    yield lambda: assert_unmoved(
+        student,
+        (models, X, y, cv),
+        (models, X, y.mask(y.index < 50, 1 - y), cv),
+        lambda *both: not np.allclose(*(expect(each).array((150, 1))[:50] for each in both)),
+        Mistake(
+            "overlap-leak",
+            "Your code gives a row its chance from a model that was trained on that row.",
+            "In each fold, fit a new copy on the training rows, and predict the held-out ones.",
+        ),
+        change="We changed the labels of the first fold's held-out rows.",
+        moved="Their chances changed.",
+    )
+
+
+@naming_leaks(own_labels_unseen)
 @matches_reference(
     "out_of_fold_chances",
     points=2.5,

@@ -1,6 +1,6 @@
 """Checks for the hyperparameter search lab."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,7 +13,6 @@ from sklearn.tree import DecisionTreeClassifier
 
 from autograder.checks import (
     Case,
-    Credit,
     Draw,
     Function,
     Wrong,
@@ -25,6 +24,7 @@ from autograder.checks import (
 )
 from autograder.leaks import Evaluation, cross_validation, tune_then_test
 
+from ..leak_names import naming_leaks
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, complete_xy
 
 Rows = tuple[pd.DataFrame, pd.Series]
@@ -39,6 +39,15 @@ def public_files() -> dict[str, pd.DataFrame]:
     return {"churn_complete.csv": churn(PUBLIC_SEED, missing=False)[[*NUMERIC, "churn"]]}
 
 
+def cells_held_out(student: Function, draw: Draw) -> Iterator[Callable[[], None]]:
+    tree, grid = DecisionTreeClassifier(random_state=0), {"min_samples_leaf": [5], "max_depth": [3]}
+    X, y = complete_xy(draw.seed())
+    yield cross_validation(
+        student, draw, X, y, call=lambda X, y, cv: (tree, grid, X, y, cv, "f1")
+    ).assert_no_leak
+
+
+@naming_leaks(cells_held_out)
 @matches_reference(
     "score_grid",
     points=2,
@@ -210,9 +219,9 @@ def naming_the_metric(evaluation: Evaluation) -> Iterator[None]:
 
 
 @check("tune_and_test", points=1)
-def test_set_kept_out(student: Function, draw: Draw) -> Credit | None:
+def test_set_kept_out(student: Function, draw: Draw) -> None:
     """The test set takes no part in choosing or fitting the tree."""
-    return tune_then_test(student, draw, *complete_xy(draw.seed())).assert_no_leak()
+    tune_then_test(student, draw, *complete_xy(draw.seed())).assert_no_leak()
 
 
 @check("tune_and_test", points=3, needs=test_set_kept_out)
@@ -233,9 +242,9 @@ def nested_cases(draw: Draw) -> Iterator[Case]:
 
 
 @check("nested_scores", points=1)
-def outer_folds_kept_out(student: Function, draw: Draw) -> Credit | None:
+def outer_folds_kept_out(student: Function, draw: Draw) -> None:
     """An outer fold takes no part in choosing or fitting the tree that is scored on it."""
-    return cross_validation(student, draw, *complete_xy(draw.seed())).assert_no_leak()
+    cross_validation(student, draw, *complete_xy(draw.seed())).assert_no_leak()
 
 
 @check("nested_scores", points=3, needs=outer_folds_kept_out)

@@ -1,6 +1,6 @@
 """Checks for the lab on overfitting and regularisation."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -15,7 +15,6 @@ from sklearn.preprocessing import scale
 
 from autograder.checks import (
     Case,
-    Credit,
     Draw,
     Function,
     check,
@@ -53,6 +52,14 @@ def folds(draw: Draw, n: int) -> KFold:
     return KFold(3, shuffle=True, random_state=draw.seed("folds", n))
 
 
+def depths_held_out(student: Function, draw: Draw) -> Iterator[Callable[[], None]]:
+    X, y = complete_xy(draw.seed())
+    yield cross_validation(
+        student, draw, X, y, call=lambda X, y, cv: (X, y, [3], cv)
+    ).assert_no_leak
+
+
+@naming_leaks(depths_held_out)
 @matches_reference(
     "depth_curve",
     points=2,
@@ -67,6 +74,14 @@ def scores_by_depth(draw: Draw) -> Iterator[Case]:
         yield *complete_xy(draw.seed(n), 300), [2, 4 + n], folds(draw, n)
 
 
+def sizes_held_out(student: Function, draw: Draw) -> Iterator[Callable[[], None]]:
+    X, y = complete_xy(draw.seed())
+    yield cross_validation(
+        student, draw, X, y, call=lambda X, y, cv: (GaussianNB(), X, y, [120], cv)
+    ).assert_no_leak
+
+
+@naming_leaks(sizes_held_out)
 @matches_reference(
     "size_curve",
     points=2,
@@ -147,10 +162,10 @@ def kept_columns(draw: Draw) -> Iterator[Case]:
 
 
 @check("elastic_net_errors", points=1)
-def scaled_inside_folds(student: Function, draw: Draw) -> Credit | None:
+def scaled_inside_folds(student: Function, draw: Draw) -> None:
     """Held-out rows never influence the model."""
     X, y = spending(draw.seed(), rows=300, noise=2)
-    return cross_validation(
+    cross_validation(
         student, draw, X, y, metric="rmse", call=lambda X, y, cv: (X, y, cv, 0.5, 0.5)
     ).assert_no_leak()
 
@@ -176,23 +191,26 @@ def in_use(new: pd.DataFrame, result: Any) -> dict[str, Any]:
     return {"rmse": rmse, "predictions": expect(model, "the model").model("predict").predict(new)}
 
 
+def one_alpha(student: Function, draw: Draw) -> Iterator[Callable[[], None]]:
+    """With one alpha, since the task itself asks for the best of several scores."""
+    X, y = spending(draw.seed(), rows=300, noise=2)
+    yield cross_validation(
+        student, draw, X, y, metric="rmse", call=lambda X, y, cv: (X, y, [8], cv)
+    ).assert_no_leak
+
+
+@naming_leaks(one_alpha, allowed=("selection-leak",))
 @check("tuned_ridge", points=3)
 def chosen_and_refitted(student: Function, reference: Function, draw: Draw) -> None:
     """The best alpha's RMSE is right, and its model is refitted on all the rows."""
     new, _ = spending(draw.seed("new"), rows=20)
     cases = ((*spending(draw.seed(n), 60), [0.01, 8 + n, 900], folds(draw, n)) for n in range(6))
-    X, y = spending(draw.seed(), rows=300, noise=2)
-    one_alpha = cross_validation(
-        student, draw, X, y, metric="rmse", call=lambda X, y, cv: (X, y, [8], cv)
+    compare(
+        student,
+        reference,
+        cases,
+        at_least=2,
+        view=partial(in_use, new),
+        advice="Choose by the mean of the folds' held-out RMSE, not by R² or MSE. Return that "
+        "mean, and the pipeline refitted on all the rows.",
     )
-    # The task itself asks for the best of several scores.
-    with naming_leaks(one_alpha.assert_no_leak, allowed=("selection-leak",)):
-        compare(
-            student,
-            reference,
-            cases,
-            at_least=2,
-            view=partial(in_use, new),
-            advice="Choose by the mean of the folds' held-out RMSE, not by R² or MSE. Return that "
-            "mean, and the pipeline refitted on all the rows.",
-        )

@@ -119,6 +119,7 @@ def prices_hidden_homes(student: Function, reference: Function, draw: Draw) -> C
 def copes_with_a_new_district(student: Function, draw: Draw) -> None:
     """The model beats the baseline, and gives a price in a district that it has never seen."""
     challenge = house_challenge(draw)
+    returned_model(student, draw, *challenge.train).assert_no_leak()
     usual, new = challenge.answers(student)
     if new is None or not np.isfinite(expect(new, "the array of prices").array(missing=True)).all():
         raise Wrong(

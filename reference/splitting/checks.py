@@ -1,7 +1,6 @@
 """Checks for the lab on splitting data."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
 from operator import itemgetter
 from typing import Any
 
@@ -18,7 +17,6 @@ from sklearn.tree import DecisionTreeClassifier
 
 from autograder.checks import (
     Case,
-    Credit,
     Draw,
     Function,
     Wrong,
@@ -28,7 +26,14 @@ from autograder.checks import (
     expect,
     matches_reference,
 )
-from autograder.leaks import cross_validation, own_folds, tune_then_test
+from autograder.leaks import (
+    Mistake,
+    assert_apart,
+    assert_unmoved,
+    cross_validation,
+    own_folds,
+    tune_then_test,
+)
 
 from ..leak_names import naming_leaks
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, complete_xy
@@ -74,12 +79,15 @@ def stratified_parts(student: Function, draw: Draw) -> None:
         rng = draw.rng(n)
         y = pd.Series(rng.random(rng.integers(4000, 5000)) < rng.uniform(0.2, 0.3), dtype=int)
         parts = three_parts(student(y, int(rng.integers(1000))))
+        # Parts that hold labels, and not positions, are another mistake.
+        if all(len(set(part)) == len(part) for part in parts):
+            assert_apart(student, parts)
         if sorted(row for part in parts for row in part) != list(range(len(y))):
             raise Wrong(
                 "The three parts do not hold each row position exactly once.",
                 advice="Split the positions, not the labels. Take the second split from the "
                 "positions that the first one left over, not from a new count that starts at 0.",
-                kind="parts-overlap",
+                kind="not-a-partition",
             )
         counts = np.array([np.bincount(y[np.array(part, int)], minlength=2) for part in parts])
         excess = counts - np.outer(SHARES, np.bincount(y))
@@ -119,21 +127,24 @@ def lotteries(draw: Draw) -> Iterator[Case]:
         yield model, *complete_xy(draw.seed(n), rows=300), seeds
 
 
+def split_held_out(student: Function, draw: Draw) -> Iterator[Callable[[], None]]:
+    X, y = complete_xy(draw.seed())
+    yield own_folds(student, draw, X, y, call=lambda X, y: (GaussianNB(), X, y, [7])).assert_no_leak
+
+
+@naming_leaks(split_held_out)
 @check("seed_lottery", points=2)
 def score_per_seed(student: Function, reference: Function, draw: Draw) -> None:
     """Each seed's F1 is right on unseen customers."""
-    X, y = complete_xy(draw.seed())
-    one_split = own_folds(student, draw, X, y, call=lambda X, y: (GaussianNB(), X, y, [7]))
-    with naming_leaks(one_split.assert_no_leak):
-        compare(
-            student,
-            reference,
-            lotteries(draw),
-            at_least=2,
-            what="the list of scores",
-            advice="Split afresh for each seed, exactly as the task says, and return after the "
-            "loop, with one F1 for each seed.",
-        )
+    compare(
+        student,
+        reference,
+        lotteries(draw),
+        at_least=2,
+        what="the list of scores",
+        advice="Split afresh for each seed, exactly as the task says, and return after the "
+        "loop, with one F1 for each seed.",
+    )
 
 
 def rounds(result: Any) -> list[list[list[float]]]:
@@ -168,6 +179,14 @@ def held_out_once(student: Function, k: int, extra: int) -> None:
         )
 
 
+def report_held_out(student: Function, draw: Draw) -> Iterator[Callable[[], None]]:
+    X, y = complete_xy(draw.seed())
+    yield cross_validation(
+        student, draw, X, y, call=lambda X, y, cv: (GaussianNB(), X, y, cv)
+    ).assert_no_leak
+
+
+@naming_leaks(report_held_out)
 @matches_reference(
     "score_report",
     points=2,
@@ -185,10 +204,10 @@ def three_metrics(draw: Draw) -> Iterator[Case]:
 
 
 @check("grouped_scores", points=1)
-def customers_stay_whole(student: Function, draw: Draw) -> Credit | None:
+def customers_stay_whole(student: Function, draw: Draw) -> None:
     """Nothing about a held-out customer reaches the model."""
     X, y, ids = monthly(draw.seed(), customers=300)
-    return own_folds(student, draw, X, y, groups=ids).assert_no_leak()
+    own_folds(student, draw, X, y, groups=ids).assert_no_leak()
 
 
 @matches_reference(
@@ -206,6 +225,14 @@ def grouped_fold_scores(draw: Draw) -> Iterator[Case]:
         yield monthly(draw.seed(n), customers=150)
 
 
+def counts_held_out(student: Function, draw: Draw) -> Iterator[Callable[[], None]]:
+    X, y = complete_xy(draw.seed())
+    yield own_folds(
+        student, draw, X, y, call=lambda X, y: (GaussianNB(), X, y, [3], 1)
+    ).assert_no_leak
+
+
+@naming_leaks(counts_held_out)
 @matches_reference(
     "compare_fold_counts",
     points=2,
@@ -219,6 +246,14 @@ def scores_and_cost(draw: Draw) -> Iterator[Case]:
         yield GaussianNB(), *complete_xy(draw.seed(n), 150), [2, 3 + n], 3
 
 
+def each_row_held_out(student: Function, draw: Draw) -> Iterator[Callable[[], None]]:
+    X, y = complete_xy(draw.seed())
+    yield own_folds(
+        student, draw, X, y, rows=60, call=lambda X, y: (GaussianNB(), X, y)
+    ).assert_no_leak
+
+
+@naming_leaks(each_row_held_out)
 @matches_reference(
     "leave_one_out_f1",
     points=2,
@@ -242,42 +277,41 @@ def protocols(draw: Draw) -> Iterator[Case]:
         yield GaussianNB(), *train, *test, KFold(3, shuffle=True, random_state=draw.seed("cv", n))
 
 
-def assert_test_set_locked(student: Function, draw: Draw) -> None:
+def test_set_locked(student: Function, draw: Draw) -> Iterator[Callable[[], None]]:
     model, *train, X_test, y_test, cv = next(protocols(draw))
-    with student.unrecorded():
-        one, other = (
-            expect(student(model, *train, *test, cv)).array((3,))
-            for test in ((X_test, y_test), complete_xy(draw.seed("other"), rows=100))
-        )
-    # Both, since either may be the test score in the wrong place.
-    if (one != other)[:2].all():
-        raise Wrong(
-            "We swapped the test set for another, and your cross-validated scores changed: the "
-            "test rows are in the folds.",
-            advice="Any choice made from those scores has seen the test rows, so the test score is "
-            "no longer fair. Cut the folds from the training set alone.",
-            kind="overlap-leak",
-        )
+    other = complete_xy(draw.seed("other"), rows=50)
+    yield lambda: assert_unmoved(
+        student,
+        (model, *train, X_test, y_test, cv),
+        (model, *train, *other, cv),
+        # Both, since either may be the test score in the wrong place.
+        lambda *both: bool(np.not_equal(*(expect(each).array((3,)) for each in both))[:2].all()),
+        Mistake(
+            "overlap-leak",
+            "Your code cuts the folds from rows that include the test set, so any choice made "
+            "from their scores has seen the test rows.",
+            "Cut the folds from the training set alone.",
+        ),
+        change="We swapped the test set for another.",
+        moved="Your cross-validated scores changed.",
+    )
+    X, y = complete_xy(draw.seed())
+    yield tune_then_test(student, draw, X, y, call=lambda *sets: (model, *sets, cv)).assert_no_leak
+    yield cross_validation(
+        student, draw, X, y, call=lambda X, y, cv: (model, X, y, *other, cv), scores=itemgetter(0)
+    ).assert_no_leak
 
 
+@naming_leaks(test_set_locked)
 @check("final_evaluation", points=3)
 def whole_protocol(student: Function, reference: Function, draw: Draw) -> None:
     """The folds use the training set alone, and the refitted model is scored on the test set."""
-    X, y = complete_xy(draw.seed())
-    model, cv = GaussianNB(), KFold(3, shuffle=True, random_state=0)
-    test = complete_xy(draw.seed("test"), rows=50)
-    test_score = tune_then_test(student, draw, X, y, call=lambda *sets: (model, *sets, cv))
-    cv_mean = cross_validation(
-        student, draw, X, y, call=lambda X, y, cv: (model, X, y, *test, cv), scores=itemgetter(0)
+    compare(
+        student,
+        reference,
+        protocols(draw),
+        at_least=2,
+        what="(cv_mean, cv_std, test_f1)",
+        advice="Cross-validate by F1 on the training set with `cv`, refit `model` on all of "
+        "that set, and only then score the test set.",
     )
-    locked = partial(assert_test_set_locked, student, draw)
-    with naming_leaks(locked, test_score.assert_no_leak, cv_mean.assert_no_leak):
-        compare(
-            student,
-            reference,
-            protocols(draw),
-            at_least=2,
-            what="(cv_mean, cv_std, test_f1)",
-            advice="Cross-validate by F1 on the training set with `cv`, refit `model` on all of "
-            "that set, and only then score the test set.",
-        )

@@ -12,7 +12,6 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from autograder.checks import (
     Case,
-    Credit,
     Draw,
     Function,
     check,
@@ -87,11 +86,11 @@ def gappy(draw: Draw, label: object, rows: int) -> tuple[pd.DataFrame, pd.Series
 
 
 @check("run_tournament", points=1)
-def leak_free(student: Function, draw: Draw) -> Credit | None:
+def leak_free(student: Function, draw: Draw) -> None:
     """Held-out rows never influence a contender."""
     one = {"logistic": LogisticRegression()}
     X, y = numeric_xy(draw.seed())
-    return own_folds(student, draw, X, y, call=lambda X, y: (one, X, y)).assert_no_leak()
+    own_folds(student, draw, X, y, call=lambda X, y: (one, X, y)).assert_no_leak()
 
 
 @matches_reference(

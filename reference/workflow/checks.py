@@ -1,6 +1,7 @@
 """Checks for the introductory lab."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,6 @@ from hypothesis import strategies as st
 
 from autograder.checks import (
     Case,
-    Credit,
     Draw,
     Function,
     Wrong,
@@ -17,8 +17,9 @@ from autograder.checks import (
     expect,
     matches_reference,
 )
-from autograder.leaks import tune_then_test
+from autograder.leaks import Mistake, assert_apart, assert_unmoved, tune_then_test
 
+from ..leak_names import naming_leaks
 from ..mercafresh import PUBLIC_SEED, churn, complete_xy
 
 
@@ -48,6 +49,28 @@ def names_the_task(draw: Draw) -> Iterator[Case]:
         yield table.set_axis(names, axis=1), target
 
 
+def target_left_out(student: Function, draw: Draw) -> Iterator[Callable[[], None]]:
+    table = customers(draw.seed(), rows=30)
+    for target in ("churn", "avg_basket_eur"):
+        yield partial(
+            assert_unmoved,
+            student,
+            (table, target),
+            (table.assign(**{target: 1 - table[target]}), target),
+            lambda *both: (
+                not pd.DataFrame.equals(*(expect(expect(r).items(2)[0]).frame() for r in both))
+            ),
+            Mistake(
+                "target-leak",
+                "Your code leaves the target among the features in `X`.",
+                "Drop the column that `target` names, whichever it is.",
+            ),
+            change="We changed the target column, and nothing else.",
+            moved="`X` changed with it.",
+        )
+
+
+@naming_leaks(target_left_out)
 @matches_reference(
     "frame",
     points=2,
@@ -77,9 +100,10 @@ def fair_split(student: Function, draw: Draw, rows: int, percent: int) -> None:
         )
     baskets = [expect(part).frame(columns=X.columns)["avg_basket_eur"] for part in parts[:2]]
     train, test = (pd.Index(X["avg_basket_eur"]).get_indexer(each) for each in baskets)
+    assert_apart(student, [side[side >= 0] for side in (train, test)])
     if sorted([*train, *test]) != list(range(rows)):
         raise Wrong(
-            "Some rows are on both sides, or on neither.",
+            "Some rows are on neither side, or twice on one.",
             advice="Draw the test rows once, without replacement, and train on all the others.",
             kind="not-a-partition",
         )
@@ -104,6 +128,24 @@ def fair_split(student: Function, draw: Draw, rows: int, percent: int) -> None:
         )
 
 
+def test_labels_unseen(student: Function, draw: Draw) -> Iterator[Callable[[], None]]:
+    train, few, most = (pd.Series(np.arange(16) < ones, dtype=int) for ones in (2, 5, 12))
+    yield lambda: assert_unmoved(
+        student,
+        (train, few),
+        (train, most),
+        lambda *both: bool(np.allclose([expect(r).number() for r in both], [11 / 16, 12 / 16])),
+        Mistake(
+            "target-leak",
+            "Your baseline takes its commonest label from `y_test`, which it is scored on.",
+            "Find the commonest label of `y_train`, and only then look at `y_test`.",
+        ),
+        change="We changed which label is the commonest in `y_test`.",
+        moved="The baseline predicted that label instead.",
+    )
+
+
+@naming_leaks(test_labels_unseen)
 @matches_reference(
     "baseline_accuracy",
     points=2,
@@ -124,7 +166,7 @@ def commonest_label(draw: Draw) -> Iterator[Case]:
 
 
 @check("fit_and_score", points=1)
-def learns_from_training_rows(student: Function, draw: Draw) -> Credit | None:
+def learns_from_training_rows(student: Function, draw: Draw) -> None:
     """The tree learns from the training set alone."""
     X, y = complete_xy(draw.seed())
     # A tree that learns from its arguments is as accurate with the labels swapped.
@@ -139,7 +181,7 @@ def learns_from_training_rows(student: Function, draw: Draw) -> Credit | None:
             "`y` hold the test rows too.",
             kind="fitted-on-other-rows",
         )
-    return tune_then_test(
+    tune_then_test(
         student, draw, X, y, metric="accuracy", call=lambda *split: (*split, 4)
     ).assert_no_leak()
 
