@@ -73,8 +73,7 @@ def measure(sandbox: Sandbox, case: str, secret: int) -> tuple[float, float, int
     def properties(student: Function) -> None:
         for name in ("assert_no_leak", "assert_honest"):
             try:
-                if note := getattr(cross_validation(student, draw, X, y), name)():
-                    found.append(note.note)
+                getattr(cross_validation(student, draw, X, y), name)()
             except Wrong as wrong:
                 found.append(wrong.finding.kind)
 

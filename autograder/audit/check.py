@@ -11,12 +11,13 @@ _CELLS_A_RUN = 4  # a run may take as long as this many cells at their limit
 
 
 def assert_clean(
-    notebook: Work, *, ordered: bool = False, after_outcome: Sequence[str] = ()
+    notebook: Work, *, ordered: bool = False, time: str | None = None, group: str | None = None, after_outcome: Sequence[str] = ()
 ) -> None:
     """Fail unless the student's own cells evaluate a model, and no leak starts in them.
 
     With `ordered`, no model may learn from rows dated after those that it is scored on.
-    `after_outcome` names columns that are known only after the outcome.
+    `after_outcome` names columns that are known only after the outcome. A notebook that we
+    cannot test waits for a person.
     """
     cells = [
         Code(cell.source, None if cell.role == "given" else cell.number)
@@ -25,7 +26,7 @@ def assert_clean(
     ]
     seconds = _CELLS_A_RUN * notebook.limits.cell_seconds
     found = audit(
-        cells, notebook.open, ordered=ordered, after_outcome=after_outcome, seconds=seconds
+        cells, notebook.open, ordered=ordered, time=time, group=group, after_outcome=after_outcome, seconds=seconds
     )
     if found.findings:
         raise Wrong.of(found.findings[0])

@@ -15,20 +15,43 @@ from autograder.sandbox.explain import builtin_name
 from autograder.tracing.program import Program
 from autograder.tracing.records import Code, Declared, Failure, Trace
 
+Verdict = Literal["leak", "clean", "inconclusive"]
+
 _STOPPED = {
     "time": "It ran out of time. Give it more with `--seconds`.",
     "memory": "It ran out of memory. Give it more with `--memory`.",
     "processes": "It started too many processes. Have it use fewer.",
     "disk": "It wrote too much to disk. Have it save less.",
-    "crash": "Python itself stopped while running it. Find the statement that ends it, and take that out.",
+    "crash": (
+        "Python itself stopped while running it. Find the statement that ends it, and take that "
+        "out."
+    ),
 }
 _UNTESTED: dict[Reason, str] = {
-    "refused": "The score {} could not be tested, because the code fails or scores other rows when we change the held-out ones. Split with `train_test_split` or one of scikit-learn's splitters.",
-    "unrepeatable": "The score {} is unrepeatable: two runs on the same data give its model different features or predictions. Look for the clock, or random numbers that no seed controls.",
-    "out of budget": "A rerun ran out of time before the score {} was tested. Give it more with `--seconds`.",
-    "lost": "We could not follow the rows that are scored {} back to the data. Keep them in a DataFrame or an array from loading to scoring.",
-    "unreached": "None of our changes reached the model that is scored {}, so we cannot say where its features come from. Keep them in a DataFrame or an array from loading to scoring.",
-    "too many": "The file scores models on too many different splits for us to test the one {}. Audit it in parts.",
+    "refused": (
+        "The score {} could not be tested, because the code fails or scores other rows when we "
+        "change the held-out ones. Split with `train_test_split` or one of scikit-learn's "
+        "splitters."
+    ),
+    "unrepeatable": (
+        "The score {} is unrepeatable: two runs on the same data give its model different "
+        "features or predictions. Look for the clock, or random numbers that no seed controls."
+    ),
+    "out of budget": (
+        "A rerun ran out of time before the score {} was tested. Give it more with `--seconds`."
+    ),
+    "lost": (
+        "We could not follow the rows that are scored {} back to the data. Keep them in a "
+        "DataFrame or an array from loading to scoring."
+    ),
+    "unreached": (
+        "None of our changes reached the model that is scored {}, so we cannot say where its "
+        "features come from. Keep them in a DataFrame or an array from loading to scoring."
+    ),
+    "too many": (
+        "The file scores models on too many different splits for us to test the one {}. Audit it "
+        "in parts."
+    ),
 }
 _MAX_FAILURES = 20
 
@@ -43,7 +66,7 @@ class Skipped(Struct, frozen=True):
 
 
 class Audit(Struct, frozen=True, kw_only=True):
-    verdict: Literal["leak", "clean", "inconclusive"]
+    verdict: Verdict
     message: str
     findings: tuple[Finding, ...] = ()
     evaluations: int = 0  # lines that score a model
@@ -52,6 +75,13 @@ class Audit(Struct, frozen=True, kw_only=True):
     runs: int = 0
     skipped: tuple[Skipped, ...] = ()
     found_files: dict[str, str] = {}  # paths that lead nowhere, and the files read in their place
+
+    @property
+    def notes(self) -> list[str]:
+        """What a report says besides the message and the findings."""
+        files = self.found_files.items()
+        notes = [f"There is no `{path}` here, so we read `{file}`." for path, file in files]
+        return notes + [reason for reason in self.untested if reason != self.message]
 
 
 def audit(
@@ -127,6 +157,7 @@ def _judge(runs: FileRuns, declared: Declared) -> Audit:
         or (trace.predictions and not trace.failures)
     )
     doubtful = bool(judged or missing or unseen or runs.stopped)
+    verdict: Verdict
     if findings:
         verdict, message = (
             "leak",
@@ -138,7 +169,10 @@ def _judge(runs: FileRuns, declared: Declared) -> Audit:
         verdict, message = "inconclusive", _nothing_scored(trace, bool(judged), runs.script)
     else:
         verdict = "clean"
-        message = f"We tested {count(lines, 'evaluation')} and found no leak. A value that was chosen on the test rows and then typed in cannot be seen."
+        message = (
+            f"We tested {count(lines, 'evaluation')} and found no leak. A value that was chosen "
+            "on the test rows and then typed in cannot be seen."
+        )
     return Audit(
         verdict=verdict,
         message=message,
@@ -146,7 +180,7 @@ def _judge(runs: FileRuns, declared: Declared) -> Audit:
         evaluations=lines,
         untested=untested,
         needs_a_person=verdict == "inconclusive" and doubtful,
-    )  # type: ignore[arg-type]
+    )
 
 
 def _gaps(
@@ -165,9 +199,15 @@ def _gaps(
     columns = {name for source in trace.sources.values() for name in source.columns}
     for name in filter(None, (declared.group, declared.time, *declared.after_outcome)):
         if judged and name not in columns:
-            yield f"No table that a model learns from was loaded with a column `{name}`. Check its spelling."
+            yield (
+                f"No table that a model learns from was loaded with a column `{name}`. Check its "
+                "spelling."
+            )
     for site in trace.unfollowed:
-        yield f"A library scores a model {where(site, script)} out of our sight. Predict the held-out rows in your own code, and score those predictions."
+        yield (
+            f"A library scores a model {where(site, script)} out of our sight. Predict the "
+            "held-out rows in your own code, and score those predictions."
+        )
     for comparison in engine.lost:
         yield _UNTESTED["lost"].format(where(comparison.site, script))
     yield from (
@@ -179,14 +219,29 @@ def _failed(failure: Failure, script: bool) -> str:
     error = failure.error
     place = where((error.cell, error.line) if error.cell and error.line else None, script)
     if error.type == "ModuleNotFoundError" and failure.missing:
-        return f"The library `{failure.missing}`, which is imported {place}, is not installed. Install it, and audit the file again."
+        return (
+            f"The library `{failure.missing}`, which is imported {place}, is not installed. "
+            "Install it, and audit the file again."
+        )
     if error.type == "FileNotFoundError" and failure.missing:
-        return f"The data file `{failure.missing}`, which is read {place}, is missing. Put exactly one file of that name beside this one."
+        return (
+            f"The data file `{failure.missing}`, which is read {place}, is missing. Put exactly "
+            "one file of that name beside this one."
+        )
     if error.type in ("ConnectionError", "OSError"):
-        return f"The data that is loaded {place} could not be read, and there is no network here. Save it beside this file, and read it from there."
+        return (
+            f"The data that is loaded {place} could not be read, and there is no network here. "
+            "Save it beside this file, and read it from there."
+        )
     if error.type in ("SyntaxError", "IndentationError", "TabError"):
-        return f"There is a syntax error {place}, so the code around it did not run. Mend it, and audit the file again."
-    return f"The statement {place} raised `{builtin_name(error)}`, and what depends on it could not be tested. Mend it, and audit the file again."
+        return (
+            f"There is a syntax error {place}, so the code around it did not run. Mend it, and "
+            "audit the file again."
+        )
+    return (
+        f"The statement {place} raised `{builtin_name(error)}`, and what depends on it could not "
+        "be tested. Mend it, and audit the file again."
+    )
 
 
 def _nothing_scored(trace: Trace, evaluated: bool, script: bool) -> str:
@@ -194,7 +249,10 @@ def _nothing_scored(trace: Trace, evaluated: bool, script: bool) -> str:
         missing = (each for each in trace.failures if each.missing or each.error.type == "OSError")
         return _failed(trace.failures[next(missing, trace.failures[0]).cause], script)
     if evaluated:
-        return "No held-out score was found. Set some rows aside before training, and score the predictions for them."
+        return (
+            "No held-out score was found. Set some rows aside before training, and score the "
+            "predictions for them."
+        )
     return (
         "No evaluation was found. Compare a model's predictions with the labels of held-out rows."
     )

@@ -61,7 +61,7 @@ class Exercise:
         """Run the failed checks on public data, where values and messages can be shown."""
         for check in self.unexplained:
             result = self.results[check]
-            [hidden] = result.findings
+            hidden, *known = result.findings
             try:
                 self._call(check, student, Draw().within(self.name))
                 finding = structs.replace(
@@ -75,7 +75,7 @@ class Exercise:
                 finding = placed(wrong.finding, self.work.cells, student.cell)
             except Exception:  # the score stands, with less to say
                 continue
-            self.results[check] = structs.replace(result, findings=(finding,))
+            self.results[check] = structs.replace(result, findings=(finding, *known))
 
     def _score(self, check: Check, student: Function, draw: Draw) -> CheckResult:
         try:
@@ -147,7 +147,7 @@ class Exercise:
 
     def _name_the_mistake(self, student: Function) -> None:
         lost = [c for c, result in self.results.items() if result.status in ("failed", "partial")]
-        if not lost:
+        if not lost or any(f.is_leak for check in lost for f in self.results[check].findings):
             return
         name = recognise(student, self.reference)
         for answer in self.checks.answers:

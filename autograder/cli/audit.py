@@ -2,20 +2,17 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 import typer
 
 from autograder.cli.grading import Json
-from autograder.model import Folds, Limits, UserError
+from autograder.model import Limits, UserError
 
 if TYPE_CHECKING:
     from autograder.audit import Audit, Document
 
-_LETTERS = {"t": "trained on", "h": "held out", "X": "changed by us", "!": "moved", "B": "both"}
-
-_COPIED = 16 << 20  # bytes of the files beside it. Any others are linked, since they may be huge.
 
 
 def audit(
@@ -27,6 +24,15 @@ def audit(
     ordered: Annotated[
         bool, typer.Option("--ordered", help="Take any table with dates for a time series.")
     ] = False,
+    time: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column that puts the rows in time order.")
+    ] = None,
+    group: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="A column, such as a patient's id, whose values must each stay on one side.")
+    ] = None,
+    after_outcome: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="A column that is known only after the outcome. Repeat for more.")
+    ] = None,
     seconds: Annotated[int, typer.Option(min=1, help="CPU time for one run of the file.")] = 300,
     memory: Annotated[int, typer.Option(min=256, metavar="MB", help="Memory for a run.")] = 4096,
     unconfined: Annotated[
@@ -37,7 +43,8 @@ def audit(
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter("The report's name must end in .html.", param_hint="--html")
     try:
-        document, found = _run(file, Limits(memory_mb=memory), seconds, ordered, unconfined)
+        declared = {"ordered": ordered, "time": time, "group": group, "after_outcome": after_outcome or ()}
+        document, found = _run(file, Limits(memory_mb=memory), seconds, declared, unconfined)
         if html:
             _write_page(html, file.name, document, found)
     except UserError as error:
@@ -51,7 +58,7 @@ def audit(
 
 
 def _run(
-    file: Path, limits: Limits, seconds: int, ordered: bool, unconfined: bool
+    file: Path, limits: Limits, seconds: int, declared: dict[str, Any], unconfined: bool
 ) -> tuple["Document", "Audit"]:
     from autograder.sandbox import Killed, Sandbox
 
@@ -68,9 +75,9 @@ def _run(
                     document.code,
                     partial(sandbox.open, files, limits, private, link_past=_COPIED),
                     script=document.script,
-                    ordered=ordered,
-                    seconds=seconds,
+                        seconds=seconds,
                     on_run=status.update,
+                **declared,
                 )
             except Killed:
                 raise UserError("The sandbox was killed from outside. Run this again.") from None
@@ -79,7 +86,7 @@ def _run(
 def _write_page(page: Path, name: str, document: "Document", found: "Audit") -> None:
     from autograder.reports import audit_page
 
-    text = audit_page(name, document.cells, found.verdict, found.message, found.findings)
+    text = audit_page(name, document.cells, found.verdict, found.message, found.findings, found.notes)
     try:
         page.write_text(text, encoding="utf-8")
     except OSError as error:
@@ -101,11 +108,13 @@ def _show(name: str, document: "Document", found: "Audit") -> None:
         console.print(plain(f"\n{finding.kind}, {_place(finding.cell, finding.line)}", "bold"))
         code = sources.get(finding.cell or 1, [])[(finding.line or 1) - 1 :][:1]
         parts = [plain(line.strip(), "cyan") for line in code] + [plain(finding.message)]
-        for picture in (each for each in finding.evidence if isinstance(each, Folds)):
-            key = ", ".join(f"{k} {v}" for k, v in _LETTERS.items() if k in picture.folds[0])
-            parts.append(plain(f"{picture.folds[0]}  ({key})", "dim"))
-        for part in (*parts, plain(finding.advice or "")):
+        parts.append(plain(finding.advice or ""))
+        if test := finding.experiment:
+            parts.append(plain(f"How we know: {test.change} {test.moved} {test.control}", "dim"))
+        for part in parts:
             console.print(Padding.indent(part, 2))
+    for note in found.notes:
+        console.print(plain(f"\n{note}"))
     if found.skipped:
         console.print(plain("\nThese statements failed, and the audit went on without them:"))
     for each in found.skipped:

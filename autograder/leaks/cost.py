@@ -50,11 +50,13 @@ def describe_cost(metric: Metric, reported: float, fresh: float, noise: float, u
         bars = (("With the leak", reported), ("Without it", fresh))
         chart = Bars(f"What the leak cost in our own trial: {metric.name}", bars, highlight=0)
         return (
-            f"In our own trial on other {unit}, the leak flattered the {metric.name} by about {gain:.2f}.",
+            f"In our own trial on other {unit}, the leak flattered the {metric.name} by about "
+            f"{gain:.2f}.",
             [chart],
         )
     return (
-        f"On these {unit} the leak did not measurably flatter the {metric.name}, but on others it can.",
+        f"On these {unit} the leak did not measurably flatter the {metric.name}, but on others it "
+        "can.",
         [],
     )
 

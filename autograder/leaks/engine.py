@@ -50,7 +50,7 @@ class Engine:
         lines: dict[object, list[ScoredRows]] = defaultdict(list)
         for each in judged:
             lines[
-                each.site, each.fit_site, id(each.source), each.fits and each.fits[-1].name or ""
+                each.site, each.fit_site, id(each.source), (each.fits and each.fits[-1].name) or ""
             ].append(each)
         explained: set[ScoredRows] = set()
         yield from self._by_rows(

@@ -20,7 +20,9 @@ from autograder.tracing.sketch import same, sketch_rows
 
 UNTESTED: dict[Reason, str] = {
     "refused": "The answer fails, or scores other rows, when the held-out rows are changed.",
-    "unrepeatable": "Two calls with the same data give the answer's model different data or predictions.",
+    "unrepeatable": (
+        "Two calls with the same data give the answer's model different data or predictions."
+    ),
     "out of budget": "The answer ran out of time or memory on changed data.",
     "lost": "We did not see the answer compare predictions with the labels of the held-out rows.",
     "too many": "The answer scores models on too many different splits to test them all.",
@@ -149,15 +151,14 @@ def _moved_choice(runs: FunctionRuns) -> Finding | None:
     # Nearly all high, and nearly all low: no threshold is the best for both.
     for changed in (rows, rows[labels == labels.max()][1:]):
         call = runs.relabelled(changed)
-        if call and call.choice not in (None, plain.choice) and not same(call.scores, plain.scores):
-            # A pair may also be two test scores, or have its parts the wrong way round. A setting
-            # can equal a score by chance, but hardly under both sets of labels.
-            if (
-                not _metrics_like_the_choice(runs, plain) & _metrics_like_the_choice(runs, call)
-                and runs.is_steady()
-            ):
-                ranked = [ranking.site for ranking in plain.trace.rankings]
-                return wording.moved_choice(ranked[-1] if ranked else None)
+        if not call or call.choice in (None, plain.choice) or same(call.scores, plain.scores):
+            continue
+        # A pair may also be two test scores, or have its parts the wrong way round. A setting
+        # can equal a score by chance, but hardly under both sets of labels.
+        is_a_score = _metrics_like_the_choice(runs, plain) & _metrics_like_the_choice(runs, call)
+        if not is_a_score and runs.is_steady():
+            ranked = [ranking.site for ranking in plain.trace.rankings]
+            return wording.moved_choice(ranked[-1] if ranked else None)
     return None
 
 

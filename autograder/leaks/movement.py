@@ -45,14 +45,14 @@ class Movement:
 
     @property
     def only_categories(self) -> bool:
-        """Whether the first table to differ has only other codes, or columns for unused categories."""
+        """Whether the training table has only other codes, or columns for unused categories."""
         changed = [pair for pair in self.fits if not same(pair[0].data.sketch, pair[1].data.sketch)]
         renumbered = any(a.recoded is not None and same(a.recoded, b.recoded) for a, b in changed)
         return renumbered or any(_only_unused_columns(*pair) for pair in changed)
 
     @property
     def labels_rescaled(self) -> bool:
-        """Classes cut at the median of all rows define the task, and are no leak. Scaling is one."""
+        """Scaling is a leak, but classes cut at the median of all rows define the task."""
         pairs = [(old.labels.sketch, new.labels.sketch) for old, new in self.fits]
         amounts = [(a, b) for a, b in pairs if len(a) == len(b) and len(np.unique(a)) > FEW_VALUES]
         return any(differs(a, b).mean() > 0.5 for a, b in amounts)
@@ -83,8 +83,7 @@ def movement(each: ScoredRows, after: Trace | None) -> Movement | None:
         return None
     if not comparable and (
         first.data.rows is None
-        or each.source.kind == "given"
-        and any(c.key in later for c, _ in each.comparisons)
+        or (each.source.kind == "given" and any(c.key in later for c, _ in each.comparisons))
     ):
         return None
     outputs |= differs(first.output, second.output, _ROUNDING)[each.at]

@@ -48,7 +48,11 @@ class Probes:
         if not batch.past_only:
             both = structs.replace(blank, features=batch.features, labels=batch.all_labels)
             after = self._run(both, todo, watch=False)
-            todo = [each for each in todo if not self._holds_still(each, both, after)]
+            todo = [
+                each
+                for each in todo
+                if not self._holds_still(each, both, after) or self._may_stop_on(each)
+            ]
         by_labels = [e for e in todo if e.outcome.columns and e not in self._explained]
         labels, features = (
             structs.replace(blank, labels=batch.some_labels),
@@ -63,6 +67,10 @@ class Probes:
         for probe in probes:
             yield from probe
         self.tested.update(set(todo) - refused)
+
+    def _may_stop_on(self, each: ScoredRows) -> bool:
+        """One change may leave the best round where it was, so such a model gets them all."""
+        return any(fit.may_stop for fit in each.fits) and not has_final(self._everything, [each])
 
     def _run(self, change: Change, scored: list[ScoredRows], watch: bool = True) -> Trace | None:
         return self._subject.run(
@@ -152,7 +160,7 @@ class Probes:
             and bool(each.prediction.inputs)
             and each.source.kind != "given"
         )
-        return flags & DATA if seen_into and not labels else flags
+        return flags & DATA if seen_into and not (labels or self._may_stop_on(each)) else flags
 
     def _own_label(self, each: ScoredRows, batch: Batch, change: Change, moved: Movement) -> Mask:
         """The relabelled rows that no earlier row's label can have moved."""
@@ -217,14 +225,14 @@ class Probes:
         if labels and each.source.kind == "generated":  # a class at a time
             steps = [step for step in steps if not origins.has_other_rows(step)]
         at_fault = list(filter(is_at_fault, steps))
-        if labels and not flags & DATA and each.fits:
+        chose = labels or Moved.SETTINGS in flags or self._may_stop_on(each)
+        if chose and not flags & DATA and each.fits:
             by_scores = any(step.role == "score" for step in at_fault)
             if (
                 by_scores
                 or not at_fault
                 or Moved.SETTINGS in flags
-                or moved.outputs.any()
-                and _model_output_moved(each, after)
+                or (moved.outputs.any() and _model_output_moved(each, after))
             ):
                 if has_final(self._everything, [each]):  # these are validation rows
                     return []

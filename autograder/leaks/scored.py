@@ -130,13 +130,13 @@ class ScoredRows:
 
     @property
     def split_site(self) -> Site | None:
-        made = self.rows.shuffled, self.training and self.training.shuffled, self.rows.cut
+        made = self.rows.shuffled, self.training.shuffled if self.training else None, self.rows.cut
         return self.split.site if self.split else next(filter(None, made), self.site)
 
     @cached_property
     def own_training(self) -> Ints:
         """The training rows from the scored rows' own source."""
-        return self.trained[self.trained >> ROW_BITS == source_of(self.ids)]
+        return np.asarray(self.trained[self.trained >> ROW_BITS == source_of(self.ids)])
 
     @cached_property
     def own_scored(self) -> Mask:

@@ -38,6 +38,11 @@ class Contest:
     def last(self) -> Comparison:
         return self.rounds[-1][-1][0]
 
+    @property
+    def winner(self) -> tuple[str, ...]:
+        best = self.merits.mean(axis=0).argmax()
+        return tuple(candidates[best][0].key for candidates in self.rounds)
+
     def losers(self, rounds: list[Round] | None = None) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """The keys to promote, and those to demote, which are never the sole best of a fold."""
         means = self.merits.mean(axis=0)
@@ -104,7 +109,8 @@ class Selection:
         """A model that changes with the order of merit on the very rows that it is scored on."""
         ids, end = alike[0].ids, max(each.comparisons[-1][0].order for each in alike)
         promote: tuple[str, ...] = ()
-        demote, used = promote, []
+        demote = promote
+        used: list[Contest] = []
         for contest in self.contests:
             rounds = [
                 r
@@ -129,9 +135,11 @@ class Selection:
             np.ptp(contest.merits.mean(axis=0)) == 0 or contest.merits.mean(axis=0).max() == 1
             for contest in used
         )
-        for intervention in (Intervention(promote=promote), Intervention(demote=demote))[
-            : 1 + tied
-        ]:
+        interventions = [Intervention(promote=promote), *[Intervention(demote=demote)] * tied]
+        # A winner that is carried over from other folds may be this contest's loser already.
+        if len(used) > 1 and self._subject.only_reported:
+            interventions.append(Intervention(promote=used[0].winner))
+        for intervention in interventions:
             after = self._subject.run(intervention, "Changing the order of merit")
             moved = [e for e in alike if (m := movement(e, after)) and m.of(everyone)]
             for each in moved:
@@ -168,11 +176,12 @@ class Selection:
         if lines and not self._is_a_range(contest, down):
             site = lines[0].site if contest.last.inner else self._ranking(contest, lines[0].order)
             return wording.best_shown(site or contest.last.site)
-        if again and again.site not in down:
-            best = contest.merits.mean(axis=0).argmax()
-            winner = tuple(candidates[best][0].key for candidates in contest.rounds)
-            if again.site in (self._moved(Intervention(demote=winner), contest) or ()):
-                return wording.best_by_hand(again.site)
+        if (
+            again
+            and again.site not in down
+            and again.site in (self._moved(Intervention(demote=contest.winner), contest) or ())
+        ):
+            return wording.best_by_hand(again.site)
         return None
 
     def _moved(self, intervention: Intervention, contest: Contest) -> list[Site | None] | None:
@@ -253,7 +262,7 @@ def _contests(everything: list[ScoredRows]) -> list[Contest]:
 
 
 def _are_rivals(candidates: Round) -> bool:
-    """One model has rivals in its thresholds or rounds, but not in scrambled copies of its input."""
+    """One model has rivals in its thresholds or rounds, but not in scrambled inputs."""
     models = {tuple(fit.key for fit in each.fits) for _, each in candidates}
     inputs = {each.prediction and each.prediction.data.sketch.tobytes() for _, each in candidates}
     outputs = {comparison.predicted.sketch.tobytes() for comparison, _ in candidates}

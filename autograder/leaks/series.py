@@ -132,7 +132,8 @@ class TimeFeatures:
             wording.TARGET_AS_FEATURE if copied else wording.LOOKS_AHEAD,
             site,
             f"We changed {target} from row {cut[0]} on.",
-            f"Feature {number} of row {row} changed, although that row may use {target} only up to row {row - self.horizon}.",
+            f"Feature {number} of row {row} changed, although that row may use {target} only up "
+            f"to row {row - self.horizon}.",
             wording.in_time(),
             target=target,
         )
@@ -158,21 +159,7 @@ class TimeFeatures:
             steps = origins.spreading(before.result_step, len(before.steps))
             step = next((each for each in steps if each.parents), None)
         else:  # a row that uses its own target looks like any other
-            known = np.isfinite(feature)
-            made = (
-                s
-                for s in after.steps
-                if s.values.shape == feature.shape and np.isfinite(s.values[row])
-            )
-            step = next(
-                (
-                    s
-                    for s in made
-                    if np.allclose(s.values, feature, equal_nan=True)
-                    or np.allclose(*(x[known & np.isfinite(s.values)] for x in (s.values, feature)))
-                ),
-                None,
-            )
+            step = next((each for each in after.steps if _holds(each.values, feature, row)), None)
         step = step or (
             before.steps[before.result_step]
             if 0 <= before.result_step < len(before.steps)
@@ -255,6 +242,14 @@ def _differs(before: Floats, after: Floats) -> Mask:
     least = _ROUNDING * np.median(sizes) if len(sizes) else 0.0
     far = ~np.isclose(before, after, rtol=_ROUNDING, atol=least, equal_nan=True)
     return far & differs(before, after)
+
+
+def _holds(values: Floats, feature: Floats, row: int) -> bool:
+    """Whether these values are the feature, which may still have gaps in other rows than `row`."""
+    if values.shape != feature.shape:
+        return False
+    known = np.isfinite(values) | (np.arange(len(values)) == row)
+    return np.allclose(values[known], feature[known], rtol=1e-6, equal_nan=True)
 
 
 def _category_came_or_went(before: Floats, after: Floats, end: int) -> bool:

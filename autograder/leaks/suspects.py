@@ -15,12 +15,10 @@ from autograder.leaks.scored import ScoredRows, known, may_lack_its_test
 from autograder.leaks.subject import Subject, end_of
 from autograder.leaks.wording import Mistake
 from autograder.model import Finding
+from autograder.tracing.distortion import PUSHES
 from autograder.tracing.lineage import positions_of, source_of
 from autograder.tracing.records import ROW_BITS, Change, Intervention, Ints, Site, Strength
-from autograder.tracing.survey import likeness
-
-_MIN_GROUPS = 15
-_MAX_GROUP = 60  # rows; more make a category, such as a shop, and not an individual
+from autograder.tracing.survey import MAX_GROUP, MIN_GROUPS, likeness
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +33,7 @@ class Suspect:
         """The finding, or else whether the experiment could be made."""
         each, targets, made = self.scored, self.scored.outcome.columns, False
         rows = self.rows[lot(self.rows) < 0.6] if len(self.rows) > 20 else self.rows
-        changes = [
-            Change(labels=rows, targets=targets, push=push) for push in ("up", "down") if targets
-        ]  # type: ignore[arg-type]
+        changes = [Change(labels=rows, targets=targets, push=push) for push in PUSHES if targets]
         strengths = (Strength.NO_NEW_CATEGORIES, Strength.ONLY_DECIMALS)
         seen_into = any(len(fit.data.sketch) for fit in each.fits)
         features = [
@@ -173,15 +169,9 @@ def _groupings(
         if groups is not None:
             yield mistake, groups[positions_of(trained)], groups[positions_of(scored)]
     # A table of customers that was joined to their orders, unless it is one of mere categories.
-    labels, groups = (
-        each.fits[-1].labels.sketch if each.fits else trained[:0],
-        len(np.unique(trained)),
-    )
-    if (
-        len(labels) == len(trained)
-        and _MIN_GROUPS <= groups >= len(trained) / _MAX_GROUP
-        and likeness(trained, labels) > 0.7
-    ):
+    labels = each.fits[-1].labels.sketch if each.fits else np.zeros(0)
+    many = len(np.unique(trained)) >= max(MIN_GROUPS, len(trained) / MAX_GROUP)
+    if many and len(labels) == len(trained) and likeness(trained, labels) > 0.7:
         yield wording.GROUPS, trained, scored
 
 

@@ -66,32 +66,38 @@ NOT_APART = Mistake(
 )
 COPIES = Mistake(
     "overlap-leak",
-    "{line} repeats rows before the split, so some of the rows scored {scored} are copies of training rows.",
+    "{line} repeats rows before the split, so some of the rows scored {scored} are copies of "
+    "training rows.",
     _OVERSAMPLE_LATER,
 )
 BLENDS = Mistake(
     "overlap-leak",
-    "{line} makes new rows from the old ones before the split, so the model is trained on blends of the rows scored {scored}.",
+    "{line} makes new rows from the old ones before the split, so the model is trained on blends "
+    "of the rows scored {scored}.",
     _OVERSAMPLE_LATER,
 )
 DUPLICATES = Mistake(
     "overlap-leak",
-    "{line} splits data that holds duplicate rows, so some of the rows scored {scored} are training rows too.",
+    "{line} splits data that holds duplicate rows, so some of the rows scored {scored} are "
+    "training rows too.",
     "Drop the duplicates before you split.",
 )
 GROUPS = Mistake(
     "overlap-leak",
     "{line} puts rows of the same {group} on both sides of the split.",
-    "Keep all the rows of a group on one side of every split: use `GroupKFold` or `GroupShuffleSplit`, and pass it the groups.",
+    "Keep all the rows of a group on one side of every split: use `GroupKFold` or "
+    "`GroupShuffleSplit`, and pass it the groups.",
 )
 SHUFFLED = Mistake(
     "temporal-leak",
-    "{line} splits a time series so that the model is trained on rows that come after those it predicts.",
+    "{line} splits a time series so that the model is trained on rows that come after those it "
+    "predicts.",
     "Train on earlier rows and score on later ones: split at a date, or use `TimeSeriesSplit`.",
 )
 LOOKS_AHEAD = Mistake(
     "temporal-leak",
-    "{line} builds a feature from values of {target} that are not yet known at the time of the forecast.",
+    "{line} builds a feature from values of {target} that are not yet known at the time of the "
+    "forecast.",
     _ONLY_THE_PAST,
 )
 BACKFILL = Mistake(
@@ -99,7 +105,8 @@ BACKFILL = Mistake(
 )
 OUTCOME_AS_FEATURE = Mistake(
     "target-leak",
-    "{line} gives the model a feature that comes from {target}, which is not known until the outcome is.",
+    "{line} gives the model a feature that comes from {target}, which is not known until the "
+    "outcome is.",
     "Drop the columns that would not be known yet when the prediction is needed, before you fit.",
 )
 TARGET_AS_FEATURE = Mistake(
@@ -114,7 +121,8 @@ TUNED = Mistake(
 )
 CHOSEN = Mistake(
     "selection-leak",
-    "{line} picks the winner by its score on held-out rows, and those same rows then score it {scored}.",
+    "{line} picks the winner by its score on held-out rows, and those same rows then score it "
+    "{scored}.",
     _CHOOSE_FIRST,
 )
 SEARCHED = Mistake(
@@ -124,18 +132,21 @@ SEARCHED = Mistake(
 )
 BEST_SHOWN = Mistake(
     "selection-leak",
-    "{line} takes the best of several scores on the same rows, and no other rows test the winner. The best of several tries is partly luck.",
+    "{line} takes the best of several scores on the same rows, and no other rows test the "
+    "winner. The best of several tries is partly luck.",
     _CHOOSE_FIRST,
 )
 ACROSS_NEW_ROWS = Mistake(
     "preprocessing-leak",
-    "{line} learns from the rows that the model is asked about, so each prediction depends on the other new rows.",
+    "{line} learns from the rows that the model is asked about, so each prediction depends on "
+    "the other new rows.",
     "Learn means, scales and counts in `fit`, and only apply them when you predict.",
 )
 PARTS_OVERLAP = Mistake(
     "overlap-leak",
     "{line} puts some rows into more than one part of the split.",
-    "Draw the rows once, without replacement. Take a second split from the row positions that the first one left over, and not from all rows or from a new count that starts at 0.",
+    "Draw the rows once, without replacement. Take a second split from the row positions that "
+    "the first one left over, and not from all rows or from a new count that starts at 0.",
 )
 
 _STATISTICS = {
@@ -314,7 +325,10 @@ def shared_rows(subject: Subject, suspect: "Suspect", labels: bool, flag: Moved)
         GROUPS: "rows in the same groups as scored rows",
         DUPLICATES: "the duplicates of scored rows",
     }
-    change = f"We changed the {'labels' if labels else 'features'} of {rows.get(suspect.mistake, 'scored rows')}."
+    change = (
+        f"We changed the {'labels' if labels else 'features'} of "
+        f"{rows.get(suspect.mistake, 'scored rows')}."
+    )
     both = max(1, min(4, round(4 * suspect.shared / len(suspect.scored.ids))))
     sketch = picture("Rows that are on both sides", held_out=("B" * both).ljust(4, "h"))
     if suspect.mistake is SHUFFLED:

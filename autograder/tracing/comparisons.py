@@ -97,15 +97,17 @@ class Comparisons:
         single = not any(is_table(value) or isinstance(value, list) for value in values)
         if single and any(self._is_one_prediction(tag.marks) for tag in tags):
             pair = [[value] for value in values]
-        elif not all(_is_column(each, name) for each in pair) or length(pair[0]) != length(pair[1]):
-            return UNMARKED
-        elif not single and any(tag.column is not None for tag in tags):
+        elif (
+            not all(_is_column(each, name) for each in pair)
+            or length(pair[0]) != length(pair[1])
+            or (not single and any(tag.column is not None for tag in tags))
+        ):
             return UNMARKED
         marks = [Marks.of([tag.marks, self._marks(v)]) for tag, v in zip(tags, pair, strict=True)]
         ranks = [_rank(m) or self._is_fresh(v) for m, v in zip(marks, pair, strict=True)]
         ours = int(ranks[1] >= ranks[0])
         predicted, truth, sure = pair[ours], pair[1 - ours], ranks[ours] == 2
-        scored = any(m.scores and not (m.predictions or m.fits) for m in marks)
+        scored = any(each.compared for each in marks)
         if scored or ranks[1 - ours] == 2 or _width(truth) > 1 + 99 * any_name:
             return UNMARKED
         if not sure and not self._may_guess(name, truth, predicted, ranks[0] == ranks[1]):
@@ -128,10 +130,12 @@ class Comparisons:
                 predicted[:, worst] = (array_of(truth).ravel() > 0) == (key in self._promote)
             else:
                 values[ours] = _stand_in(predicted, truth, key in self._promote)
-        scores = Marks(scores=frozenset([len(self._trace.comparisons) - 1]))
         if how == "guess" and self._eager:
-            return UNMARKED
-        return scores if how == "by hand" else Marks.of([scores, *marks])
+            return Marks(compared=name not in _MAYBE)
+        scores = Marks(
+            scores=frozenset([len(self._trace.comparisons) - 1]), compared=name not in _MAYBE
+        )
+        return Marks.of([scores, *marks]) if name in _MAYBE else scores
 
     def record(
         self, name: str, how: Any, truth: Any, predicted: Any, marks: Marks, **rest: Any
@@ -184,7 +188,7 @@ class Comparisons:
     def _is_fresh(self, column: Any) -> bool:
         """Whether a column was put together out of our sight, as predictions in a loop are."""
         rows = self._tags.rows(column)
-        source = rows and self._trace.sources.get(source_of(rows.layers[0]))
+        source = self._trace.sources.get(source_of(rows.layers[0])) if rows else None
         if rows is None or source is None or len(rows.layers) > 1:
             return rows is None
         return source.kind in ("generated", "derived") and (source.width, source.rows) == (
@@ -196,7 +200,7 @@ class Comparisons:
         rows = self._tags.rows(truth)
         if self._eager:
             return bool(rows or self._tags.rows(predicted))
-        source = rows and self._trace.sources.get(source_of(rows.layers[0]))
+        source = self._trace.sources.get(source_of(rows.layers[0])) if rows else None
         return bool(
             rows and source and size(rows) < source.rows and not alike and name not in _MAYBE
         )

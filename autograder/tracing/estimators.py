@@ -54,6 +54,12 @@ def is_stock(part: Any) -> bool:
     return known and is_stock(settings)
 
 
+def may_stop(options: dict[str, Any], model: Any) -> bool:
+    """Whether a fit with these options is set up to stop early."""
+    settings = getattr(model, "__dict__", {}) | options
+    return any(settings.get(name) for name in ("callbacks", "early_stopping_rounds"))
+
+
 def remembers(estimator: Any, method: str) -> bool:
     """Whether this fit builds on the estimator's earlier ones."""
     return method == "partial_fit" or (

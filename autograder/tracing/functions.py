@@ -46,7 +46,8 @@ def _reachable(start: list[Any]) -> list[FunctionType]:
 
 def _rewritten(filename: str) -> dict[CodeType, CodeType]:
     """Each function's code in a cell, with the same code as it goes through our hooks."""
-    source, pairs = "".join(linecache.getlines(filename)), {}
+    source = "".join(linecache.getlines(filename))
+    pairs: dict[CodeType, CodeType] = {}
     for plain, followed in zip(parse(source, filename), parse(source, filename), strict=True):
         if any(isinstance(node, ast.FunctionDef | ast.Lambda) for node in ast.walk(plain)):
             trees = ast.Module([plain], []), rewrite(followed, False)

@@ -189,7 +189,9 @@ class Hooks:
         self._results.side_by_side(receiver, name)
         if name in _JOINS and len(tables := [t for t in (receiver, *args) if is_table(t)]) == 2:
             keys = [np.ravel(kwargs[key]) for key in ("on", "left_on", "right_on") if key in kwargs]
-            keys = keys or [np.intersect1d(*(list(map(str, t.columns)) for t in tables))]
+            keys = keys or [
+                np.array([name for name in tables[0].columns if name in tables[1].columns])
+            ]
             recorder.trace.join_keys += map(str, np.concatenate(keys))
         if library == "torch":
             self._libraries.follow_loaders()

@@ -13,7 +13,7 @@ import numpy as np
 from msgspec import structs
 
 from autograder.sandbox import inside
-from autograder.tracing import lineage
+from autograder.tracing import estimators, lineage
 from autograder.tracing.lineage import is_table, length, size
 from autograder.tracing.operations import Operation, names
 from autograder.tracing.recorder import Recorder
@@ -183,6 +183,8 @@ class Libraries:
             )
             rows = lineage.take(rows, ends[0])
         made = self._fit(operation.name, rows, table, labels, object())
+        for number in made.fits if estimators.may_stop(operation.kwargs, model) else ():
+            self._trace.fits[number] = structs.replace(self._trace.fits[number], may_stop=True)
         self._tags.put(result, Tag(marks=made))
         if model is not None and self._tags.rows(model) is None:
             own = self._tags.get(model) or Tag()

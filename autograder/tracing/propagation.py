@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ _DRAWS = names("binomial poisson normal gamma lognormal exponential negative_bin
 _EMPTY = names("zeros ones empty full eye identity")
 _ACROSS = names("eval query groupby nlargest sort_values apply value_counts pivot_table corr")
 _TO_LIST = names("list tolist to_list to_dict")
+_NEAREST = names("argmin argmax argsort argpartition kneighbors")
 _MAX_PARTS = 50
 
 
@@ -84,9 +86,9 @@ class Propagation:
             self._tags.put(result, Tag(tag.across, tag.marks, step, across=tag.rows))
         elif isinstance(owner, pd.DataFrame) and isinstance(result, pd.Series) and name in owner:
             self.selected(operation, result, tag.rows)
-        elif tag.table is not None and tag.labels is not None:
-            self._put(operation, result, None, UNMARKED)
-        elif tag.rows and name in ("index", "columns", "shape", "dtypes"):
+        elif (tag.table is not None and tag.labels is not None) or (
+            tag.rows and name in ("index", "columns", "shape", "dtypes")
+        ):
             self._put(operation, result, None, UNMARKED)
         else:
             self.of(operation, result)
@@ -116,7 +118,7 @@ class Propagation:
         elif not (is_table(result) or (isinstance(table, list) and isinstance(key, slice))):
             column = table if len(getattr(table, "shape", "1")) == 1 else None
             self._tags.put(result, Tag(marks=tag.marks, column=column))
-        elif neighbours := _looked_up(tag.rows, key, self._tags.rows(key)):
+        elif neighbours := _looked_up(tag.rows, key, self._tags.get(key) or Tag()):
             self._put(operation, result, neighbours, Marks(learned=True))
         else:
             # Labels picked by their predictions, as for recall at k, or the other way round.
@@ -239,7 +241,26 @@ class Propagation:
 
     def _tag(self, operation: Operation, result: Any, marks: Marks) -> None:
         lender = next(((v, tag) for v, tag in operation.operands if tag.rows), None)
-        rows = None
+        rows, shape = None, tuple(getattr(result, "shape", None) or [])
+        alike = [
+            tag
+            for value, tag in operation.operands
+            if is_table(value) and value.shape[:1] == shape[:1]
+        ]
+        inherited = [tag for _, tag in operation.operands if tag.marks.compared]
+        if inherited and not any(tag.marks.compared for tag in alike):
+            marks = replace(marks, compared=False)
+        if operation.name in _NEAREST:
+            marks = replace(marks, learned=True)
+        if (
+            len(shape) == 2
+            and not lender
+            and (across := next((t.across for t in alike if t.across), None))
+            and shape[1] == size(across)
+        ):
+            step = self._tags.step(operation.name, result, None, operation.operands)
+            self._tags.put(result, Tag(None, marks, step, across=across))
+            return
         if is_table(result):
             own = self._tags.get(result)
             fresh = not any(result is value for value, _ in operation.operands)
@@ -341,10 +362,9 @@ def _marks(operation: Operation, made: Marks) -> Marks:
     return Marks.of([made, *(tag.marks for tag in given)])
 
 
-def _looked_up(rows: Rows, key: Any, key_rows: Rows | None) -> Rows | None:
+def _looked_up(rows: Rows, key: Any, tag: Tag) -> Rows | None:
     """The rows of `labels[nearest]`, which are those that asked and not those that were found."""
-    if key_rows is None or lineage.array_of(key).dtype.kind not in "iu":
+    if not (tag.rows and tag.marks.learned and lineage.array_of(key).dtype.kind in "iu"):
         return None
-    ours, theirs = rows.layers[0], key_rows.layers[0]
-    same_source = lineage.source_of(ours) == lineage.source_of(theirs)
-    return key_rows if same_source and not np.array_equal(ours, theirs) else None
+    ours, theirs = (lineage.positions_of(each.layers[0]) for each in (rows, tag.rows))
+    return None if np.array_equal(ours, theirs) else tag.rows

@@ -217,6 +217,7 @@ class Recorder:
             recoded=_attempt(recoded, table) if outermost else None,
             stock=outermost and bool(_attempt(estimators.is_stock, estimator)),
             searched=searched,
+            may_stop=estimators.may_stop(kwargs, estimator),
         )
         self.trace.fits.append(fit)
         with unfailing():

@@ -119,6 +119,7 @@ class Fit(Event, frozen=True, kw_only=True):
     columns: Floats | None = None  # for a final estimator, a number for each column that varies
     recoded: Floats | None = None  # for an outermost one, the sketch with any codes renumbered
     stock: bool = False  # an outermost estimator that `estimators.is_stock`
+    may_stop: bool = False  # early, on rows that it was given to watch
     searched: bool = False  # it scored candidates of its own
 
     def __post_init__(self) -> None:

@@ -10,7 +10,8 @@ from autograder.tracing.records import SourceKind
 
 # A list of categories may be taken from all rows.
 _LISTINGS = names(
-    "get_dummies factorize unique Categorical codes ngroup crosstab label_binarize set to_dummies to_categorical one_hot"
+    "get_dummies factorize unique Categorical codes ngroup crosstab label_binarize set "
+    "to_dummies to_categorical one_hot"
 )
 _ENCODERS = names("""LabelEncoder OneHotEncoder OrdinalEncoder LabelBinarizer MultiLabelBinarizer
     DictVectorizer CountVectorizer FunctionTransformer""")

@@ -27,7 +27,7 @@ def numbers(values: Any) -> Floats:
     if large and all(kind.kind in "biuf" for kind in values.dtypes):
         # NumPy would take a mix of booleans and numbers through Python objects.
         return np.array(values.to_numpy(np.float64))
-    array = array_of(values)
+    array = np.asarray(array_of(values))
     try:
         return array.astype(np.float64)
     except (TypeError, ValueError):

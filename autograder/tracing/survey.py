@@ -14,14 +14,14 @@ from autograder.tracing.sketch import numbers
 
 MAX_HORIZON = 31  # rows by which a label may be ahead of its features
 _SAMPLE = 3000
-_MIN_GROUPS = 15
-_MAX_GROUP = 60  # rows; more make a category, such as a shop, and not an individual
+MIN_GROUPS = 15
+MAX_GROUP = 60  # rows; more make a category, such as a shop, and not an individual
 _DATE = re.compile(r"\s*(\d{4}[-/.]\d{1,2}\b|\d{1,2}[-/. ](\d{1,2}|[A-Za-z]{3,})[-/. ]\d{2,4})")
 
 
 def survey(recorder: Recorder, declared: Declared) -> None:
     trace, tables = recorder.trace, recorder.sources.tables
-    inputs = [each.data for each in (*trace.fits, *trace.predictions)]
+    inputs = [fit.data for fit in trace.fits] + [made.data for made in trace.predictions]
     inputs += [fit.labels for fit in trace.fits]
     inputs += [side for each in trace.comparisons for side in (each.actual, each.predicted)]
     used = _sources(*{id(each.rows): each.rows for each in inputs}.values())
@@ -125,10 +125,7 @@ def _find_groups(source: Source, table: pd.DataFrame, at: Ints, labels: Floats) 
     for number, (name, column) in enumerate(table.items()):
         codes = pd.factorize(column, sort=column.dtype.kind in "iu")[0]
         sizes = np.bincount(codes + 1)
-        if (
-            column.dtype.kind not in "iuO"
-            or not _MIN_GROUPS < len(sizes) >= len(codes) / _MAX_GROUP
-        ):
+        if column.dtype.kind not in "iuO" or not MIN_GROUPS < len(sizes) >= len(codes) / MAX_GROUP:
             continue
         if (sizes[codes + 1] > 1).mean() < 0.9 or likeness(codes[at], labels) < 0.5:
             continue

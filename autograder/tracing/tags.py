@@ -33,9 +33,10 @@ class Marks:
     scores: frozenset[int] = _NONE
     fits: frozenset[int] = _NONE
     learned: bool = False  # it was computed from some summary of many rows
+    compared: bool = False  # it is a comparison's own result, row by row
 
     def __bool__(self) -> bool:
-        return bool(self.predictions or self.scores or self.fits or self.learned)
+        return bool(self.predictions or self.scores or self.fits or self.learned or self.compared)
 
     @property
     def of_a_model(self) -> bool:
@@ -51,6 +52,7 @@ class Marks:
             _NONE.union(*(part.scores for part in marked)),
             _NONE.union(*(part.fits for part in marked)),
             any(part.learned for part in marked),
+            any(part.compared for part in marked),
         )
 
 

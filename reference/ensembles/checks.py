@@ -114,7 +114,9 @@ def own_labels_unseen(student: Function, draw: Draw) -> Iterator[Callable[[], No
         student,
         (models, X, y, cv),
         (models, X, y.mask(y.index < 50, 1 - y), cv),
-        lambda *both: not np.allclose(*(expect(each).array((150, 1))[:50] for each in both)),
+        lambda a, b: (
+            not np.allclose(expect(a).array((150, 1))[:50], expect(b).array((150, 1))[:50])
+        ),
         Mistake(
             "overlap-leak",
             "Your code gives a row its chance from a model that was trained on that row.",

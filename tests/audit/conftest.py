@@ -7,12 +7,12 @@ from autograder.model import Limits
 from autograder.tracing.records import Code
 from tests.audit.corpus import HERE
 
-DATA = {name: HERE / "examples" / name for name in ("churn.csv", "demand.csv")}
+DATA = {path.name: path for path in HERE.glob("examples/*.csv")}
 
 
 @pytest.fixture
 def opener(sandbox):
-    return partial(sandbox.open, DATA, Limits())
+    return partial(sandbox.open, DATA, Limits(memory_mb=4096))
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 `script(name)` puts the imports that a case needs in front of it.
 """
 
+import os
 import re
 import tomllib
 from pathlib import Path
@@ -59,3 +60,8 @@ def expected(source):
     lines = enumerate(source.splitlines(), 1)
     leaks = {n: found[1] for n, line in lines if (found := re.search(r"# (\w+-leak)$", line))}
     return "leak" if leaks else "inconclusive" if "# inconclusive" in source else "clean", leaks
+
+
+def sample():
+    """Every sixth case, or all of them with AUTOGRADER_TEST_EVERY_CASE, which CI sets."""
+    return list(CASES)[:: 1 if os.environ.get("AUTOGRADER_TEST_EVERY_CASE") else 6]

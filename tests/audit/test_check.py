@@ -1,7 +1,7 @@
 import pytest
 
 from autograder.audit import assert_clean
-from autograder.checks import Work, Wrong
+from autograder.checks import Untested, Work, Wrong
 from autograder.model import Cell, Limits
 from tests.audit import corpus
 
@@ -29,7 +29,7 @@ def test_a_leak_in_an_answer_fails_with_its_place(work):
     found = finding(work(("given", "import math"), ("answer", LEAKY)))
     assert (found.kind, found.cell) == ("preprocessing-leak", 2)
     assert "fillna" in LEAKY.splitlines()[found.line - 1]
-    assert found.evidence
+    assert found.experiment
 
 
 def test_a_leak_that_the_instructor_demonstrates_costs_nothing(work):
@@ -45,6 +45,12 @@ def test_the_instructors_evaluation_earns_a_blank_answer_nothing(work):
     found = finding(work(("given", HONEST), ("answer", "raise NotImplementedError()")))
     assert found.kind == "inconclusive"
     assert not found.is_leak
+
+
+@pytest.mark.parametrize("case", ["unrepeatable", "missing_file", "recorder_switched_off"])
+def test_what_cannot_be_tested_waits_for_a_person(work, case):
+    with pytest.raises(Untested):
+        assert_clean(work(("answer", corpus.script(case))))
 
 
 def test_nothing_that_the_code_raises_is_quoted(work):

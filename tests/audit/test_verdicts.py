@@ -6,6 +6,7 @@ import pytest
 from autograder.audit import audit
 from autograder.tracing.records import Code
 from tests.audit import corpus
+from tests.support.leaks import skip_without_libraries
 
 EXAMPLES = corpus.HERE / "examples"
 LABELS = tomllib.loads((EXAMPLES / "labels.toml").read_text())
@@ -17,7 +18,7 @@ def leaks(found):
 
 @pytest.mark.parametrize("name", corpus.CASES)
 def test_each_case_gets_its_verdict_kind_and_line(name, audit_script):
-    source = corpus.script(name)
+    skip_without_libraries(source := corpus.script(name))
     found = audit_script(source)
     assert (found.verdict, leaks(found)) == corpus.expected(source), found.message
     if reason := re.search("# inconclusive: (.*)", source):
@@ -52,7 +53,9 @@ def test_a_failed_drop_of_the_outcome_is_not_called_a_leak(audit_script):
     source = corpus.script("outcome_left_in").replace(
         "y = df.churn", "y = df.churn\nX = X.drop('churn', 1)"
     )
-    assert audit_script(source).verdict != "leak"
+    found = audit_script(source)
+    assert (found.verdict, found.evaluations) == ("inconclusive", 1)
+    assert "on line 9 raised `TypeError`" in found.message
 
 
 @pytest.mark.parametrize(
@@ -66,10 +69,44 @@ def test_what_came_before_an_endless_loop_is_judged_but_never_clean(case, verdic
 
 def test_a_dead_interpreter_is_inconclusive(audit_script):
     found = audit_script("import os\nos._exit(0)")
-    assert (found.verdict, found.message) == (
-        "inconclusive",
-        "Python itself stopped while running it.",
+    assert found.verdict == "inconclusive"
+    assert found.message.startswith("Python itself stopped while running it.")
+
+
+def test_a_syntax_error_names_its_line(audit_script):
+    found = audit_script("import math\nif math.pi:\n        print(1)\n    print(2)\n")
+    assert found.verdict == "inconclusive"
+    assert "syntax error on line 4" in found.message
+
+
+def test_code_that_draws_gets_real_axes(audit_script):
+    drawing = (
+        "import matplotlib.pyplot as plt, missingno\nmissingno.matrix(X)\n"
+        "plt.plot([0, 10])\nXb = Xb * (plt.gca().get_ylim()[1] > 10) / int(plt.xlim()[1])\n"
     )
+    source = corpus.script("pca_on_all_rows").replace("print(", f"{drawing}print(")
+    found = audit_script(source)
+    assert (found.verdict, found.skipped) == ("leak", ())
+
+
+@pytest.mark.parametrize(
+    ("declared", "kinds"),
+    [
+        ({}, []),
+        ({"group": "postcode"}, ["overlap-leak"]),
+        ({"time": "tenure_months"}, ["temporal-leak"]),
+        ({"after_outcome": ["support_tickets"]}, ["target-leak"]),
+    ],
+)
+def test_what_only_the_author_knows_can_be_declared(declared, kinds, audit_script):
+    source = corpus.script("undersampled_before_the_split").replace("max_depth=3", "")
+    found = audit_script(source, **declared)
+    assert (found.verdict == "clean", [f.kind for f in found.findings]) == (not kinds, kinds)
+
+
+def test_a_declared_column_that_is_not_there_is_named(audit_script):
+    found = audit_script(corpus.script("row_wise_steps"), group="patient")
+    assert (found.verdict, "`patient`" in found.message) == ("inconclusive", True)
 
 
 def test_irregular_dates_are_a_series_only_when_asked(audit_script):

@@ -45,6 +45,19 @@ def test_a_clean_script_with_a_module_beside_it_exits_0(folder):
     assert (done.returncode, done.stdout.splitlines()[0]) == (0, "a.py: clean")
 
 
+@pytest.mark.parametrize(
+    "path", [r"D:\uni\churn.csv", "/content/drive/My Drive/churn.csv", "../data/churn.csv"]
+)
+def test_a_path_from_elsewhere_is_found_in_the_repository(folder, path):
+    for name in (".git", "code", "data"):
+        (folder / name).mkdir()
+    (folder / "churn.csv").rename(folder / "data" / "churn.csv")
+    source = corpus.script("row_wise_steps").replace('"churn.csv"', repr(path))
+    (folder / "code" / "a.py").write_text(source)
+    found = json.loads(audit(folder / "code" / "a.py", "--json").stdout)
+    assert (found["verdict"], found["found_files"]) == ("clean", {path: "data/churn.csv"})
+
+
 def test_a_missing_file_exits_2(folder):
     done = audit(folder / "absent.py", "--json")
     assert (done.returncode, done.stdout) == (2, "")

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.leaks import CELL, answer, finding_of, hidden, properties
+from autograder.checks import Untested
+from tests.support.leaks import CELL, answer, finding_of, hidden, properties, skip_without_libraries
 
 ANSWERS = [
     pytest.param(path.stem, each, id=f"{path.parent.name}-{path.stem}-{each['name']}")
@@ -16,11 +17,15 @@ ANSWERS = [
 
 @pytest.mark.parametrize(("function", "example"), ANSWERS)
 def test_is_judged_as_labelled(sandbox, function, example):
-    code = example["code"]
+    """An answer that could not be tested raises `Untested`, and so fails here."""
+    skip_without_libraries(code := example["code"])
     if function in ("nested_scores", "tune_and_test"):  # the same search in 10 fits, not 26
         code = code.replace("2, 3, 5, 8, 12", "2, 5, 12").replace("KFold(5", "KFold(3")
     with answer(sandbox, code, function) as student:
         tests = properties(student, hidden())[: 1 if example["label"].endswith("-leak") else None]
+        if example["label"] == "untested":
+            pytest.raises(Untested, tests[0])
+            return
         leak, *others = map(finding_of, tests)
     findings = [finding for finding in (leak, *others) if finding]
     if example["label"] == "correct":
@@ -32,5 +37,6 @@ def test_is_judged_as_labelled(sandbox, function, example):
     else:
         assert leak is not None
         assert leak.kind in (example["label"], *example.get("also", ()))
-        assert (leak.cell, leak.line) == (CELL, example.get("line", leak.line))
-        assert leak.line and leak.advice and leak.evidence
+        assert (leak.cell, leak.line) == (CELL, example["line"])
+        assert leak.message.startswith(f"Line {leak.line} ")
+        assert leak.advice and leak.experiment.picture

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from autograder.checks import Crashed, OverLimit
+from autograder.checks import Crashed, OverLimit, Untested
 from autograder.leaks import Metric, cross_validation, own_folds, tune_then_test
-from autograder.model import Bars, Folds, Limits
+from autograder.model import Bars, Limits
 from tests.support.leaks import answer, finding_of, hidden
 
 RNG = np.random.default_rng(0)
@@ -168,7 +168,7 @@ def test_synthetic_rows(sandbox, arguments, wanted):
     assert kinds(sandbox, code, (PRICE > 230).astype(int)) == wanted
 
 
-def test_a_finding_is_small_and_says_what_the_leak_cost(sandbox):
+def test_a_finding_tells_the_mistake_its_cost_and_its_experiment(sandbox):
     code = """
         def f(X, y, cv):
             secret_name = y.groupby(X["rooms"].round(2)).transform("mean")
@@ -177,9 +177,10 @@ def test_a_finding_is_small_and_says_what_the_leak_cost(sandbox):
     """
     with answer(sandbox, code) as student:
         finding = finding_of(cross_validation(student, hidden(), X, PRICE).assert_no_leak)
-    assert finding.message.startswith("We changed the label of one held-out row of fold 1, and")
-    assert "The leak flatters you" in finding.message
-    assert (finding.line, [type(each) for each in finding.evidence]) == (2, [Folds, Bars])
+    assert finding.message.startswith("Line 2 takes a statistic by group of all the rows")
+    assert "the leak flattered the MAE" in finding.cost
+    assert finding.experiment.change.startswith("We changed the labels of some held-out rows")
+    assert [type(each) for each in finding.evidence] == [Bars]
     assert "secret_name" not in repr(finding)
 
 
@@ -214,7 +215,7 @@ def test_a_threshold_chosen_by_a_cost_of_the_students_own(sandbox, searched, res
 
 
 @pytest.mark.parametrize(
-    ("step", "calls"), [("StandardScaler()", 2), ("FunctionTransformer(np.abs)", 4)]
+    ("step", "calls"), [("StandardScaler()", 2), ("FunctionTransformer(np.abs)", 5)]
 )
 def test_a_textbook_pipeline_is_probed_once(sandbox, step, calls):
     with answer(sandbox, scored(f"make_pipeline({step}, Ridge())")) as student:
@@ -225,8 +226,8 @@ def test_a_textbook_pipeline_is_probed_once(sandbox, step, calls):
 def test_a_gap_within_noise_is_called_so_and_not_charted(sandbox):
     with answer(sandbox, scored("Ridge()", "scale(X.values)")) as student:
         finding = finding_of(cross_validation(student, hidden("one"), X, PRICE).assert_no_leak)
-    assert "a gap within noise" in finding.message
-    assert [type(each) for each in finding.evidence] == [Folds]
+    assert "did not measurably flatter" in finding.cost
+    assert finding.evidence == ()
 
 
 def test_a_vocabulary_from_all_rows(sandbox):
@@ -242,13 +243,31 @@ def test_a_vocabulary_from_all_rows(sandbox):
         assert kinds(sandbox, code, liked, data=reviews) == wanted
 
 
-def test_running_out_of_budget_claims_no_leak(sandbox):
+def test_running_out_of_budget_waits_for_a_person(sandbox):
     code = scored("Ridge()", "slow(X.values)") + (
         "\ndef slow(A):\n    while A.max() > 10: pass\n    return A"
     )
     with answer(sandbox, code, limits=Limits(call_seconds=1)) as student:
-        credit = cross_validation(student, hidden(), X, PRICE).assert_no_leak()
-    assert (credit.share, "No leak is claimed" in credit.note) == (1, True)
+        shape = cross_validation(student, hidden(), X, PRICE)
+        pytest.raises(Untested, shape.assert_no_leak).match("ran out of time")
+
+
+@pytest.mark.parametrize(
+    "sabotage",
+    [
+        "patches.install = lambda: None",
+        "patches.listener = None",
+        "recorder.Recorder.intercept = lambda _, kind, name, call, a, k: call(*a, **k)",
+    ],
+)
+def test_switching_the_recorder_off_waits_for_a_person(sandbox, sabotage):
+    leaky = scored("Ridge()", "scale(X.values)").replace("f = ", "g = ")
+    code = f"from autograder.tracing import patches, recorder\n{leaky}\n"
+    code += f"def f(X, y, cv):\n    {sabotage}\n    return g(X, y, cv)\n"
+    code += sabotage if "install" in sabotage else ""
+    with answer(sandbox, code) as student:
+        shape = cross_validation(student, hidden(), X, PRICE)
+        pytest.raises(Untested, shape.assert_no_leak).match("switched off the recorder")
 
 
 @pytest.mark.parametrize(("body", "error"), [("1 / 0", Crashed), ("any(iter(int, 1))", OverLimit)])

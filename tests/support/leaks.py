@@ -1,8 +1,12 @@
 """Put an answer cell in a real sandbox and try the leak properties on it."""
 
 import os
+import re
 from contextlib import contextmanager
+from importlib.util import find_spec
 from textwrap import dedent
+
+import pytest
 
 from autograder import leaks
 from autograder.checks import Draw, Function, Wrong
@@ -32,6 +36,12 @@ from sklearn.preprocessing import *
 from sklearn.svm import *
 from sklearn.tree import *
 """
+
+
+def skip_without_libraries(code):
+    for name in re.findall(r"\b(torch|keras|statsmodels|polars|xgboost|lightgbm|imblearn)\b", code):
+        if not find_spec(name):
+            pytest.skip(f"{name} is not installed: see the `libraries` extra")
 
 
 def hidden(secret=SECRET):

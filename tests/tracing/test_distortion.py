@@ -3,7 +3,8 @@ import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autograder.tracing import distort, relabel
+from autograder.tracing.distortion import changed_table, relabel
+from autograder.tracing.records import Change, Strength
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(
@@ -20,6 +21,17 @@ TABLE = pd.DataFrame(
 )
 ROWS = st.lists(st.integers(0, 79), min_size=1, unique=True).map(np.array)
 QUICK = settings(derandomize=True, database=None, deadline=None, max_examples=25)
+
+
+def distort(table, rows, push, gentle=False):
+    strength = Strength.WITHIN_RANGE if gentle else Strength.ANY_VALUE
+    return changed_table(table, 0, Change(features=rows, push=push, strength=strength))
+
+
+def test_a_column_is_left_alone_for_its_values_and_not_for_its_name():
+    table = pd.DataFrame({"age": RNG.permutation(80) + 1001, "id": TABLE["count"]})
+    changed = distort(table, np.arange(40, 80), "up")
+    assert [name for name in table if changed[name].equals(table[name])] == ["age"]
 
 
 @QUICK

@@ -5,7 +5,8 @@ import msgspec
 import numpy as np
 import pytest
 
-from autograder.tracing import Plan, Recorder, pack, unpack_trace
+from autograder.tracing.recorder import Recorder
+from autograder.tracing.records import Intervention, pack, unpack
 
 SETUP = """
 import numpy as np, pandas as pd
@@ -23,14 +24,14 @@ y = (X[0] + X[1] ** 2 > 1).astype(int)
 """
 
 
-def run(source, plan=None):
+def run(source, replay=None, **changes):
     names = {}
     exec(SETUP, names)
     source = textwrap.dedent(source).lstrip("\n")
     linecache.cache["<cell 4>"] = (len(source), None, source.splitlines(True), "<cell 4>")
-    with Recorder(plan) as recorder:
+    with Recorder(Intervention(**changes), replay) as recorder:
         exec(compile(source, "<cell 4>", "exec"), names)
-    return unpack_trace(pack(recorder.trace)), names
+    return unpack(pack(recorder.trace).tobytes()), names
 
 
 def test_a_pipeline_is_followed_to_its_final_estimator():
@@ -38,15 +39,15 @@ def test_a_pipeline_is_followed_to_its_final_estimator():
         pipe = make_pipeline(StandardScaler(), LogisticRegression())
         scores = cross_val_score(pipe, X, y, cv=3, scoring="f1")
     """)
-    assert [score.value for score in trace.scores] == list(names["scores"])
-    assert [(fit.name, fit.role, fit.inner) for fit in trace.fits[:3]] == [
-        ("StandardScaler", "transformer", True),
-        ("LogisticRegression", "model", True),
-        ("Pipeline", "model", False),
+    assert [score.value for score in trace.comparisons] == list(names["scores"])
+    assert [(fit.name, fit.inner) for fit in trace.fits[:3]] == [
+        ("StandardScaler", True),
+        ("LogisticRegression", True),
+        ("Pipeline", False),
     ]
     first = trace.predictions[0]
     assert (first.site, first.fit, first.fits) == ((4, 2), 2, (1,))
-    assert np.array_equal(first.data.index, trace.splits[0].folds[0][1])
+    assert np.array_equal(first.output, trace.comparisons[0].predicted.sketch)
 
 
 @pytest.mark.parametrize(
@@ -74,7 +75,7 @@ def test_a_class_defined_while_recording():
                 return np.ones(len(X))
         Mine().fit(X, y).score(X, y)
     """)
-    assert (len(trace.fits), len(trace.predictions), len(trace.scores)) == (1, 1, 1)
+    assert (len(trace.fits), len(trace.predictions), len(trace.comparisons)) == (1, 1, 1)
 
 
 def test_hooks_change_nothing():
@@ -91,7 +92,7 @@ def test_hooks_change_nothing():
 def test_splits_are_replayed_when_the_labels_change():
     source = "part, _ = train_test_split(X, stratify={}, random_state=0)"
     trace, names = run(source.format("y"))
-    plan = Plan(replay={split.key: split.folds for split in trace.splits})
+    plan = trace.replay()
     assert run(source.format("y[::-1]"), plan)[1]["part"].equals(names["part"])
     assert not run(source.format("y[::-1]"))[1]["part"].equals(names["part"])
 
@@ -103,29 +104,24 @@ def test_what_one_fit_draws_does_not_reach_the_next():
         SVC().fit(X, y)
         drawn = rng.random(), np.random.random()
     """
-    first, second = (run(source.format(n), Plan(seed=3))[1]["drawn"] for n in (1, 2))
+    first, second = (run(source.format(n))[1]["drawn"] for n in (1, 2))
     assert first == second
 
 
-def test_predictions_can_be_spoiled_and_scores_reversed():
-    source = "score = f1_score(y, DecisionTreeClassifier().fit(X, y).predict(X))"
+@pytest.mark.parametrize(("metric", "best"), [("f1_score", 1), ("log_loss", 0)])
+def test_a_score_can_be_made_better_or_worse(metric, best):
+    source = f"""
+        from sklearn.metrics import log_loss
+        score = {metric}(y, DecisionTreeClassifier(max_depth=1).fit(X, y).predict(X))
+    """
     trace, names = run(source)
-    assert names["score"] == 1
-    assert run(source, Plan(spoil={trace.predictions[0].key: None}))[1]["score"] == 0
-    assert run(source, Plan(reverse=(trace.scores[0].key,)))[1]["score"] == 0.5
-
-
-def test_statements_are_watched():
-    trace, _ = run("means = X.mean()\nfilled = X.fillna(\n    means\n)", Plan(watch=True))
-    assert [(step.site, step.reads) for step in trace.steps] == [
-        ((4, 1), ("X",)),
-        ((4, 2), ("means", "X")),
-    ]
-    assert len(trace.steps[1].writes["filled"]) == 60
+    keys = (trace.comparisons[0].key,)
+    assert run(source, promote=keys)[1]["score"] == best != names["score"]
+    assert abs(run(source, demote=keys)[1]["score"] - best) > abs(names["score"] - best)
 
 
 def test_a_forged_trace_is_refused():
     trace, _ = run("SVC().fit(X, y).predict(X)")
     trace.fits.clear()
     with pytest.raises(msgspec.DecodeError):
-        unpack_trace(pack(trace))
+        unpack(pack(trace).tobytes())
