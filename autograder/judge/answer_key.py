@@ -158,7 +158,9 @@ class AnswerKey:
 
             reference = function("", None, True)
             for answer in self.checks.answers:
-                if answer.exercise == name and answer.label in ("variant", "wrong"):
+                # A leak with a message is one that the cases must tell from a right answer.
+                told = answer.label.endswith("-leak") and answer.message
+                if answer.exercise == name and (told or answer.label in ("variant", "wrong")):
                     source = answer.source(self._solutions.get(name, ""))
                     other = function(answer.name, source, answer.label == "variant")
                     if answer.label == "variant":

@@ -153,6 +153,10 @@ class FunctionRuns(Subject):
             declared_groups=self.groups is not None,
             rare_gaps=rare_gaps(self.X) if replay is None else None,
         )
+        if self.folds and not self.splitter:  # the split that we made for it
+            event: Any = dict(key="", order=0, site=None, name="", inner=False, place=(0, 0), steps=0)
+            ours = Split(**event, size=len(labels), rows=None, labels=None, grouped=False, folds=self.folds)
+            trace.splits.insert(0, ours)
         try:
             sides = list(self._sides(trace))
             found = (self._located(each, sides, labels) for each in trace.comparisons)

@@ -155,6 +155,9 @@ class TimeFeatures:
         origins = Origins(before, after, ids[cut[0] :])
         if copied:
             step = origins.own_label(before.result_step)
+            written = (after.steps[n].values for n in step.parents[1:]) if step else ()
+            if not step or (step.role == "store" and not any(_holds(v, feature, row) for v in written)):
+                step = next((each for each in before.steps if each.parents), None)  # a copy of it all
         elif row < cut[0]:
             steps = origins.spreading(before.result_step, len(before.steps))
             step = next((each for each in steps if each.parents), None)

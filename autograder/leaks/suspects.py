@@ -88,6 +88,8 @@ def is_training_score(each: ScoredRows, everything: list[ScoredRows]) -> bool:
     """Whether it is a score on training rows that claims to be no more than that."""
     if not (each.seen.all() or each.is_training_set):
         return False
+    if each.split and not each.is_training_set and each.first.how == "metric":
+        return False  # rows that were set aside, and then trained on after all
     if each.prediction is None or not each.prediction.inputs:
         by_hand = all(c.how != "metric" and c.name != "eq" for c, _ in each.comparisons)
         if by_hand and (each.is_training_set or not each.split):  # a step of the training itself
@@ -106,7 +108,7 @@ def is_training_score(each: ScoredRows, everything: list[ScoredRows]) -> bool:
         return True
     set_aside = each.split or any(np.array_equal(np.sort(e.ids), np.sort(each.ids)) for e in honest)
     if not each.is_training_set and set_aside:
-        return False  # rows that were set aside, and then trained on after all
+        return False
     trace = each.trace
     beside = any(np.isin(other.trained, each.trained).any() or not other.fits for other in honest)
     return beside or trace.out_of_bag or trace.search_read or may_lack_its_test(trace)

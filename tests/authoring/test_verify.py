@@ -7,6 +7,7 @@ from autograder.authoring.verify import verify
 from tests.support.awkward import source_notebook
 
 COMPARE = "compare(student, reference, ((orders(draw.seed(n)),) for n in range(10)), at_least=2)"
+SHOWN = "experiment=__import__('autograder').model.Experiment(change='', moved='', control='')"
 WRONG = "from autograder.checks import Wrong\n    if student(orders(1)) != reference(orders(1)):\n"
 LONG_FORM = f'''
 from autograder.checks import Function, check, compare
@@ -38,7 +39,7 @@ def test_a_new_assignment_verifies_and_nothing_is_written(course, pool):
         ("checks.py", COMPARE, "student(orders(1))", "`mean` gets full marks from `matches_ref"),
         ("checks.py", "student: Function, reference: Function, draw: Draw) -> None:\n",
          'draw: Draw) -> None:\n    """Passes."""\n    return\n', "blank notebook earns marks"),
-        ("checks.py", COMPARE, WRONG + "        raise Wrong('No.', kind='target-leak')",
+        ("checks.py", COMPARE, WRONG + f"        raise Wrong('No.', kind='target-leak', {SHOWN})",
          "`mean` is called a leak"),
         ("answers.toml", "basket_eur, 50", "basket_eur, 55", "`numpy` gets 0 of 2 from `matches"),
         ("answers.toml", 'label = "wrong"', 'label = "target-leak"', "its own diagnosis"),

@@ -50,7 +50,9 @@ def test_the_place_type_and_text_of_an_error_in_a_check_say_nothing(tmp_path, sa
 
 
 def test_the_place_of_a_leak_says_nothing(tmp_path, sandbox):
-    leak = "if n := student(n): raise Wrong('Leak.', kind='target-leak', cell=1, line=n)"
+    told = "__import__('autograder').model.Experiment(change=str(n), moved='', control='')"
+    wrong = f"Wrong('Leak.', kind='target-leak', cell=1, line=n, experiment={told})"
+    leak = f"if n := student(n): raise {wrong}"
     code = "def f(n): return n + 1" + "\n#" * 9
     assert len({report(checked(tmp_path, sandbox, n, code, leak)) for n in range(3)}) == 1
 

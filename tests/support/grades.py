@@ -7,6 +7,7 @@ from autograder.model import (
     Cell,
     CellResult,
     CheckResult,
+    Experiment,
     Finding,
     Folds,
     Grade,
@@ -24,6 +25,7 @@ LEAKY = '''def leak_free_scores(X, y, cv):
 LEAK = Finding(
     kind="preprocessing-leak",
     message="We changed `satisfaction` in one held-out row of fold 2, and its model changed.",
+    experiment=Experiment(change="We changed a row.", moved="The model moved.", control="Else not."),
     advice="Put the imputer inside the `Pipeline`, so that each fold fits its own.",
     cell=3,
     line=3,
