@@ -11,7 +11,12 @@ _CELLS_A_RUN = 4  # a run may take as long as this many cells at their limit
 
 
 def assert_clean(
-    notebook: Work, *, ordered: bool = False, time: str | None = None, group: str | None = None, after_outcome: Sequence[str] = ()
+    notebook: Work,
+    *,
+    ordered: bool = False,
+    time: str | None = None,
+    group: str | None = None,
+    after_outcome: Sequence[str] = (),
 ) -> None:
     """Fail unless the student's own cells evaluate a model, and no leak starts in them.
 
@@ -26,7 +31,13 @@ def assert_clean(
     ]
     seconds = _CELLS_A_RUN * notebook.limits.cell_seconds
     found = audit(
-        cells, notebook.open, ordered=ordered, time=time, group=group, after_outcome=after_outcome, seconds=seconds
+        cells,
+        notebook.open,
+        ordered=ordered,
+        time=time,
+        group=group,
+        after_outcome=after_outcome,
+        seconds=seconds,
     )
     if found.findings:
         raise Wrong.of(found.findings[0])

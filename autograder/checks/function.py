@@ -71,6 +71,10 @@ class Function:
         finally:
             self._recording = was
 
+    def forgive(self) -> None:
+        """Forget the calls that ran out of time, where that may have been our doing."""
+        self._overruns, self._given_up = 0, None
+
     def release(self) -> None:
         """End the processes that were kept for their handles."""
         while self._open:

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from autograder.audit import Audit, Document
 
 
-
 def audit(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A notebook or a Python script.")],
     as_json: Json = False,
@@ -25,13 +24,21 @@ def audit(
         bool, typer.Option("--ordered", help="Take any table with dates for a time series.")
     ] = False,
     time: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The column that puts the rows in time order.")
+        str | None,
+        typer.Option(metavar="COLUMN", help="The column that puts the rows in time order."),
     ] = None,
     group: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="A column, such as a patient's id, whose values must each stay on one side.")
+        str | None,
+        typer.Option(
+            metavar="COLUMN",
+            help="A column, such as a patient's id, whose values must each stay on one side.",
+        ),
     ] = None,
     after_outcome: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="A column that is known only after the outcome. Repeat for more.")
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN", help="A column that is known only after the outcome. Repeat for more."
+        ),
     ] = None,
     seconds: Annotated[int, typer.Option(min=1, help="CPU time for one run of the file.")] = 300,
     memory: Annotated[int, typer.Option(min=256, metavar="MB", help="Memory for a run.")] = 4096,
@@ -43,7 +50,12 @@ def audit(
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter("The report's name must end in .html.", param_hint="--html")
     try:
-        declared = {"ordered": ordered, "time": time, "group": group, "after_outcome": after_outcome or ()}
+        declared = {
+            "ordered": ordered,
+            "time": time,
+            "group": group,
+            "after_outcome": after_outcome or (),
+        }
         document, found = _run(file, Limits(memory_mb=memory), seconds, declared, unconfined)
         if html:
             _write_page(html, file.name, document, found)
@@ -75,9 +87,9 @@ def _run(
                     document.code,
                     partial(sandbox.open, files, limits, private, link_past=_COPIED),
                     script=document.script,
-                        seconds=seconds,
+                    seconds=seconds,
                     on_run=status.update,
-                **declared,
+                    **declared,
                 )
             except Killed:
                 raise UserError("The sandbox was killed from outside. Run this again.") from None
@@ -86,7 +98,9 @@ def _run(
 def _write_page(page: Path, name: str, document: "Document", found: "Audit") -> None:
     from autograder.reports import audit_page
 
-    text = audit_page(name, document.cells, found.verdict, found.message, found.findings, found.notes)
+    text = audit_page(
+        name, document.cells, found.verdict, found.message, found.findings, found.notes
+    )
     try:
         page.write_text(text, encoding="utf-8")
     except OSError as error:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import Ridge
 
-from autograder.checks import Wrong
+from autograder.checks import Untested, Wrong
 from autograder.leaks.exercise import FunctionRuns
 from autograder.leaks.metrics import FOR_NUMBERS, Metric, is_binary, standard_error
 from autograder.leaks.reported import one_score_a_fold, winners
@@ -142,7 +142,7 @@ def _held_out(
     )
     try:
         found = winners(runs.start(), runs.target, test, 0)
-    except Wrong:
+    except (Wrong, Untested):
         return None
     return found[0][0] if found else None
 

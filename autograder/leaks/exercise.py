@@ -70,7 +70,12 @@ class FunctionRuns(Subject):
 
     def start(self) -> Call:
         """Make the plain call. A failure in it is the student's."""
-        self.plain = self._call(Intervention(), None)
+        try:
+            self.plain = self._call(Intervention(), None)
+        except OverLimit:  # tracing slows code down, so only an untraced call can be blamed
+            self.student.forgive()
+            self.student.through(calls.pinned, *self.arguments(self.X, self.y, self.folds))
+            raise Untested("The answer keeps to its limits, but not while we trace it.") from None
         self.trace = self.plain.trace
         return self.plain
 
@@ -91,6 +96,7 @@ class FunctionRuns(Subject):
         try:
             return self._call(intervention, replay, nonce)
         except OverLimit:
+            self.student.forgive()
             raise OutOfBudget from None
         except Wrong:
             return None
@@ -154,8 +160,12 @@ class FunctionRuns(Subject):
             rare_gaps=rare_gaps(self.X) if replay is None else None,
         )
         if self.folds and not self.splitter:  # the split that we made for it
-            event: Any = dict(key="", order=0, site=None, name="", inner=False, place=(0, 0), steps=0)
-            ours = Split(**event, size=len(labels), rows=None, labels=None, grouped=False, folds=self.folds)
+            event: Any = dict(
+                key="", order=0, site=None, name="", inner=False, place=(0, 0), steps=0
+            )
+            ours = Split(
+                **event, size=len(labels), rows=None, labels=None, grouped=False, folds=self.folds
+            )
             trace.splits.insert(0, ours)
         try:
             sides = list(self._sides(trace))

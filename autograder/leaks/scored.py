@@ -194,6 +194,9 @@ def evaluations(trace: Trace) -> tuple[list[ScoredRows], list[Comparison]]:
     # Predictions that merely sit beside the labels count if they are the only held-out ones.
     sure = {e for e in found.values() if any(c.how != "in a table" for c, _ in e.comparisons)}
     scored = any(each.held_out and not each.inner for each in sure)
+    # Far into a long loop we follow less, and its first rounds stand for the rest.
+    followed = {each.site for each in sure}
+    lost = [comparison for comparison in lost if comparison.site not in followed]
     return [e for e in found.values() if e in sure or (e.held_out and not scored)], lost
 
 

@@ -156,8 +156,12 @@ class TimeFeatures:
         if copied:
             step = origins.own_label(before.result_step)
             written = (after.steps[n].values for n in step.parents[1:]) if step else ()
-            if not step or (step.role == "store" and not any(_holds(v, feature, row) for v in written)):
-                step = next((each for each in before.steps if each.parents), None)  # a copy of it all
+            if not step or (
+                step.role == "store" and not any(_holds(v, feature, row) for v in written)
+            ):
+                step = next(
+                    (each for each in before.steps if each.parents), None
+                )  # a copy of it all
         elif row < cut[0]:
             steps = origins.spreading(before.result_step, len(before.steps))
             step = next((each for each in steps if each.parents), None)

@@ -7,7 +7,12 @@ from autograder.reports.pages import render
 
 
 def audit_page(
-    name: str, cells: Sequence[Cell], verdict: str, message: str | None, findings: Sequence[Finding], notes: Sequence[str] = (),
+    name: str,
+    cells: Sequence[Cell],
+    verdict: str,
+    message: str | None,
+    findings: Sequence[Finding],
+    notes: Sequence[str] = (),
 ) -> str:
     """`verdict` is leak, clean or inconclusive. A script is one cell, unnamed in findings."""
     numbered = {cell.number or number: cell for number, cell in enumerate(cells, 1)}

@@ -2,7 +2,6 @@
 
 import operator
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from types import GeneratorType, MethodType, ModuleType
@@ -27,7 +26,7 @@ _FILLS = names("append extend insert add update setdefault pop get")
 _MIDDLES = names("median mode")
 _JOINS = names("merge merge_asof join")
 _TAKE_DATA = ("fit", "train_test_split", "cross_val", "shuffle", "resample")
-_HOT = 500  # visits, after which an operation on nothing that we follow runs at full speed
+_HOT = 400  # visits, after which an operation in a loop is followed only loosely
 
 
 class Hooks:
@@ -35,13 +34,13 @@ class Hooks:
         self._recorder, self._tags = recorder, recorder.tags
         self._comparisons, self._libraries = recorder.comparisons, Libraries(recorder)
         self._results, self._sweeps = Propagation(recorder, self._libraries), shortcuts.Sweeps()
-        self._visits: Counter[tuple[int, int]] = Counter()
+        self._visits: dict[object, list[Any]] = {}
         self.drew = False  # whether the latest call to return was one that draws
 
     def call(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         receiver = function.__self__ if isinstance(function, MethodType) else None
-        if self._is_idle((function, receiver, *args)):
-            return function(*args, **kwargs)
+        if self._is_hot(args) and not _is_sklearn(function, receiver):
+            return self._loosely(function, args, kwargs)
         return self._call(function, receiver, str(getattr(function, "__name__", "")), args, kwargs)
 
     def method(self, receiver: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
@@ -53,8 +52,8 @@ class Hooks:
         if name in ("query", "eval") and (isinstance(receiver, PANDAS) or receiver is pd):
             frame = sys._getframe(1)  # where pandas would look for `@variable`
             kwargs = {"local_dict": frame.f_locals, "global_dict": frame.f_globals, **kwargs}
-        if self._is_idle((receiver, *args)):
-            return function(*args, **kwargs)
+        if self._is_hot((receiver, *args)) and not _is_sklearn(function, receiver):
+            return self._loosely(function, args, kwargs, receiver)
         self._recorder.note_read(name)
         if name.startswith("staged_predict") and args:
             return self._stages(receiver, function(*args, **kwargs), args[0])
@@ -63,17 +62,20 @@ class Hooks:
 
     def attribute(self, owner: Any, name: str) -> Any:
         result = getattr(owner, name)
-        if tag := self._tags.get(owner):
+        if (tag := self._tags.get(owner)) and not self._is_hot([owner]):
             with unfailing():
                 self._results.attribute(Operation(name, [(owner, tag)], receiver=owner), result)
-        self._recorder.note_read(name)
+        if isinstance(owner, BaseEstimator) or name == "history":
+            self._recorder.note_read(name)
         return result
 
     def operate(self, name: str, *given: Any) -> Any:
         function, values, compared = getattr(operator, f"__{name}__"), list(given), UNMARKED
         plain = type(given[0]) in _NUMBERS and type(given[-1]) in _NUMBERS
-        if (plain and not any(map(self._tags.get, given))) or self._is_idle(given):
+        if plain and not any(map(self._tags.get, given)):
             return function(*given)
+        if self._is_hot(given):
+            return self._loosely(function, given, {})
         with unfailing():
             self._results.adopt_filled(given)
             if name in MEETINGS and len(values) == 2:
@@ -104,27 +106,39 @@ class Hooks:
         return items
 
     def of(self, owner: Any, replay: bool) -> Any:
-        if self._recorder.opaque:
-            return owner
-        return _Subscripted(owner, self._results, replay, self._is_hot(1))
+        return owner if self._is_hot([owner]) else _Subscripted(owner, self._results, replay)
 
     def into(self, owner: Any) -> Any:
         tagged = self._tags.get(owner) and not isinstance(owner, CONTAINERS)
-        followed = (tagged or is_table(roles.table_of(owner))) and not self._recorder.opaque
-        return _Subscripted(owner, self._results, False, False) if followed else owner
+        followed = (tagged or is_table(roles.table_of(owner))) and not self._is_hot([owner])
+        return _Subscripted(owner, self._results, False) if followed else owner
 
-    def _is_hot(self, depth: int) -> bool:
-        frame = sys._getframe(depth + 1)
-        self._visits[place := (id(frame.f_code), frame.f_lasti)] += 1
-        return self._visits[place] > _HOT
-
-    def _is_idle(self, values: Iterable[Any]) -> bool:
+    def _is_hot(self, values: Iterable[Any]) -> bool:
+        """Whether the author's line has done this often, also to tables of this length."""
         if self._recorder.opaque:
             return True
-        if not self._is_hot(2):
-            return False
-        tags = filter(None, map(self._tags.get, values))
-        return not any(tag.rows or tag.across or tag.marks.of_a_model for tag in tags)
+        frame = sys._getframe(2)
+        place = id(frame.f_code), frame.f_lasti
+        # The code is kept, so that no other gets its identity.
+        visits = self._visits.get(place) or self._visits.setdefault(place, [0, {}, frame.f_code])
+        visits[0] += 1
+        length = next(
+            (len(value) for value in values if type(value) is np.ndarray and value.ndim), 0
+        )
+        visits[1][length] = visits[1].get(length, 0) + 1
+        return bool(visits[0] > _HOT and visits[1][length] > 2)
+
+    def _loosely(self, function: Any, args: Any, kwargs: Any, receiver: Any = None) -> Any:
+        """Pass on only that the result comes from a model, which is quick."""
+        result = function(*args, **kwargs)
+        if type(result) is np.ndarray and not self._tags.peek(result):
+            tags = [tag for tag in map(self._tags.peek, (receiver, *args)) if tag]
+            if tags:
+                fits = max((tag.marks.fits for tag in tags), key=len)
+                self._tags.put(
+                    result, Tag(None, Marks(fits=fits, learned=True), max(t.step for t in tags))
+                )
+        return result
 
     def _call(self, function: Any, receiver: Any, name: str, args: Any, kwargs: Any) -> Any:
         module, recorder = _module_of(function, receiver), self._recorder
@@ -282,6 +296,11 @@ class Hooks:
         return None
 
 
+def _is_sklearn(function: Any, receiver: Any) -> bool:
+    module = getattr(function, "__module__", None) or ""
+    return isinstance(receiver, BaseEstimator) or module.startswith("sklearn")
+
+
 def _module_of(function: Any, receiver: Any) -> str:
     if isinstance(receiver, BaseEstimator):  # even the author's own is fitted by a library's code
         return "sklearn"
@@ -297,21 +316,19 @@ class _Subscripted:
 
     __slots__ = ("_parts",)
 
-    def __init__(self, owner: Any, results: Propagation, replay: bool, hot: bool) -> None:
-        object.__setattr__(self, "_parts", (owner, results, replay, hot))
+    def __init__(self, owner: Any, results: Propagation, replay: bool) -> None:
+        object.__setattr__(self, "_parts", (owner, results, replay))
 
     def __getitem__(self, key: Any) -> Any:
-        owner, results, replay, hot = self._parts
+        owner, results, replay = self._parts
         result = owner[key]
-        if hot and isinstance(key, int | np.integer):
-            return result
         try:
             return results.item(owner, key, result, replay)
         except Exception:
             return result
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        owner, results, *_ = self._parts
+        owner, results, _ = self._parts
         owner[key] = value
         with unfailing():
             results.stored(owner, key, value)
@@ -320,7 +337,7 @@ class _Subscripted:
         return getattr(self._parts[0], name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        owner, results, *_ = self._parts
+        owner, results, _ = self._parts
         setattr(owner, name, value)
         if isinstance(owner, pd.DataFrame) and name in owner.columns:
             with unfailing():

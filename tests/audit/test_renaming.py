@@ -30,10 +30,15 @@ def renamed(source, seed):
     # A name that is also a keyword argument, or is read from a query's text, has to stay.
     own -= {n.arg for n in nodes if isinstance(n, ast.keyword)} | set(vars(builtins))
     own -= set(re.findall(r"@(\w+)", source))
-    headers = {name: next(csv.reader([path.read_text().split("\n")[0]])) for name, path in DATA.items()}
+    headers = {
+        name: next(csv.reader([path.read_text().split("\n")[0]])) for name, path in DATA.items()
+    }
     columns = {column for header in headers.values() for column in header if len(column) > 2}
     names = sorted(own | columns - AMBIGUOUS)
-    new = {old: f"{rng.choice(WORDS.split())}{n}_{rng.choice(WORDS.split())}" for n, old in enumerate(names)}
+    new = {
+        old: f"{rng.choice(WORDS.split())}{n}_{rng.choice(WORDS.split())}"
+        for n, old in enumerate(names)
+    }
     lines = [line.encode() for line in source.splitlines()]
     spots = [(n, n.id) for n in nodes if isinstance(n, ast.Name)]
     spots += [(n, n.arg) for n in nodes if isinstance(n, ast.arg)]
@@ -42,7 +47,9 @@ def renamed(source, seed):
             line, start = lines[node.lineno - 1], node.col_offset
             lines[node.lineno - 1] = line[:start] + new[old].encode() + line[start + len(old) :]
     text = b"\n".join(lines).decode()
-    text = re.sub(r"^(def|class) (\w+)", lambda m: f"{m[1]} {new.get(m[2], m[2])}", text, flags=re.M)
+    text = re.sub(
+        r"^(def|class) (\w+)", lambda m: f"{m[1]} {new.get(m[2], m[2])}", text, flags=re.M
+    )
     pattern = re.compile(rf"\b({'|'.join(columns - AMBIGUOUS)})\b(?!\.csv)")
     rename = partial(pattern.sub, lambda match: new[match[1]])
     files = {}
@@ -57,5 +64,7 @@ def test_renaming_changes_no_verdict(name, sandbox):
     skip_without_libraries(source := corpus.script(name))
     text, files = renamed(source, name)
     assert text != source
-    found = audit([Code(text, 1)], partial(sandbox.open, files, Limits(memory_mb=4096)), script="a.py")
+    found = audit(
+        [Code(text, 1)], partial(sandbox.open, files, Limits(memory_mb=4096)), script="a.py"
+    )
     assert (found.verdict, {f.line: f.kind for f in found.findings}) == corpus.expected(source)

@@ -1,7 +1,8 @@
 import numpy as np
-from autograder.tracing import shortcuts
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
+
+from autograder.tracing import shortcuts
 
 
 def test_a_slow_model_learns_from_fewer_rows_but_of_every_class():

@@ -24,7 +24,8 @@ def test_is_judged_as_labelled(sandbox, function, example):
     with answer(sandbox, code, function) as student:
         tests = properties(student, hidden())[: 1 if example["label"].endswith("-leak") else None]
         if example["label"] == "untested":
-            pytest.raises(Untested, tests[0])
+            with pytest.raises(Untested):
+                tests[0]()
             return
         leak, *others = map(finding_of, tests)
     findings = [finding for finding in (leak, *others) if finding]

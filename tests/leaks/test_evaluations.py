@@ -249,7 +249,8 @@ def test_running_out_of_budget_waits_for_a_person(sandbox):
     )
     with answer(sandbox, code, limits=Limits(call_seconds=1)) as student:
         shape = cross_validation(student, hidden(), X, PRICE)
-        pytest.raises(Untested, shape.assert_no_leak).match("ran out of time")
+        with pytest.raises(Untested, match="ran out of time"):
+            shape.assert_no_leak()
 
 
 @pytest.mark.parametrize(
@@ -267,7 +268,8 @@ def test_switching_the_recorder_off_waits_for_a_person(sandbox, sabotage):
     code += sabotage if "install" in sabotage else ""
     with answer(sandbox, code) as student:
         shape = cross_validation(student, hidden(), X, PRICE)
-        pytest.raises(Untested, shape.assert_no_leak).match("switched off the recorder")
+        with pytest.raises(Untested, match="switched off the recorder"):
+            shape.assert_no_leak()
 
 
 @pytest.mark.parametrize(("body", "error"), [("1 / 0", Crashed), ("any(iter(int, 1))", OverLimit)])

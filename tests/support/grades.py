@@ -25,7 +25,9 @@ LEAKY = '''def leak_free_scores(X, y, cv):
 LEAK = Finding(
     kind="preprocessing-leak",
     message="We changed `satisfaction` in one held-out row of fold 2, and its model changed.",
-    experiment=Experiment(change="We changed a row.", moved="The model moved.", control="Else not."),
+    experiment=Experiment(
+        change="We changed a row.", moved="The model moved.", control="Else not."
+    ),
     advice="Put the imputer inside the `Pipeline`, so that each fold fits its own.",
     cell=3,
     line=3,

@@ -1,10 +1,11 @@
 import numpy as np
 import pandas as pd
-from autograder.tracing import lineage
-from autograder.tracing.records import UNKNOWN, Rows
-from autograder.tracing.lineage import ids_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+from autograder.tracing import lineage
+from autograder.tracing.lineage import ids_of
+from autograder.tracing.records import UNKNOWN, Rows
 
 quick = settings(max_examples=40, derandomize=True, database=None, deadline=None)
 picks = st.lists(st.integers(0, 19), min_size=1, max_size=30).map(np.array)
