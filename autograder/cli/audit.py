@@ -13,6 +13,8 @@ from autograder.model import Limits, UserError
 if TYPE_CHECKING:
     from autograder.audit import Audit, Document
 
+_COPIED = 16 << 20  # bytes of the files beside it. Any others are linked, since they may be huge.
+
 
 def audit(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A notebook or a Python script.")],

@@ -160,9 +160,15 @@ class FunctionRuns(Subject):
             rare_gaps=rare_gaps(self.X) if replay is None else None,
         )
         if self.folds and not self.splitter:  # the split that we made for it
-            event: Any = dict(
-                key="", order=0, site=None, name="", inner=False, place=(0, 0), steps=0
-            )
+            event: Any = {
+                "key": "",
+                "order": 0,
+                "site": None,
+                "name": "",
+                "inner": False,
+                "place": (0, 0),
+                "steps": 0,
+            }
             ours = Split(
                 **event, size=len(labels), rows=None, labels=None, grouped=False, folds=self.folds
             )

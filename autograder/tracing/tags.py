@@ -10,6 +10,7 @@ from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from autograder.sandbox import inside
 from autograder.tracing.lineage import as_frame, is_table, length, size
@@ -158,10 +159,9 @@ class Tags:
         if self.steps is None:
             return -1
         operands = list(operands)
-        if (
-            model := next((v for v, _ in operands if hasattr(v, "get_params")), value)
-        ) is not None and name.startswith(("fit", "transform")):
-            name = type(model).__name__
+        models = [v for v in (value, *(v for v, _ in operands)) if isinstance(v, BaseEstimator)]
+        if models and name.startswith(("fit", "transform")):
+            name = type(models[0]).__name__
         parents = tuple(dict.fromkeys(tag.step for _, tag in operands if tag.step >= 0))
         key, visits = self.key(f"step {name}")
         if visits > _MAX_VISITS or not (parents or rows):

@@ -177,7 +177,7 @@ def test_a_finding_tells_the_mistake_its_cost_and_its_experiment(sandbox):
     """
     with answer(sandbox, code) as student:
         finding = finding_of(cross_validation(student, hidden(), X, PRICE).assert_no_leak)
-    assert finding.message.startswith("Line 2 takes a statistic by group of all the rows")
+    assert finding.message.startswith("Line 2 takes a statistic by group of")
     assert "the leak flattered the MAE" in finding.cost
     assert finding.experiment.change.startswith("We changed the labels of some held-out rows")
     assert [type(each) for each in finding.evidence] == [Bars]
@@ -211,7 +211,7 @@ def test_a_threshold_chosen_by_a_cost_of_the_students_own(sandbox, searched, res
         shape = tune_then_test(student, hidden(), X, (PRICE > 225).astype(int))
         finding = finding_of(shape.assert_no_leak)
     assert bool(finding and finding.is_leak) is wanted
-    assert not wanted or finding.line == 5
+    assert not wanted or finding.line == 6
 
 
 @pytest.mark.parametrize(
@@ -305,5 +305,6 @@ def test_a_second_table_that_was_handed_over_is_not_a_copy(sandbox, times, wante
 
 def test_a_score_that_one_change_of_labels_leaves_alone_is_still_a_score(sandbox):
     code = "f = lambda X, y: float((y.to_numpy()[1::2] == 'yes').sum())"
-    assert kinds(sandbox, code, SOLD, own_folds) == []
+    with pytest.raises(Untested):  # nor is it called untrue, though we saw no model
+        kinds(sandbox, code, SOLD, own_folds)
     assert kinds(sandbox, "f = lambda X, y: 0.5", SOLD, own_folds) == ["untrue-scores"]

@@ -26,7 +26,7 @@ LEAK = Finding(
     kind="preprocessing-leak",
     message="We changed `satisfaction` in one held-out row of fold 2, and its model changed.",
     experiment=Experiment(
-        change="We changed a row.", moved="The model moved.", control="Else not."
+        change="We changed a row.", moved="The model moved.", control="Not else."
     ),
     advice="Put the imputer inside the `Pipeline`, so that each fold fits its own.",
     cell=3,
