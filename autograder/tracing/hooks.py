@@ -36,6 +36,7 @@ class Hooks:
         self._results, self._sweeps = Propagation(recorder, self._libraries), shortcuts.Sweeps()
         self._visits: dict[object, list[Any]] = {}
         self.drew = False  # whether the latest call to return was one that draws
+        self.measured = False  # whether the code took a number from a drawing, such as a limit
 
     def call(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         receiver = function.__self__ if isinstance(function, MethodType) else None
@@ -106,12 +107,12 @@ class Hooks:
         return items
 
     def of(self, owner: Any, replay: bool) -> Any:
-        return owner if self._is_hot([owner]) else _Subscripted(owner, self._results, replay)
+        return _Subscripted(owner, self._results, replay, self._is_hot([owner]))
 
     def into(self, owner: Any) -> Any:
         tagged = self._tags.get(owner) and not isinstance(owner, CONTAINERS)
         followed = (tagged or is_table(roles.table_of(owner))) and not self._is_hot([owner])
-        return _Subscripted(owner, self._results, False) if followed else owner
+        return _Subscripted(owner, self._results, False, False) if followed else owner
 
     def _is_hot(self, values: Iterable[Any]) -> bool:
         """Whether the author's line has done this often, also to tables of this length."""
@@ -145,6 +146,9 @@ class Hooks:
         library = module.partition(".")[0]
         if isinstance(function, drawing.Blank) or library in drawing.LIBRARIES:
             result, self.drew = function(*args, **kwargs), True
+            self.measured |= isinstance(
+                result[0] if type(result) is tuple and result else result, float
+            )
             return result
         network = receiver if name == "forward" else function
         if args and is_network(network) and next(network.parameters(), None) is not None:
@@ -316,19 +320,22 @@ class _Subscripted:
 
     __slots__ = ("_parts",)
 
-    def __init__(self, owner: Any, results: Propagation, replay: bool) -> None:
-        object.__setattr__(self, "_parts", (owner, results, replay))
+    def __init__(self, owner: Any, results: Propagation, replay: bool, hot: bool) -> None:
+        object.__setattr__(self, "_parts", (owner, results, replay, hot))
 
     def __getitem__(self, key: Any) -> Any:
-        owner, results, replay = self._parts
+        owner, results, replay, hot = self._parts
         result = owner[key]
+        first = key[0] if type(key) is tuple and key else key
+        if hot and (type(first) is not slice or first.stop is None):  # windows are worth following
+            return result
         try:
             return results.item(owner, key, result, replay)
         except Exception:
             return result
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        owner, results, _ = self._parts
+        owner, results, *_ = self._parts
         owner[key] = value
         with unfailing():
             results.stored(owner, key, value)
@@ -337,7 +344,7 @@ class _Subscripted:
         return getattr(self._parts[0], name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        owner, results, _ = self._parts
+        owner, results, *_ = self._parts
         setattr(owner, name, value)
         if isinstance(owner, pd.DataFrame) and name in owner.columns:
             with unfailing():

@@ -79,6 +79,8 @@ def run(program: Program, intervention: Intervention, replay: Replay | None) -> 
     with recorder, suppress(SystemExit):
         for position, cell in enumerate(program.cells):
             _run_cell(recorder, hooks, failures, position, cell, program.script is not None)
+    if hooks.measured:
+        recorder.trace.drawings.clear()
     if replay is None:
         survey(recorder, program.declared)
     recorder.trace.wrote = not files.items() <= _files(home).items()

@@ -364,7 +364,9 @@ def _marks(operation: Operation, made: Marks) -> Marks:
 
 def _looked_up(rows: Rows, key: Any, tag: Tag) -> Rows | None:
     """The rows of `labels[nearest]`, which are those that asked and not those that were found."""
-    if not (tag.rows and tag.marks.learned and lineage.array_of(key).dtype.kind in "iu"):
+    if tag.marks.predictions or not (
+        tag.rows and tag.marks.learned and lineage.array_of(key).dtype.kind in "iu"
+    ):
         return None
     ours, theirs = (lineage.positions_of(each.layers[0]) for each in (rows, tag.rows))
     return None if np.array_equal(ours, theirs) else tag.rows

@@ -55,7 +55,7 @@ def test_a_failed_drop_of_the_outcome_is_not_called_a_leak(audit_script):
     )
     found = audit_script(source)
     assert (found.verdict, found.evaluations) == ("inconclusive", 1)
-    assert "on line 9 raised `TypeError`" in found.message
+    assert "on line 10 raised `TypeError`" in found.message
 
 
 @pytest.mark.parametrize(
