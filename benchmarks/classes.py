@@ -21,6 +21,7 @@ import autograder
 from autograder.authoring.demo import simulate_class
 from autograder.course import Course
 from autograder.notebooks import answer_with
+from autograder.opening import record_of
 
 BIN = Path(sys.executable).parent
 STOCK_CONFIG = "c = get_config()\nc.Execute.timeout = 600\n"
@@ -128,7 +129,7 @@ def lab_class(root: Path, size: int, name: str = "cv_exercises") -> str:
     (root / "nbgrader_config.py").write_text(STOCK_CONFIG)
     timed(root, "nbgrader", "generate_assignment", name, "--force")
     course = Course.open(root)
-    for number, student in enumerate(simulate_class(course, name, size + 1)):
+    for number, student in enumerate(simulate_class(record_of(course), name, size + 1)):
         path = course.folder("submitted", name, student) / f"{name}.ipynb"
         notebook = nbformat.read(path, 4)
         for cell in notebook.cells:
@@ -136,6 +137,7 @@ def lab_class(root: Path, size: int, name: str = "cv_exercises") -> str:
                 cell.source += f"\n\nattempt = {number}"
         nbformat.write(notebook, path)
     shutil.rmtree(path.parent.parent)  # the simulated class ends with a blank notebook
+    shutil.rmtree(course.state.folder)  # so that every tool starts from the folders alone
     return name
 
 

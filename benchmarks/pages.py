@@ -1,138 +1,230 @@
-"""Time every portal page on a small and a large class, in the server's CPU time.
+"""Time every portal page and the export on a small and a large class, in CPU time.
 
-    python benchmarks/pages.py [--sizes 20 1000]
+    python benchmarks/pages.py [--sizes 20 1000] [--attempts 10] [--labs 1] [--keep DIR]
 
-A few `cv_exercises` notebooks are graded, and their results are stored again under other ids.
+A few `cv_exercises` notebooks are graded, and their results are stored again under other ids, each
+with written answers of its own. The best attempt counts, and every other student has been marked.
 """
 
 import argparse
+import random
 import re
+import resource
+import shutil
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import partial
-from itertools import count, cycle
+from itertools import count
 from pathlib import Path
 from statistics import median
 
-from classes import lab_class
+from classes import BIN, compile_bytecode, lab_class
 from flask.testing import FlaskClient
 from msgspec.structs import replace
 from werkzeug.test import TestResponse
 
-from autograder.course import Course, deadlines
+from autograder import people, times, views
+from autograder.grades import Deadline, Rules, Timing
+from autograder.grades.outline import outline_of
+from autograder.grading import runs
 from autograder.grading.batch import grade_class
-from autograder.grading.inbox import Inbox
-from autograder.model import Mark, Result
+from autograder.marking import requests
+from autograder.model import Result, Submission
+from autograder.opening import open_record
+from autograder.people.links import invite
 from autograder.portal.app import create_app
-from autograder.portal.attempts import Outcome
-from autograder.portal.counting import settle
-from autograder.portal.graders import Graders
-from autograder.portal.links import invite
-from autograder.portal.site import Site
+from autograder.portal.services import Services
+from autograder.record import Record, settings
+from autograder.record.marks import NewMark, add_marks
+from autograder.record.results import Finished, read_result, save_run
+from autograder.submissions.intake import Incoming, add_submissions, stored, work_of
 from autograder.workers.pool import Pool
 
 LAB = "cv_exercises"
 REPEATS = 5
-Model = tuple[dict[str, bytes], Result]
+Model = tuple[Submission, Result]
+Visit = Callable[[], TestResponse]
 
 
 def graded_models(root: Path, pool: Pool) -> list[Model]:
-    lab_class(root, 4, LAB)
-    course = Course.open(root)
-    deadlines.set_deadline(course, LAB, "2030-01-01 00:00 UTC", 10)
-    grade_class(course, LAB, pool)
-    site = Site(course)
-    inbox = Inbox(course, site.assignment(LAB))
-    results = [each.result for each in site.ledger(LAB).standings()]
-    return [(inbox.read(result.student).submission.files, result) for result in results]
+    lab_class(root, 6, LAB)
+    record = open_record(root)
+    grade_class(record, LAB, pool)
+    scores = [each.score for each in record.grades(LAB).values() if each.score]
+    return [(work_of(record, stored(record, s.attempt.id)), read_result(record, s)) for s in scores]
 
 
-def grow(site: Site, models: list[Model], size: int) -> None:
-    """Add students, each with one graded upload. Every other one has been marked."""
-    assignment = site.assignment(LAB)
-    inbox = Inbox(site.course, assignment)
-    numbers = range(len(site.course.students(LAB)), size)
-    for number, (files, result) in zip(numbers, cycle(models)):
-        student = f"s{number:04}"
-        attempt = site.attempts.add(LAB, student, datetime(2030, 1, 1, 12), "", files)
-        outcome = Outcome(
-            run=1,
-            fingerprint=assignment.fingerprint,
-            digest=inbox.read(student, site.attempts.folder(attempt)).digest,
-            final=True,
-            result=replace(result, student=student),
+def reworded(result: Result, rng: random.Random) -> Result:
+    words = re.findall(r"\w+", " ".join(each.cell.source for each in result.notebooks[0].cells))
+    cells = tuple(
+        replace(
+            each, cell=replace(each.cell, source=" ".join(rng.choices(words, k=40)), answered=True)
         )
-        site.attempts.save(attempt, outcome)
-        settle(site, LAB, student)
-        site.attempts.finish(attempt)
-        for notebook, cell in result.graded_cells() if number % 2 else ():
-            if cell.cell.role == "written" and cell.cell.grade_id:
-                mark = Mark(score=0.5, comment=f"Comment {number % 30}")
-                site.course.gradebook.mark(LAB, student, notebook, cell.cell.grade_id, mark)
+        if each.cell.role == "written"
+        else each
+        for each in result.notebooks[0].cells
+    )
+    return replace(result, notebooks=(replace(result.notebooks[0], cells=cells),))
 
 
-def visits(site: Site, pool: Pool) -> Iterator[tuple[str, Callable[[], TestResponse]]]:
-    app = create_app(site, Graders(site, pool))
-    who = site.course.students(LAB)[-1]
+def grow(record: Record, name: str, models: list[Model], size: int, attempts: int) -> None:
+    """Add students, each with that many graded uploads."""
+    rng, assignment = random.Random(0), record.assignment(name)
+    settings.set_opening(record, name, times.now(), "t")
+    settings.set_rules(record, name, Rules(counts="best", attempts_a_day=100), "t")
+    settings.set_deadline(
+        record, name, Deadline(due=datetime(2030, 1, 1), zone="UTC", percent=10), "t"
+    )
+    students = [f"s{number:04}" for number in range(len(record.grades(name)), size)]
+    people.enrol(record, {s: {"first_name": "Student", "last_name": s} for s in students}, "t")
+    for attempt in range(attempts):
+        chosen = [rng.choice(models) for _ in students]
+        timing = Timing(
+            datetime(2029, 12, 24 + attempt % 8) if attempt < 8 else datetime(2030, 1, 2)
+        )
+        incoming = [
+            Incoming(work=replace(work, student=s), members=[s], source="portal", timing=timing)
+            for s, (work, _) in zip(students, chosen, strict=True)
+        ]
+        results = [reworded(result, rng) for _, result in chosen[:50]]
+        results = [(result, outline_of(result, {})) for result in results]
+        with record.writing():
+            add_submissions(record, name, incoming)
+            runs.enqueue(
+                record, name, [g.attempts[-1] for g in record.grades_of(name, students).values()]
+            )
+            for run in runs.queued(record, name):
+                result, outline = rng.choice(results)
+                if attempt == attempts // 2:
+                    result = reworded(result, rng)
+                    outline = outline_of(result, {})
+                save_run(
+                    record, assignment, Finished(run.id, run.submission, result, outline, False)
+                )
+            record.touch(name)
+    scores = (each.score for each in record.grades_of(name, students[::2]).values())
+    marks = [
+        (
+            score.attempt,
+            question.key,
+            NewMark(points=question.points, comment=f"Comment {number % 60}"),
+        )
+        for number, score in enumerate(filter(None, scores))
+        for question in score.awaiting
+    ]
+    add_marks(record, name, marks, "t")
+    views.publish(record, name)
+
+
+def visits(services: Services) -> Iterator[tuple[str, Visit]]:
+    record, app = services.record, create_app(services)
+    who = max(key for key, each in record.grades(LAB).items() if each.score and not each.hold)
+    score = record.grade(LAB, who).score
+    assert score
     student, teacher = app.test_client(), app.test_client()
-    student.get(invite(site.course, [who], "http://localhost")[who])
-    teacher.get(invite(site.course, ["t"], "http://localhost", instructor=True)["t"])
+    student.get(invite(record, [who], "http://localhost", "t")[who])
+    teacher.get(invite(record, ["t"], "http://localhost", "t", "instructor")["t"])
+    requests.ask(record, LAB, who, next(iter(score.scores)), "Please.")
+    asked = requests.open_requests(record)[-1].id
     page, teach = f"/assignments/{LAB}", f"/teach/{LAB}"
-    own = f"{teach}/students/{who}"
+    own, question = f"{teach}/students/{who}", f"{teach}/mark/{LAB}/what_leaks"
+    test = f"{teach}/mark/{LAB}/test_better_model"
     for title, client, address in (
         ("student: home", student, "/"),
         ("student: assignment", student, page),
-        ("student: attempt", student, f"/attempts/{site.attempts.of(LAB, who)[0].id}"),
-        ("student: report", student, f"{page}/report"),
-        ("instructor: home", teacher, "/"),
-        ("teach page", teacher, teach),
+        ("student: report", student, f"/attempts/{score.attempt.id}"),
+        ("student: requests", student, f"{page}/regrade"),
+        ("staff: home", teacher, "/"),
+        ("assignment", teacher, teach),
         ("one student", teacher, own),
-        ("their report", teacher, f"{own}/report"),
         ("class report", teacher, f"{teach}/report"),
-        ("grades download", teacher, f"{teach}/grades.csv"),
+        ("questions", teacher, f"{teach}/mark"),
+        ("next answer", teacher, question),
+        ("an answer", teacher, f"{question}?answer={score.attempt.id}"),
+        ("all answers", teacher, f"{question}/all"),
+        ("groups", teacher, f"{question}/groups"),
+        ("groups of code", teacher, f"{test}/groups"),
+        (
+            "a group",
+            teacher,
+            re.findall(r'"([^"]*groups/\d+)"', teacher.get(f"{test}/groups").text)[0],
+        ),
+        ("rubric", teacher, f"{question}/rubric"),
+        ("a request", teacher, f"/requests/{asked}"),
+        ("grades", teacher, "/grades?sort=total"),
+        ("waiting", teacher, "/waiting"),
+        ("people", teacher, "/people"),
+        ("one person", teacher, f"/people/{who}"),
+        ("log", teacher, "/log"),
+        ("download", teacher, f"{teach}/grades.csv"),
+        ("download the term", teacher, "/grades.csv"),
     ):
         yield title, partial(client.get, address)
-    question = re.findall(r'href="([^"]*/mark/[^"]*)"', teacher.get(teach).text)[0]
-    yield "marking", partial(teacher.get, question)
-    send, turn = _form(teacher, f"{question}?student={who}"), count()
-    yield "POST a mark", lambda: send(f"{question}?student={who}", score=next(turn) % 2)
-    until = (f"2030-01-{day:02} 00:00" for day in count(2))
-    yield "POST an extension", lambda: send(f"{own}/extension", until=next(until))
+    send, turn = _sender(teacher), count()
+    yield "POST a mark", lambda: send(f"{question}?student={who}", score=1, comment=next(turn))
+    yield "POST an extension", lambda: send(f"{own}/extension", days=next(turn))
 
 
-def _form(client: FlaskClient, address: str) -> Callable[..., TestResponse]:
-    hidden = dict(re.findall(r'"hidden" name="(\w+)" value="([^"]*)"', client.get(address).text))
-    return lambda target, **fields: client.post(target, data=hidden | fields)
+def _sender(client: FlaskClient) -> Callable[..., TestResponse]:
+    [token] = re.findall(r'name="csrf_token" value="([^"]*)"', client.get("/").text)
+    return lambda target, **fields: client.post(target, data=fields | {"csrf_token": token})
 
 
-def milliseconds(visit: Callable[[], TestResponse]) -> float:
-    times = []
-    for _ in range(REPEATS):
+def milliseconds(visit: Visit, record: Record) -> tuple[float, float]:
+    """On the first visit, and at the median of later ones, each after one student's grade moved."""
+    taken = []
+    for _ in range(1 + REPEATS):
+        record.touch(LAB, ["s0010"])
         start = time.process_time()
         reply = visit()
-        times.append(time.process_time() - start)
+        taken.append(1000 * (time.process_time() - start))
         if reply.status_code not in (200, 303):
             raise SystemExit(f"{reply.request.path} answered {reply.status}.")
-    return 1000 * median(times)
+    return taken[0], median(taken[1:])
+
+
+def command_ms(root: Path, *words: str) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run([BIN / "autograder", *words], cwd=root, check=True, capture_output=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return 1000 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+
+
+def measure(root: Path, pool: Pool) -> dict[str, tuple[float, float]]:
+    services = Services(open_record(root), pool)
+    for name in services.record.course.assignments():
+        services.catch_up(name)  # as the server does when it starts
+    column = {title: milliseconds(visit, services.record) for title, visit in visits(services)}
+    exports = [command_ms(root, "export", LAB) for _ in range(1 + REPEATS)]
+    return column | {"`export`, with start-up": (exports[0], median(exports[1:]))}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("--sizes", type=int, nargs="+", default=[20, 1000])
-    sizes = sorted(parser.parse_args().sizes)
-    columns = []
+    parser.add_argument("--attempts", type=int, default=10)
+    parser.add_argument("--labs", type=int, default=1, help="the others have one attempt each")
+    parser.add_argument("--keep", type=Path, help="leave the course in this folder")
+    options, columns = parser.parse_args(), []
+    compile_bytecode()
     with tempfile.TemporaryDirectory() as scratch, Pool() as pool:
-        root = Path(scratch, "course")
+        root = (options.keep or Path(scratch, "course")).absolute()
         models = graded_models(root, pool)
-        site = Site(Course.open(root))
-        for size in sizes:
-            grow(site, models, size)
-            columns.append({title: milliseconds(visit) for title, visit in visits(site, pool)})
-    print(f"{f'CPU ms, median of {REPEATS}':22}" + "".join(f"{size:8}" for size in sizes))
+        for number in range(1, options.labs):
+            shutil.copytree(root / "source" / LAB, root / "source" / f"lab{number}")
+        for size in sorted(options.sizes):
+            record = open_record(root)
+            for name in record.course.assignments():
+                grow(record, name, models, size, options.attempts if name == LAB else 1)
+            columns.append(measure(root, pool))
+    print(f"{'CPU ms: first, then median':26}" + "".join(f"{n:14}" for n in sorted(options.sizes)))
     for title in columns[0]:
-        print(f"{title:22}" + "".join(f"{column[title]:8.0f}" for column in columns))
+        print(
+            f"{title:26}" + "".join("{:8.0f}{:6.0f}".format(*column[title]) for column in columns)
+        )
 
 
 if __name__ == "__main__":

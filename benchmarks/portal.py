@@ -22,10 +22,11 @@ from statistics import median, quantiles
 import requests
 from classes import BIN, compile_bytecode, lab_class, timed
 
-from autograder.course import Course
-from autograder.portal.links import invite
-from autograder.portal.site import Site
-from autograder.workers.quota import usable_cores
+from autograder.grading import runs
+from autograder.opening import open_record
+from autograder.people.links import invite
+from autograder.record import Record
+from autograder.workers.pool import usable_cores
 
 LAB = "cv_exercises"
 
@@ -125,16 +126,15 @@ def rush(server: Server, students: list[Student], seconds: float) -> None:
     print(f"{len(waits)} requests: median {median(waits):.3f} s, 95th percentile {slow:.3f} s")
 
 
-def audit(course: Course, students: dict[str, Student]) -> None:
-    """Each acknowledged upload is one attempt with one result, and is in the gradebook."""
-    site = Site(course)
+def audit(record: Record, students: dict[str, Student]) -> None:
+    """Each acknowledged upload is one attempt with one result, and is published."""
+    grades = record.grades(LAB)
     for name, student in students.items():
-        attempts = site.attempts.of(LAB, name)
-        outcome = site.attempts.outcome(attempts[0])
-        standing = site.ledger(LAB).standing(name)
-        once = [f"/attempts/{each.id}" for each in attempts] == [student.attempt]
-        if not (
-            once and outcome and outcome.run == 1 and standing and standing.result == outcome.result
+        once = [f"/attempts/{each.id}" for each in grades[name].attempts] == [student.attempt]
+        published = any(record.course.folder("feedback", LAB, name).glob("*.html"))
+        if (
+            not (once and grades[name].score and published)
+            or runs.latest_regrade(record, LAB).total
         ):
             raise SystemExit(f"{name}'s upload was lost, doubled or not published.")
     print(f"Each of {len(students)} acknowledged uploads has one attempt and one published result.")
@@ -152,16 +152,17 @@ def main() -> None:
         root = Path(scratch, "course")
         lab_class(root, options.repeats + options.uploads, LAB)
         work = (root / "submitted").rename(root.parent / "work")
-        course, server = Course.open(root), Server(root)
+        timed(root, "autograder", "open", LAB)
+        record, server = open_record(root), Server(root)
         try:
-            links = invite(course, sorted(each.name for each in work.iterdir()), server.url)
+            links = invite(record, sorted(each.name for each in work.iterdir()), server.url, "t")
             students = {
                 name: Student(server, link, work / name / LAB / f"{LAB}.ipynb")
                 for name, link in links.items()
             }
             one_at_a_time(root, list(students.values())[: options.repeats])
             rush(server, list(students.values())[options.repeats :], options.seconds)
-            audit(course, students)
+            audit(record, students)
         finally:
             server.kill()
 

@@ -11,7 +11,7 @@ from autograder.authoring.draft import Record, drafted, is_ignored, read_record,
 from autograder.authoring.visible import RESULTS
 from autograder.course import Course
 from autograder.course.fingerprint import digest
-from autograder.course.state import make_folder, write_atomically
+from autograder.disk import make_folder, write_atomically
 from autograder.model import Assignment, UserError
 from autograder.notebooks import write_notebook
 
@@ -27,7 +27,7 @@ class Change(msgspec.Struct, frozen=True):
 def plan(course: Course, name: str, afresh: bool = False) -> list[Change]:
     """What a build would change. Writes nothing in the course."""
     with drafted(course, name, afresh) as (draft, (source, results)):
-        assignment = draft.assignment(name, sync=False)
+        assignment = draft.assignment(name)
         release = _release_files(assignment, assignment.own_files)
     _refuse_hidden(course, assignment, {k: v for k, v in release.items() if k not in source})
 

@@ -2,35 +2,67 @@
 
 import random
 from collections.abc import Iterator
-from datetime import UTC, datetime
-from itertools import cycle
+from datetime import timedelta
+from itertools import cycle, islice
 
+from autograder import people, times, views
 from autograder.authoring.essays import written_answers
 from autograder.authoring.verify import RIGHT
 from autograder.checks import load_checks
-from autograder.course import Course
-from autograder.course.receipts import TIMESTAMP
+from autograder.course.receipts import TIMESTAMP, timestamp_of
+from autograder.grades import Deadline, Extension
+from autograder.marking import requests
 from autograder.model import Assignment
 from autograder.notebooks import answer_with, solutions
+from autograder.record import Record, settings
+from autograder.record.marks import NewMark, add_marks
+from autograder.record.rubrics import items_of
 
 SHARE_RIGHT = 0.6
+AUTHOR = "the demo"
 
 
-def simulate_class(course: Course, name: str, size: int = 20) -> list[str]:
+def simulate_class(record: Record, name: str, size: int = 20) -> list[str]:
     """Enrol `size` simulated students, hand in a notebook for each, and return their ids."""
-    assignment = course.assignment(name)
-    stamp = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f} UTC"
+    course, assignment = record.course, record.assignment(name)
+    stamp = timestamp_of(times.now())
     students = []
     for number, cells in enumerate(_attempts(assignment, size), 1):
         student = f"demo-{number:02}"
-        course.gradebook.enrol(student, first_name="Simulated", last_name=f"student {number:02}")
         folder = course.folder("submitted", name, student)
         folder.mkdir(parents=True)
         for file, content in answer_with(assignment, student, cells).files.items():
             (folder / file).write_bytes(content)
         (folder / TIMESTAMP).write_text(stamp)
         students.append(student)
+    names = {s: {"first_name": "Simulated", "last_name": f"student {s[5:]}"} for s in students}
+    people.enrol(record, names, AUTHOR)
     return students
+
+
+def simulate_week(record: Record, name: str, students: list[str]) -> None:
+    """Open a graded assignment, and give it a deadline, some marks and a regrade request."""
+    due = times.now().replace(hour=23, minute=59, second=0, microsecond=0) + timedelta(days=2)
+    settings.set_opening(record, name, times.now(), AUTHOR)
+    settings.set_deadline(record, name, Deadline(due=due, zone="UTC", percent=10), AUTHOR)
+    settings.extend(record, name, students[-1], Extension(seconds=2 * 86400), AUTHOR)
+    strong = record.grade(name, students[0])
+    if score := strong.score:
+        marks = []
+        for question in score.awaiting:
+            items = tuple(
+                each.id for each in items_of(strong.policy, question.key) if each.points > 0
+            )
+            mark = NewMark(points=None if items else question.points, items=items, comment="Clear.")
+            marks.append((score.attempt, question.key, mark))
+        add_marks(record, name, marks, AUTHOR)
+    reason = "It gives the right numbers when I run it myself. Could you look at it again?"
+    for student in students[2:-1][:2]:
+        if score := record.grade(name, student).score:
+            lost = (q for q in score.run.outline.questions if q.kind == "test" and q.score == 0)
+            for question in islice(lost, 1):
+                requests.ask(record, name, student, question.key, reason)
+    views.publish(record, name)
 
 
 def _attempts(assignment: Assignment, size: int) -> Iterator[dict[str, str]]:

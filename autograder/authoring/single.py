@@ -13,7 +13,7 @@ def grade_file(
 ) -> Result:
     """`name` is the assignment; without it, the file's cells or name must tell."""
     data = path.read_bytes()
-    assignment = course.assignment(name or _assignment_of(course, path, data), sync=False)
+    assignment = course.assignment(name or _assignment_of(course, path, data))
     submission = Submission(student=student, files={path.name: data})
     result = pool.submit(assignment, submission).result()
     if result.status == "ungradable":

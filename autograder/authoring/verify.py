@@ -47,7 +47,7 @@ def verify(
     with ExitStack() as stack:
         with _reading:
             draft, _ = stack.enter_context(drafted(course, name))
-            read = draft.assignment(name, sync=False)
+            read = draft.assignment(name)
             if answers is None:
                 answers = load_checks(read.reference).answers if read.reference else ()
         assignment = structs.replace(

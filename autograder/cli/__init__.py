@@ -17,9 +17,15 @@ app = typer.Typer(
 COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Start": [trying.demo, authoring.init, audit.audit, doctor.doctor],
     "Write": [authoring.new, authoring.verify, authoring.build, trying.check],
-    "Grade": [grading.grade, grading.feedback, grading.status, report.report],
-    "Hand in and hand back": [lms.import_, lms.export, portal.serve, portal.invite],
-    "Deadlines": [deadlines.deadline, deadlines.extend, deadlines.received],
+    "Grade": [grading.grade, grading.feedback, grading.status, grading.override, report.report],
+    "Hand in and hand back": [lms.import_, lms.export, portal.serve, portal.enrol, portal.invite],
+    "Dates": [
+        deadlines.open_,
+        deadlines.close,
+        deadlines.deadline,
+        deadlines.extend,
+        deadlines.received,
+    ],
 }
 for panel, commands in COMMANDS.items():
     for command in commands:

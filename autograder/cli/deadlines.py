@@ -1,15 +1,45 @@
-"""`deadline`, `extend` and `received`."""
+"""`open`, `close`, `deadline`, `extend` and `received`."""
 
-from datetime import timedelta
 from typing import Annotated
 
 import typer
 
-from autograder.cli.grading import Name, working
+from autograder.cli.grading import Name, Student, author, changing, enrolled
 from autograder.model import UserError
 
 _TIME = 'Such as "2030-03-02 23:59 Europe/Madrid".'
-Student = Annotated[str, typer.Argument(metavar="STUDENT", help="The student's id.")]
+
+
+def open_(
+    assignment: Name,
+    when: Annotated[
+        str | None, typer.Argument(metavar="[WHEN]", help=_TIME, show_default="now")
+    ] = None,
+) -> None:
+    """Open an assignment to students in the portal, now or at a later time."""
+    from autograder import times
+    from autograder.course.release import release
+    from autograder.record.settings import set_opening
+
+    with changing(assignment) as record:
+        zone = record.policy(assignment).zone
+        opens = times.read_time(when, zone) if when else times.now()
+        release(record.course, assignment)
+        set_opening(record, assignment, opens, author())
+    if opens > times.now():
+        shown = times.show_time(opens, times.zone_in(when or "", zone) or zone)
+        typer.echo(f"{assignment} opens to students at {shown}.")
+    else:
+        typer.echo(f"{assignment} is open to students.")
+
+
+def close(assignment: Name) -> None:
+    """Take no more uploads, and hide the handout. Students keep their reports."""
+    from autograder.record.settings import set_opening
+
+    with changing(assignment) as record:
+        set_opening(record, assignment, None, author())
+    typer.echo(f"{assignment} is closed. Those who handed in can still read their reports.")
 
 
 def deadline(
@@ -22,81 +52,87 @@ def deadline(
     clear: Annotated[bool, typer.Option("--clear", help="Take the due date away.")] = False,
 ) -> None:
     """Set or show an assignment's due date and late penalty."""
-    from autograder.course import Course, deadlines
-    from autograder.course.late import read_policy
-    from autograder.grading.lateness import follow
+    from msgspec import structs
+
+    from autograder import times
+    from autograder.record import settings
 
     if due and clear:
         raise UserError("Give a due date or --clear, not both.")
-    with working():
-        course = Course.open()
-        course.require(assignment)
-        if due or clear:
-            deadlines.set_deadline(course, assignment, due or "", penalty)
-        elif penalty is not None:
-            deadlines.set_penalty(course, assignment, penalty)
-        if due or clear or penalty is not None:
-            follow(course, assignment)
-    zone = deadlines.timezone(course, assignment)
-    if (moment := course.gradebook.due_date(assignment)) is None:
+    with changing(assignment) as record, record.writing():
+        policy = record.policy(assignment)
+        new = settings.typed_deadline(policy, due or "") if due or clear else policy.deadline
+        if penalty is not None:
+            new = structs.replace(new, percent=penalty)
+        settings.set_deadline(record, assignment, new, author())
+    zone = record.policy(assignment).zone
+    if new.due is None:
         typer.echo(f"{assignment} has no due date.")
         return
-    typer.echo(f"{assignment} is due {deadlines.show_time(moment, zone)}.")
-    if (percent := read_policy(course.state, assignment).percent) is not None:
-        typer.echo(f"Late work loses {percent:g}% of its score for each day begun.")
+    typer.echo(f"{assignment} is due {times.show_time(new.due, zone)}.")
+    if new.percent is not None:
+        typer.echo(f"Late work loses {new.percent:g}% of its score for each day begun.")
     else:
         typer.echo(
             "Late work is left to the course's late plug-in, which by default takes nothing."
         )
-    for student, extension in sorted(deadlines.extensions(course, assignment).items()):
-        typer.echo(f"{student} has until {deadlines.show_time(moment + extension, zone)}.")
+    for student, extension in settings.extensions(record, assignment).items():
+        typer.echo(f"{student} has until {times.show_time(extension.after(new.due), zone)}.")
 
 
 def extend(
     assignment: Name,
     student: Student,
-    until: Annotated[str | None, typer.Option(metavar="TIME", help=_TIME)] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="TIME", help="A date, which stays if the deadline moves.")
+    ] = None,
     days: Annotated[
-        int | None, typer.Option(min=0, max=3650, help="After the due date. 0 ends an extension.")
+        int | None,
+        typer.Option(min=0, max=3650, help="After the deadline, wherever it moves. 0 ends it."),
     ] = None,
     enrol: Annotated[bool, typer.Option("--enrol", help="The student is new.")] = False,
 ) -> None:
     """Give one student more time, before or after they submit."""
-    from autograder.course import Course, deadlines
-    from autograder.grading.lateness import follow
+    from autograder import people, times
+    from autograder.grades import Extension
+    from autograder.record import settings
 
     if (until is None) == (days is None):
         raise UserError("Give either --until or --days.")
-    with working():
-        course = Course.open()
-        course.require(assignment)
-        if not enrol and student not in (
-            *course.gradebook.students(),
-            *course.students(assignment),
-        ):
-            raise UserError(f"{student} is not enrolled. If that id is right, add --enrol.")
-        zone = deadlines.timezone(course, assignment)
-        end = timedelta(days=days or 0) if until is None else deadlines.read_time(until, zone)
-        due = deadlines.extend(course, assignment, student, end)
-        follow(course, assignment, [student])
-    typer.echo(f"{student} has until {deadlines.show_time(due, zone)}.")
+    with changing(assignment) as record, record.writing():
+        if enrol:
+            people.enrol(record, {people.match_id(student, people.everyone(record)): {}}, author())
+        student = enrolled(record, student, "If that id is right, add --enrol.")
+        zone = record.policy(assignment).zone
+        extension = Extension(seconds=days * 86400.0) if days else None
+        if until is not None:
+            extension = Extension(until=times.read_time(until, zone))
+        due = settings.extend(record, assignment, student, extension, author())
+    typer.echo(f"{student} has until {times.show_time(due, zone)}.")
 
 
 def received(
     assignment: Name,
     student: Student,
     time: Annotated[str, typer.Argument(metavar="TIME", help=_TIME)],
+    attempt: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Which attempt.", show_default="the latest"),
+    ] = None,
 ) -> None:
     """Say when a submission was handed in. Canvas's download does not tell."""
-    from autograder.course import Course, deadlines
-    from autograder.grading.lateness import follow
-    from autograder.grading.placing import set_time
+    from autograder import times
+    from autograder.submissions.intake import set_received
 
-    with working():
-        course = Course.open()
-        course.require(assignment)
-        zone = deadlines.timezone(course, assignment)
-        moment = deadlines.read_time(time, zone)
-        set_time(course, assignment, student, moment)
-        follow(course, assignment, [student])
-    typer.echo(f"{student} handed in {assignment} at {deadlines.show_time(moment, zone)}.")
+    with changing(assignment) as record, record.writing():
+        grade = record.grade(assignment, student := enrolled(record, student))
+        if not grade.attempts:
+            raise UserError(f"There is no submission to {assignment} from {student}.")
+        if (number := attempt or len(grade.attempts)) > len(grade.attempts):
+            raise UserError(
+                f"{student} has no attempt {number}. The latest is {len(grade.attempts)}."
+            )
+        moment = times.read_time(time, zone := grade.policy.zone)
+        set_received(record, assignment, grade.attempts[number - 1], moment, author())
+    which = f"attempt {number} of {assignment}" if len(grade.attempts) > 1 else assignment
+    typer.echo(f"{student} handed in {which} at {times.show_time(moment, zone)}.")

@@ -9,7 +9,7 @@ from typing import Annotated
 import msgspec
 import typer
 
-from autograder.cli.grading import Json, Name, working
+from autograder.cli.grading import Json, Name, bare, working
 from autograder.model import UserError
 
 _ROSTER = "Canvas's gradebook export, or Moodle's grading worksheet."
@@ -35,11 +35,11 @@ def import_(
 
     people = read_roster(roster, groups)
 
-    from autograder.course import Course
-    from autograder.grading.importing import import_class
+    from autograder.lms.importing import import_class
+    from autograder.opening import open_record
 
     with working():
-        report = import_class(Course.open(), assignment, archive, people, timezone)
+        report = import_class(open_record(), assignment, archive, people, timezone)
     if as_json:
         typer.echo(msgspec.json.encode(report))
     else:
@@ -52,11 +52,12 @@ def import_(
         _list(
             "Replaced, with the earlier work kept in .autograder/earlier/", named(report.replaced)
         )
-        _list("Older than what submitted/ has, and left out", named(report.older))
+        _list("Older than what they have handed in since, and left out", named(report.older))
         _list("Missing", named(report.missing))
         _list("Late", named(report.late))
         _list("No time is known; for a penalty, give it with `autograder received`", report.untimed)
         _list("Unmatched", [f"{path}: {why}" for path, why in report.unmatched.items()])
+        _list("Not handed in", [f"{student}: {why}" for student, why in report.skipped.items()])
         _list("Refused", [f"{student}: {why}" for student, why in report.refused.items()])
         for note in report.notes:
             _say(note)
@@ -65,7 +66,10 @@ def import_(
 
 
 def export(
-    assignment: Name,
+    assignment: Annotated[str | None, typer.Argument(metavar="[ASSIGNMENT]", callback=bare)] = None,
+    term: Annotated[
+        bool, typer.Option("--term", help="One table of all assignments, with the total.")
+    ] = False,
     roster: Annotated[
         Path | None, typer.Option(metavar="CSV", help=_ROSTER, show_default="a plain table")
     ] = None,
@@ -83,26 +87,30 @@ def export(
     """Write the grades as the roster's LMS takes them back, or as a table by question."""
     from autograder.lms import read_roster
 
+    if term == bool(assignment):
+        raise UserError("Name one assignment, or give --term for all of them.")
+    if term and (roster or feedback or column):
+        raise UserError("--term writes a plain table. Leave out --roster, --feedback and --column.")
     paths = [path.resolve() for path in (roster, output, feedback) if path]
     if len(set(paths)) < len(paths):
         raise UserError("--roster, --output and --feedback must be different files.")
     people = read_roster(roster) if roster else None
 
-    from autograder.course import Course
-    from autograder.course.state import write_output
-    from autograder.grading.exporting import export_grades
-    from autograder.portal.counting import settle_best
+    from autograder.disk import write_output
+    from autograder.lms.exporting import export_grades, export_term
+    from autograder.opening import open_record
 
     with working():
-        course = Course.open()
-        course.require(assignment)
-        settle_best(course, assignment)
-        done = export_grades(
-            course, assignment, people, feedback=bool(feedback), column=column, scale=scale
-        )
+        record = open_record()
+        if assignment:
+            done = export_grades(
+                record, assignment, people, feedback=bool(feedback), column=column, scale=scale
+            )
+        else:
+            done = export_term(record)
     for path, data in ((output, done.data), (feedback, done.feedback)):
         if path:
-            write_output(path, data, shared=course.shared)
+            write_output(path, data, shared=record.course.shared)
     if not output:
         sys.stdout.buffer.write(done.data)
     aside = not output

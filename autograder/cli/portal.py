@@ -1,17 +1,18 @@
-"""`serve` and `invite`."""
+"""`serve`, `enrol` and `invite`."""
 
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 import typer
 
-from autograder.cli.grading import Jobs, Json, Unconfined, working
+from autograder.cli.grading import Jobs, Json, Unconfined, author, working
 from autograder.cli.workers import Scheduler, open_workers
 from autograder.model import UserError
 
 if TYPE_CHECKING:
-    from autograder.course import Course
+    from autograder.record import Record
     from autograder.workers import Workers
 
 PORT = 8000
@@ -30,12 +31,31 @@ def serve(
     """Run the website where students hand in and instructors mark."""
     require_portal()
     with open_workers(jobs, unconfined, scheduler) as pool:
-        from autograder.course import Course
+        from autograder.opening import open_record
         from autograder.portal import server
 
-        course = Course.open()
+        record = open_record()
         pool.ready()
-        server.serve(course, pool, port, host=host, on_ready=_announce)
+        server.serve(record, pool, port, host=host, on_ready=_announce)
+
+
+def enrol(
+    roster: Annotated[
+        Path, typer.Argument(metavar="ROSTER", help="A plain list, or a CSV from Canvas or Moodle.")
+    ],
+    groups: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Canvas's export of the group set.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Enrol everyone in a roster, with their teams. Nobody is removed."""
+    from autograder.cli.tables import plain
+    from autograder.lms.matching import enrol_roster
+    from autograder.opening import open_record
+
+    with working():
+        done = enrol_roster(open_record(), roster, author(), groups)
+    typer.echo(msgspec.json.encode(done) if as_json else plain(done.describe()).plain)
 
 
 def invite(
@@ -44,7 +64,10 @@ def invite(
         str, typer.Option(metavar="BASE", help="Where the portal is reached.")
     ] = f"http://127.0.0.1:{PORT}",
     instructor: Annotated[
-        bool, typer.Option("--instructor", help="These people teach: they see and mark everything.")
+        bool, typer.Option("--instructor", help="These people teach: they can do everything.")
+    ] = False,
+    marker: Annotated[
+        bool, typer.Option("--marker", help="These people mark, and answer regrade requests.")
     ] = False,
     revoke: Annotated[
         bool, typer.Option("--revoke", help="Instead, end all their links and sign them out.")
@@ -52,14 +75,20 @@ def invite(
     as_json: Json = False,
 ) -> None:
     """Enrol students and print their personal sign-in links."""
-    from autograder.course import Course
-    from autograder.portal import links
+    from autograder import views
+    from autograder.opening import open_record
+    from autograder.people import Role, links
 
+    if instructor and marker:
+        raise UserError("Give --instructor or --marker, not both.")
+    role: Role | None = "instructor" if instructor else "marker" if marker else None
     with working():
-        course = Course.open()
+        record = open_record()
+        views.publish_people(record)
         if revoke:
-            links.revoke(course, people)
-        made = {} if revoke else links.invite(course, people, url, instructor=instructor)
+            links.revoke(record, people, author())
+        made = {} if revoke else links.invite(record, people, url, author(), role)
+        views.publish_people(record)
     if as_json:
         typer.echo(msgspec.json.encode({"revoked": people} if revoke else {"links": made}))
     elif revoke:
@@ -69,23 +98,30 @@ def invite(
 
 
 def require_portal() -> None:
-    if not all(map(find_spec, ("flask", "flask_wtf", "waitress"))):
+    if not all(map(find_spec, ("flask", "flask_limiter", "flask_login", "flask_wtf", "waitress"))):
         raise UserError(
             "The portal needs an extra: install `ml-autograder[portal]`. In a checkout, that is "
             "`pip install '.[portal]'`."
         )
 
 
-def serve_demo(course: "Course", pool: "Workers", port: int) -> None:
-    from autograder.portal import links, server
+def serve_demo(record: "Record", pool: "Workers", port: int) -> None:
+    from autograder.people import Role, links
+    from autograder.portal import server
+
+    visitors: dict[str, tuple[str, Role]] = {
+        "As a student:    ": ("demo-02", "student"),
+        "As a marker:     ": ("marker", "marker"),
+        "As an instructor:": ("teacher", "instructor"),
+    }
 
     def announce(url: str) -> None:
-        student = links.invite(course, ["demo-02"], url)["demo-02"]
-        teacher = links.invite(course, ["teacher"], url, instructor=True)["teacher"]
-        typer.echo(f"\nAs a student:     {student}\nAs an instructor: {teacher}")
+        typer.echo()
+        for label, (person, role) in visitors.items():
+            typer.echo(f"{label} {links.invite(record, [person], url, author(), role)[person]}")
         _announce(url)
 
-    server.serve(course, pool, port, on_ready=announce)
+    server.serve(record, pool, port, on_ready=announce)
 
 
 def _announce(url: str) -> None:

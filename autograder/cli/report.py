@@ -16,9 +16,9 @@ def report(
     ] = None,
 ) -> None:
     """Write one page on what the class got wrong and what needs a person."""
-    from autograder.course import Course
     from autograder.grading.overview import write_class_report
+    from autograder.opening import open_record
 
     with working():
-        course = Course.open()
-    typer.echo(write_class_report(course, assignment, output))
+        record = open_record()
+    typer.echo(write_class_report(record, assignment, output))

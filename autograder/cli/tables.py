@@ -51,6 +51,20 @@ def show_faults(summaries: Sequence[Summary]) -> None:
         warn(f"A check broke on {', '.join(names)}. Mend it, or mark the cell yourself.\n{fault}")
 
 
+def show_moves(summaries: Sequence[Summary], *, aside: bool) -> None:
+    def shown(score: float | None) -> str:
+        return "no score" if score is None else f"{round(score, 2):g}"
+
+    lines = [
+        f"  {each.student}: {move.cell} went from {shown(move.before)} to {shown(move.after)}."
+        for each in summaries
+        for move in each.moved
+    ]
+    if lines:
+        console = _errors if aside else Console(soft_wrap=True)
+        console.print(plain("\n".join(["The regrade moved these scores:", *lines])))
+
+
 def show_grades(summaries: Sequence[Summary], not_run: str = "up to date") -> None:
     console = Console()
     if not summaries:

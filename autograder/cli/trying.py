@@ -12,7 +12,7 @@ from autograder.cli.grading import Json, Unconfined, working
 from autograder.model import Grade, Result
 
 if TYPE_CHECKING:
-    from autograder.course import Course
+    from autograder.record import Record
     from autograder.workers import Workers
 
 DEMO_LAB = "cv_exercises"
@@ -43,15 +43,13 @@ def check(
         from autograder.cli.tables import show_faults
         from autograder.course import Course
         from autograder.grading.summary import Summary
-        from autograder.reports import feedback_page
+        from autograder.reports.feedback import feedback_page, handed_in
 
         result = grade_file(Course.open(), notebook, pool, name=assignment, student=student)
-        standing = Grade(result=result)
-        # Of several notebooks, the one that was handed in.
-        name = max(result.notebooks, key=lambda n: sum(bool(c.cell.number) for c in n.cells)).name
+        name = handed_in(result)
         output = output or Path(tempfile.mkdtemp(prefix="autograder-check-"), f"{name}.html")
-        output.write_text(feedback_page(standing, name), encoding="utf-8")
-    summary = Summary.of(standing, fresh=True)
+        output.write_text(feedback_page(Grade(result=result), name), encoding="utf-8")
+    summary = Summary.of(result)
     show_faults([summary])
     if as_json:
         typer.echo(msgspec.json.encode({"submissions": [summary], "report": str(output)}))
@@ -101,29 +99,33 @@ def demo(
     if serve:
         portal.require_portal()
     with Pool(unconfined=unconfined) as pool:
-        from autograder.authoring.demo import simulate_class
+        from autograder.authoring.demo import simulate_class, simulate_week
         from autograder.authoring.scaffold import init_course
+        from autograder.opening import record_of
 
         course = init_course(folder or Path(tempfile.mkdtemp(prefix="autograder-demo-")), [lab])
-        simulate_class(course, lab, students)
+        record = record_of(course)
+        ids = simulate_class(record, lab, students)
         typer.echo(f"Grading {students} simulated students on {lab}, in {course.root}")
-        _grade_demo(course, lab, pool)
+        _grade_demo(record, lab, pool)
         if serve:
-            portal.serve_demo(course, pool, port)
+            simulate_week(record, lab, ids)
+            portal.serve_demo(record, pool, port)
 
 
-def _grade_demo(course: "Course", lab: str, pool: "Workers") -> None:
-    from autograder.cli.tables import progress, show_faults, show_grades, warn
+def _grade_demo(record: "Record", lab: str, pool: "Workers") -> None:
+    from autograder.cli.tables import progress, show_faults, show_grades
     from autograder.grading.batch import grade_class
     from autograder.grading.overview import write_class_report
 
     with progress(f"Grading {lab}") as advance:
-        summaries = grade_class(course, lab, pool, on_progress=advance, on_warning=warn)
+        summaries = grade_class(record, lab, pool, on_progress=advance)
     show_faults(summaries)
     show_grades(summaries)
     leaky = (s for s in summaries if any(f.is_leak for cell in s.cells for f in cell.findings))
+    course = record.course
     page = course.folder("feedback", lab, next(leaky, summaries[1]).student) / f"{lab}.html"
     typer.echo(f"\nOpen a student's report: {page}")
     typer.echo(
-        f"Open the class report:   {write_class_report(course, lab, course.root / 'class.html')}"
+        f"Open the class report:   {write_class_report(record, lab, course.root / 'class.html')}"
     )

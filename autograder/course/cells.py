@@ -1,7 +1,7 @@
-"""Keep the gradebook's notebooks and cells in step with an assignment, losing no manual mark."""
+"""Give the gradebook an assignment's notebooks and cells."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from nbformat import from_dict
@@ -10,15 +10,10 @@ from nbgrader.api import new_uuid
 from sqlalchemy import Connection, Table, delete, insert, select, update
 
 from autograder.course import tables as t
-from autograder.course.state import State
 from autograder.model import Assignment, Cell, Notebook
 
 Values = dict[str, Any]
-# Where a person's work on a cell is stored: the table, the cell types that have it, its columns.
-MANUAL = (
-    (t.grade, t.GRADED, ("manual_score", "extra_credit")),
-    (t.comment, t.COMMENTED, ("manual_comment",)),
-)
+Points = Mapping[str, Mapping[str, float]]
 TYPES = {
     "answer": ("SolutionCell",),
     "test": ("GradeCell",),
@@ -41,19 +36,16 @@ def put(db: Connection, table: Table, key: Values, values: Values | None = None)
 
 
 class CellSync:
-    """One transaction's work. Marks on a cell that is gone wait in a file until it comes back."""
+    """One transaction's work. `points` has what the checks are worth, by notebook and grade id."""
 
-    def __init__(self, db: Connection, state: State, assignment: Assignment) -> None:
+    def __init__(self, db: Connection, assignment: Assignment, points: Points) -> None:
         self._db = db
-        self._state = state
         self._assignment = assignment
-        self._file = f"retired-marks/{assignment.name}.json"
-        # By notebook, cell and student.
-        self._retired: dict[str, dict[str, dict[str, Values]]] = json.loads(
-            state.read(self._file) or '{"marks": {}}'
-        )["marks"]
+        self._points = points
+        self._changed = False
 
-    def run(self, course_id: str) -> None:
+    def run(self, course_id: str) -> bool:
+        """Returns whether a cell has come or gone."""
         db, name = self._db, self._assignment.name
         self._id = db.scalar(select(t.assignment.c.id).filter_by(name=name)) or put(
             db, t.assignment, {"name": name}, {"course_id": put(db, t.course, {"id": course_id})}
@@ -68,6 +60,7 @@ class CellSync:
             key = {"name": notebook.name, "assignment_id": self._id}
             kernelspec = json.dumps(notebook.metadata.get("kernelspec", {}))
             self._sync_cells(put(db, t.notebook, key, {"kernelspec": kernelspec}), notebook)
+        return self._changed
 
     def _sync_cells(self, notebook_id: str, notebook: Notebook) -> None:
         db = self._db
@@ -79,18 +72,16 @@ class CellSync:
         rows = db.execute(select(t.cell).filter_by(notebook_id=notebook_id))
         present = {(row.name, row.type): row.id for row in rows}
         for name, kind in present.keys() - wanted.keys():
-            self._retire(notebook.name, name, kind, present[name, kind])
+            self._remove(kind, present[name, kind])
+        self._changed |= present.keys() != wanted.keys()
         for (name, kind), cell in wanted.items():
             key = {"name": name, "type": kind, "notebook_id": notebook_id}
             cell_id = present.get((name, kind)) or put(db, t.cell, key)
             values: Values = {}
             if kind in t.GRADED:
-                values = {"max_score": cell.points, "cell_type": _cell_type(cell)}
-                if cell.role == "test" and self._assignment.reference and (name, kind) in present:
-                    del values["max_score"]  # the checks decide it
+                worth = self._points.get(notebook.name, {}).get(name or "", cell.points)
+                values = {"max_score": worth, "cell_type": _cell_type(cell)}
             put(db, t.cell_types[kind], {"id": cell_id}, values)
-            if (name, kind) not in present:
-                self._add_rows(notebook_id, cell_id, kind, notebook.name, cell.grade_id or "")
         sources = dict(_source_cells(notebook))
         stale = delete(t.source_cell).filter_by(notebook_id=notebook_id)
         names = db.scalars(select(t.source_cell.c.name).filter_by(notebook_id=notebook_id))
@@ -99,43 +90,11 @@ class CellSync:
         for name, values in sources.items():
             put(db, t.source_cell, {"name": name, "notebook_id": notebook_id}, values)
 
-    def _retire(self, notebook: str, name: str, kind: str, cell_id: str) -> None:
-        marks: dict[str, Values] = {}
-        for table, _, columns in MANUAL:
-            query = (
-                select(t.submission.c.student_id, table)
-                .select_from(table.join(t.submitted_notebook).join(t.submission))
-                .where(table.c.cell_id == cell_id)
-            )
-            for row in self._db.execute(query).mappings():
-                if values := {key: row[key] for key in columns if row[key] is not None}:
-                    marks.setdefault(row["student_id"], {}).update(values)
+    def _remove(self, kind: str, cell_id: str) -> None:
+        for table in (t.grade, t.comment):
             self._db.execute(delete(table).filter_by(cell_id=cell_id))
         self._db.execute(delete(t.cell_types[kind]).filter_by(id=cell_id))
         self._db.execute(delete(t.cell).filter_by(id=cell_id))
-        kept = self._retired.setdefault(notebook, {}).setdefault(name, {})
-        # What the gradebook holds now replaces what an earlier removal of this cell left here.
-        replaced = [key for _, kinds, columns in MANUAL if kind in kinds for key in columns]
-        for student in kept.keys() | marks.keys():
-            earlier = kept.get(student, {}).items()
-            kept[student] = {k: v for k, v in earlier if k not in replaced} | marks.get(student, {})
-        if kept:
-            data = json.dumps({"version": 1, "marks": self._retired}, indent=1)
-            self._state.write(self._file, data.encode(), durable=True)
-
-    def _add_rows(
-        self, notebook_id: str, cell_id: str, kind: str, notebook: str, name: str
-    ) -> None:
-        """Give the submissions that are already in the gradebook a place for a new cell."""
-        db = self._db
-        retired = self._retired.get(notebook, {}).get(name, {})
-        for row in db.execute(select(t.submission).filter_by(assignment_id=self._id)).all():
-            page = {"notebook_id": notebook_id, "assignment_id": row.id}
-            key = {"cell_id": cell_id, "notebook_id": put(db, t.submitted_notebook, page)}
-            marks = retired.get(row.student_id, {})
-            for table, kinds, columns in MANUAL:
-                if kind in kinds:
-                    db.execute(insert(table), key | {each: marks.get(each) for each in columns})
 
 
 def _cell_type(cell: Cell) -> str:

@@ -2,6 +2,7 @@
 
 import glob
 import re
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Literal, Self
 from nbgrader.converters import Autograde
 from nbgrader.exchange.default import Exchange
 from nbgrader.preprocessors import AssignLatePenalties
-from sqlalchemy import make_url
+from sqlalchemy import URL, make_url
 from traitlets.config import Config
 
 from autograder.course.assignment import AssignmentReader
@@ -23,11 +24,10 @@ from autograder.course.config import (
     read_limits,
     reading_config,
 )
-from autograder.course.entries import LateRule
 from autograder.course.gradebook import Gradebook
-from autograder.course.late import per_day, read_policy
+from autograder.course.late import per_day
 from autograder.course.source import source_notebooks
-from autograder.course.state import State
+from autograder.course.state import FOLDER, RECORD_FILE, State
 from autograder.model import Assignment, UserError
 
 Step = Literal["source", "release", "submitted", "autograded", "feedback"]
@@ -56,15 +56,21 @@ class Course:
         autograde = Autograde(self.directory, config=config, log=QUIET)
         self.enrols: bool = autograde.create_student
         self._exchange = Exchange(self.directory, config=config, log=QUIET)
-        self.timezone: str = self._exchange.timezone
+        self.timezone: str | None = config.Exchange.get("timezone") or None
+        self._wanted = self.directory.student_id, self.directory.student_id_exclude.split(",")
+        own = Autograder(config=config).db_url
+        self.record_url = self._located(own or f"sqlite:///{FOLDER}/{RECORD_FILE}")
         penalties = AssignLatePenalties(parent=autograde, log=QUIET)
         penalties.init_plugin()
         self._late_plugin = penalties.plugin_inst if penalties.enabled else None
-        self._db_url = make_url(self.directory.db_url)
-        self._db_file = None
-        if self._db_url.get_backend_name() == "sqlite":
-            self._db_file = self.root / (self._db_url.database or "")
-            self._db_url = self._db_url.set(database=str(self._db_file))
+        self._db_url = self._located(self.directory.db_url)
+
+    def _located(self, address: str) -> URL:
+        """An SQLite file is named from the course's folder."""
+        url = make_url(address)
+        if url.get_backend_name() != "sqlite":
+            return url
+        return url.set(database=str(self.root / (url.database or "")))
 
     @classmethod
     def open(cls, root: Path | None = None) -> Self:
@@ -84,11 +90,12 @@ class Course:
 
     @cached_property
     def gradebook(self) -> Gradebook:
-        return Gradebook(self._db_url, self.directory.course_id, self.state, self.late_rule)
+        return Gradebook(self._db_url, self.directory.course_id, self.state)
 
-    def late_rule(self, assignment: str) -> LateRule | None:
-        """The assignment's own per-day penalty, or else the configured plug-in."""
-        percent = read_policy(self.state, assignment).percent
+    def late_rule(
+        self, percent: float | None
+    ) -> Callable[[str, float, float], float | None] | None:
+        """An assignment's own per-day penalty, or else the configured plug-in."""
         plugin = self._late_plugin if percent is None else per_day(percent)
         return plugin.late_submission_penalty if plugin else None
 
@@ -102,14 +109,15 @@ class Course:
         return [name for name in names if source_notebooks(self.folder("source", name))]
 
     def students(self, assignment: str) -> list[str]:
-        """Everyone with a folder in `submitted/`, unless the configuration leaves them out."""
-        excluded = self.directory.student_id_exclude.split(",")
-        wanted = self.directory.student_id
-        return [
-            student
-            for student in self._matches(self.folder("submitted", assignment, "\0"))
-            if student not in excluded and (student == wanted or fnmatchcase(student, wanted))
-        ]
+        """The names of the folders in `submitted/` that have this assignment."""
+        return list(
+            filter(self.includes, self._matches(self.folder("submitted", assignment, "\0")))
+        )
+
+    def includes(self, student: str) -> bool:
+        """Whether the configuration, or one of nbgrader's buttons, leaves this student in."""
+        wanted, excluded = self._wanted
+        return student not in excluded and (student == wanted or fnmatchcase(student, wanted))
 
     def misplaced(self, assignment: str) -> list[Path]:
         """What is named like the assignment in `submitted/`, but is not where work is read from."""
@@ -139,16 +147,10 @@ class Course:
             source = self.directory.source_directory
             raise UserError(f"There is no assignment {assignment!r} in {source}/. {known}")
 
-    def own_files(self, assignment: str) -> dict[str, Path]:
-        return self.reader.own_files(assignment)
-
-    def assignment(self, name: str, *, sync: bool = True) -> Assignment:
-        """The assignment as `source/` has it now. `sync` brings the gradebook's cells into step."""
+    def assignment(self, name: str) -> Assignment:
+        """The assignment as `source/` has it now."""
         self.require(name)
-        assignment = self.reader.read(name)
-        if sync:
-            self.gradebook.sync(assignment)
-        return assignment
+        return self.reader.read(name)
 
     @cached_property
     def reader(self) -> AssignmentReader:
@@ -158,6 +160,6 @@ class Course:
         folders = [self.root / getattr(self.directory, f"{step}_directory") for step in STEPS]
         folders += [self.root, self.root / "reference", self.state.folder]
         folders += [Path(self._exchange.root), Path(self._exchange.cache)]
-        if self._db_file:
-            folders.append(self._db_file)
+        urls = (self._db_url, self.record_url)
+        folders += [Path(url.database or "") for url in urls if url.get_backend_name() == "sqlite"]
         return tuple(sorted({path.resolve() for path in folders}))

@@ -1,186 +1,220 @@
-"""What the gradebook holds about one student's submission, and what it should hold."""
+"""The gradebook's rows for students' submissions to one assignment."""
 
-from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from datetime import datetime, timedelta
+from typing import Any
 
-from msgspec import Struct, structs
-from sqlalchemy import Connection, Select, Table, and_, bindparam, select
+from msgspec import Struct
+from nbgrader.api import new_uuid
+from sqlalchemy import (
+    Connection,
+    Select,
+    Table,
+    and_,
+    bindparam,
+    delete,
+    insert,
+    or_,
+    select,
+    update,
+)
 
 from autograder.course import tables as t
-from autograder.model import Grade, Mark, Result, UserError
 
-# nbgrader's late plug-in: (student, the notebook's score, seconds late) -> points lost
-LateRule = Callable[[str, float, float], float | None]
-OldMark = tuple[str, str, float]  # a notebook, a grade id, and a score given for earlier work
+Key = tuple[str, str]  # a notebook's name and a grade id
 NO_RESPONSE = "No response."
 
 
-class Marked(NamedTuple):
+class Manual(Struct, frozen=True, array_like=True):
+    """What a person can enter in a row of `grade`, or in a row of `comment`."""
+
     score: float | None = None
-    flagged: bool = False  # for a second look
+    extra_credit: float | None = None
+    flagged: bool = False  # a score that nbgrader lists as needing a second look
     comment: str | None = None
 
 
-Marks = dict[str, dict[tuple[str, str], Marked]]  # by student, then notebook and grade id
+class Entered(Struct):
+    """What people can change about one submission."""
+
+    id: str
+    timestamp: datetime | None
+    extension: timedelta | None
+    rows: dict[str, tuple[Key, bool, Manual]] = {}  # by id: the cell, whether a comment, its values
 
 
-class Entry(Struct):
-    """Rows by notebook name, or by notebook name and grade id. Times are UTC, without a zone."""
+class Entry(Struct, kw_only=True):
+    """What one submission's rows should hold."""
 
-    submission: Any  # with the student's names and the assignment's due date
-    notebooks: dict[str, Any] = {}
-    grades: dict[tuple[str, str], Any] = {}
-    comments: dict[tuple[str, str], Any] = {}
+    afresh: bool  # with new ids, so that a page that still shows other work cannot save to them
+    timestamp: datetime | None = None
+    extension: timedelta | None = None
+    penalties: Mapping[str, float] = {}
+    # The automatic ones. With None, only the extension is written to rows that are there.
+    scores: dict[Key, float | None] | None = None
+    blank: set[Key] = set()
+    marks: dict[Key, Manual] = {}
 
-    def standing(
-        self, result: Result, submitted_at: datetime | None, rules: Callable[[str], LateRule | None]
-    ) -> Grade:
-        row = self.submission
-        due_at = row.duedate + row.extension if row.duedate and row.extension else row.duedate
-        standing = Grade(
-            result=result,
-            name=" ".join(filter(None, (row.first_name, row.last_name))) or None,
-            marks=self._marks(),
-            submitted_at=submitted_at,
-            due_at=due_at,
-        )
-        if not (due_at and submitted_at and submitted_at > due_at):
-            return standing
-        if not (late := rules(result.assignment)):
-            return standing
-        seconds = (submitted_at - due_at).total_seconds()
-        penalties = {}
-        for notebook in result.notebooks:
-            cells = (cell for cell in notebook.cells if cell.graded)
-            score = sum(standing.cell_score(notebook.name, cell) or 0.0 for cell in cells)
-            try:
-                penalty = min(float(late(result.student, score, seconds) or 0), score)
-            except Exception as error:
-                raise UserError(
-                    f"The late plug-in failed on {result.student}: {error!r}"
-                ) from error
-            if penalty > 0:
-                penalties[notebook.name] = penalty
-        return structs.replace(standing, penalties=penalties)
 
-    def _marks(self) -> dict[str, dict[str, Mark]]:
-        marks: dict[str, dict[str, Mark]] = {}
-        for key in self.grades.keys() | self.comments.keys():
-            grade, comment = self.grades.get(key), self.comments.get(key)
-            mark = Mark(
-                score=grade.manual_score if grade else None,
-                extra_credit=(grade and grade.extra_credit) or 0.0,
-                comment=(comment and comment.manual_comment) or None,
-            )
-            if mark != Mark():
-                marks.setdefault(key[0], {})[key[1]] = mark
-        return marks
+class Entries:
+    def __init__(self, db: Connection, assignment: str) -> None:
+        self._db = db
+        self._assignment = assignment
 
-    def unconfirmed(self, marks: Iterable[OldMark]) -> bool:
-        """Whether a person has yet to confirm or change one of these marks."""
-        # The flag alone would not do: a script that sets `manual_score` leaves it raised.
-        rows = ((self.grades.get((notebook, cell)), score) for notebook, cell, score in marks)
-        return any(
-            row and row.needs_manual_grade and row.manual_score == score for row, score in rows
-        )
-
-    def shows(self, standing: Grade, timestamp: datetime | None) -> bool:
-        """Whether `standing` is recorded here in full."""
-        graded = standing.result.graded_cells()
-        complete = all((name, cell.cell.grade_id) in self.grades for name, cell in graded)
-        return complete and not any(self.changes(standing, timestamp))
-
-    def changes(
-        self, standing: Grade, timestamp: datetime | None
-    ) -> Iterator[tuple[Table, dict[str, Any]]]:
-        """The updates that make these rows agree with `standing`. None touches a person's work."""
-        cells = {
-            (notebook.name, cell.cell.grade_id): cell
-            for notebook in standing.result.notebooks
-            for cell in notebook.cells
+    def entered(
+        self, students: list[str] | None, watched: Collection[str] = ()
+    ) -> dict[str, Entered]:
+        """Only the rows in which something is entered, and those with the `watched` ids."""
+        found = {
+            row.student_id: Entered(row.id, row.timestamp, row.extension)
+            for row in self._read(select(t.submission).select_from(_SUBMISSIONS), students)
         }
-        if self.submission.timestamp != timestamp:
-            yield t.submission, {"row": self.submission.id, "timestamp": timestamp}
-        for name, row in self.notebooks.items():
-            if row.late_submission_penalty != (penalty := standing.penalties.get(name)):
-                yield t.submitted_notebook, {"row": row.id, "late_submission_penalty": penalty}
-        for key, row in self.grades.items():
-            score = cells[key].score if key in cells else None
-            # Once a person has marked a cell, only a person says that it needs no second look.
-            needed = score is None if row.manual_score is None else row.needs_manual_grade
-            if (row.auto_score, row.needs_manual_grade) != (score, needed):
-                yield t.grade, {"row": row.id, "auto_score": score, "needs_manual_grade": needed}
-        for key, row in self.comments.items():
-            blank = key in cells and not cells[key].cell.answered
-            if row.auto_comment != (text := NO_RESPONSE if blank else None):
-                yield t.comment, {"row": row.id, "auto_comment": text}
+        grade, comment = t.grade.c, t.comment.c
+        graded = or_(grade.manual_score.is_not(None), grade.extra_credit.is_not(None))
+        seen = set()
+
+        def read(grades: Any, comments: Any) -> None:
+            columns = grade.manual_score, grade.extra_credit, grade.needs_manual_grade
+            for who, page, cell, row, score, extra, flag in self._read(
+                _rows(t.grade, *columns).where(grades), students
+            ):
+                values = Manual(score, extra or None, bool(flag) and score is not None)
+                found[who].rows[row] = (page, cell), False, values
+                seen.add(row)
+            for who, page, cell, row, text in self._read(
+                _rows(t.comment, comment.manual_comment).where(comments), students
+            ):
+                found[who].rows[row] = (page, cell), True, Manual(comment=text or None)
+                seen.add(row)
+
+        read(graded, comment.manual_comment.is_not(None))
+        cleared = [row for row in watched if row not in seen]
+        for start in range(0, len(cleared), 900):  # a statement takes only so many values
+            some = cleared[start : start + 900]
+            read(grade.id.in_(some), comment.id.in_(some))
+        return found
+
+    def write(self, entries: Mapping[str, Entry]) -> None:
+        """Change only what differs."""
+        students = list(entries)
+        flagged = self.remove([student for student in students if entries[student].afresh])
+        layout = self._db.execute(_LAYOUT, {"assignment": self._assignment}).all()
+        submissions = select(t.submission).select_from(_SUBMISSIONS)
+        owners = {row.student_id: row for row in self._read(submissions, students)}
+        pages = {(row.student_id, row.name): row for row in self._read(_PAGES, students)}
+        cells = {
+            (table, *row[:3]): row
+            for table in (t.grade, t.comment)
+            for row in self._read(_rows(table, *(c for c in table.c if c.name != "id")), students)
+        }
+        rows = _Rows()
+        for student, entry in entries.items() if layout else ():
+            place = {"assignment_id": layout[0].assignment_id, "student_id": student}
+            there = owners.get(student)
+            untouched = there and entry.scores is None
+            timestamp = there.timestamp if there and untouched else entry.timestamp
+            values: dict[str, Any] = {"timestamp": timestamp, "extension": entry.extension}
+            owner = rows.put(t.submission, there, place, values)
+            page_ids: dict[str, str] = {}
+            for cell in () if untouched else layout:
+                name, key = cell.notebook, (cell.notebook, cell.name)
+                if name not in page_ids:
+                    place = {"assignment_id": owner, "notebook_id": cell.notebook_id}
+                    place["flagged"] = (student, name) in flagged
+                    values = {"late_submission_penalty": entry.penalties.get(name)}
+                    there = pages.get((student, name))
+                    page_ids[name] = rows.put(t.submitted_notebook, there, place, values)
+                place = {"notebook_id": page_ids[name], "cell_id": cell.id}
+                mark, score = entry.marks.get(key, _NOTHING), (entry.scores or {}).get(key)
+                if cell.type in t.GRADED:
+                    values = {
+                        "auto_score": score,
+                        "manual_score": mark.score,
+                        "extra_credit": mark.extra_credit,
+                        "needs_manual_grade": score is None and mark.score is None,
+                    }
+                    rows.put(t.grade, cells.get((t.grade, student, *key)), place, values)
+                if cell.type in t.COMMENTED:
+                    blank = NO_RESPONSE if key in entry.blank else None
+                    values = {"auto_comment": blank, "manual_comment": mark.comment}
+                    rows.put(t.comment, cells.get((t.comment, student, *key)), place, values)
+        rows.save(self._db)
+
+    def remove(self, students: list[str]) -> set[tuple[str, str]]:
+        """Returns the students and notebooks that a marker had flagged."""
+        if not students:
+            return set()
+        pages = self._read(_PAGES, students)
+        ids = [row.id for row in pages]
+        for table in (t.grade, t.comment) if ids else ():
+            self._db.execute(delete(table).where(table.c.notebook_id.in_(ids)))
+        self._db.execute(delete(t.submitted_notebook).where(t.submitted_notebook.c.id.in_(ids)))
+        owners = self._read(select(t.submission.c.id).select_from(_SUBMISSIONS), students)
+        self._db.execute(delete(t.submission).where(t.submission.c.id.in_([r.id for r in owners])))
+        return {(row.student_id, row.name) for row in pages if row.flagged}
+
+    def _read(self, query: Select[Any], students: list[str] | None) -> list[Any]:
+        query = query.where(t.assignment.c.name == self._assignment)
+        if students is not None:
+            query = query.where(_WHO.in_(students))
+        return [row for row in self._db.execute(query).all() if row.id]
 
 
-def _queries(*conditions: Any) -> list[Select[Any]]:
-    who = t.submission.c.student_id
-    submissions = t.submission.join(t.assignment)
-    # nbgrader's indexes are on pairs of columns. Outer joins on both, in this order, use them;
-    # otherwise finding one student's grades reads the whole course's.
-    page = t.submitted_notebook.c
-    notebooks = submissions.outerjoin(t.notebook).outerjoin(
-        t.submitted_notebook,
-        and_(page.notebook_id == t.notebook.c.id, page.assignment_id == t.submission.c.id),
+class _Rows:
+    """Collects changes, so that each table takes one statement of each kind."""
+
+    def __init__(self) -> None:
+        self._new: dict[Table, list[dict[str, Any]]] = defaultdict(list)
+        self._changed: dict[Table, list[dict[str, Any]]] = defaultdict(list)
+
+    def put(self, table: Table, row: Any, place: dict[str, Any], values: dict[str, Any]) -> str:
+        """Returns the row's id. `place` is written only if the row is new."""
+        if row is None:
+            self._new[table].append({"id": (made := new_uuid())} | place | values)
+            return str(made)
+        if any(getattr(row, column) != value for column, value in values.items()):
+            self._changed[table].append({"row": row.id} | values)
+        return str(row.id)
+
+    def save(self, db: Connection) -> None:
+        for table in (t.submission, t.submitted_notebook, t.grade, t.comment):
+            if self._new[table]:
+                db.execute(insert(table), self._new[table])
+            if self._changed[table]:
+                db.execute(
+                    update(table).where(table.c.id == bindparam("row")), self._changed[table]
+                )
+
+
+_NOTHING = Manual()
+_WHO = t.submission.c.student_id
+_SUBMISSIONS = t.submission.join(t.assignment)
+_LAYOUT = (
+    select(t.notebook.c.assignment_id, t.notebook.c.id.label("notebook_id"))
+    .add_columns(t.notebook.c.name.label("notebook"), t.cell.c.id, t.cell.c.name, t.cell.c.type)
+    .select_from(t.assignment.join(t.notebook).outerjoin(t.cell))
+    .where(t.assignment.c.name == bindparam("assignment"))
+)
+# nbgrader's indexes are on pairs of columns. Outer joins on both, in this order, use them;
+# otherwise finding one student's grades reads the whole course's.
+_NOTEBOOKS = _SUBMISSIONS.outerjoin(t.notebook).outerjoin(
+    t.submitted_notebook,
+    and_(
+        t.submitted_notebook.c.notebook_id == t.notebook.c.id,
+        t.submitted_notebook.c.assignment_id == t.submission.c.id,
+    ),
+)
+_PAGES = select(t.submitted_notebook, _WHO, t.notebook.c.name).select_from(_NOTEBOOKS)
+_CELLS = {
+    table: _NOTEBOOKS.outerjoin(t.cell, t.cell.c.notebook_id == t.notebook.c.id).outerjoin(
+        table,
+        and_(table.c.cell_id == t.cell.c.id, table.c.notebook_id == t.submitted_notebook.c.id),
     )
-    cells = notebooks.outerjoin(t.cell, t.cell.c.notebook_id == t.notebook.c.id)
-    names = (t.student.c.first_name, t.student.c.last_name, t.assignment.c.duedate)
-    queries = [
-        select(t.submission, *names).select_from(submissions.join(t.student)),
-        select(t.submitted_notebook, who, t.notebook.c.name).select_from(notebooks),
-    ]
-    for table in (t.grade, t.comment):
-        pair = and_(table.c.cell_id == t.cell.c.id, table.c.notebook_id == page.id)
-        place = (who, t.notebook.c.name.label("notebook"), t.cell.c.name)
-        queries.append(select(table, *place).select_from(cells.outerjoin(table, pair)))
-    wanted = and_(t.assignment.c.name == bindparam("assignment"), *conditions)
-    return [query.where(wanted) for query in queries]
+    for table in (t.grade, t.comment)
+}
 
 
-_CLASS = _queries()
-_STUDENT = _queries(t.submission.c.student_id == bindparam("student"))
-
-
-def read_entries(db: Connection, assignment: str, student: str | None = None) -> dict[str, Entry]:
-    """Four queries, whether for one student or for the class."""
-    names = {"assignment": assignment, "student": student}
-    submissions, notebooks, grades, comments = (
-        [row for row in db.execute(query, names).all() if row.id]
-        for query in (_CLASS if student is None else _STUDENT)
-    )
-    entries = {row.student_id: Entry(row) for row in submissions}
-    stray = Entry(None)  # takes the rows of a submission that arrived between two queries
-    for row in notebooks:
-        entries.get(row.student_id, stray).notebooks[row.name] = row
-    for row in grades:
-        entries.get(row.student_id, stray).grades[row.notebook, row.name] = row
-    for row in comments:
-        entries.get(row.student_id, stray).comments[row.notebook, row.name] = row
-    return entries
-
-
-def read_marks(db: Connection, assignment: str, cell: str | None) -> Marks:
-    """Everyone with a submission has a key. `cell` is the one grade id to read, if any."""
-    names = {"assignment": assignment}
-    who = t.submission.c.student_id
-    submissions, _, grades, comments = _CLASS
-    marks: Marks = {
-        student: {} for student in db.scalars(submissions.with_only_columns(who), names)
-    }
-
-    def read(query: Select[Any], value: Any, *more: Any) -> Iterable[Any]:
-        query = query.with_only_columns(who, t.notebook.c.name, t.cell.c.name, value, *more)
-        query = query.where(value.is_not(None))
-        return db.execute(query.where(t.cell.c.name == cell) if cell else query, names).all()
-
-    grade = t.grade.c
-    for student, page, name, *values in read(grades, grade.manual_score, grade.needs_manual_grade):
-        marks.setdefault(student, {})[page, name] = Marked(*values)
-    for student, page, name, comment in read(comments, t.comment.c.manual_comment):
-        own = marks.setdefault(student, {})
-        own[page, name] = own.get((page, name), Marked())._replace(comment=comment)
-    return marks
+def _rows(table: Table, *columns: Any) -> Select[Any]:
+    place = _WHO, t.notebook.c.name.label("notebook"), t.cell.c.name.label("cell")
+    return select(*place, table.c.id, *columns).select_from(_CELLS[table])

@@ -1,14 +1,10 @@
-"""A per-day late penalty as an nbgrader plug-in, and each assignment's choice of it."""
+"""A per-day late penalty as an nbgrader plug-in."""
 
 import math
 from functools import cache
 
-import msgspec
-from msgspec import Struct
 from nbgrader.plugins import BasePlugin
 from traitlets import Float
-
-from autograder.course.state import State
 
 DAY = 24 * 3600
 
@@ -28,19 +24,3 @@ class PerDayPenalty(BasePlugin):  # type: ignore[misc]
 @cache  # a plug-in is slow to make
 def per_day(percent: float) -> PerDayPenalty:
     return PerDayPenalty(percent=percent)
-
-
-class Policy(Struct, frozen=True, kw_only=True):
-    """What `autograder deadline` was told, and the gradebook has no column for."""
-
-    version: int = 1
-    timezone: str | None = None
-    percent: float | None = None  # None leaves it to the course's late plug-in
-
-
-def read_policy(state: State, assignment: str) -> Policy:
-    return state.load(f"deadlines/{assignment}.json", Policy) or Policy()
-
-
-def write_policy(state: State, assignment: str, policy: Policy) -> None:
-    state.write(f"deadlines/{assignment}.json", msgspec.json.encode(policy), durable=True)

@@ -1,58 +1,27 @@
-"""The course's private folder, and writing files so that a reader never sees half of one."""
+"""The course's private folder: its secret, its locks and its files."""
 
-import os
+import re
 import secrets
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
-import msgspec
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock, Timeout
 
+from autograder.disk import make_folder, write_atomically
 from autograder.model import UserError
 
 FOLDER = ".autograder"
 SECRET_BYTES = 32
-T = TypeVar("T")
-
-
-def write_atomically(path: Path, data: bytes, mode: int, *, durable: bool = False) -> None:
-    """Replace `path` in one step. Hold a lock: writers of one path share a temporary name."""
-    draft = path.with_name(f".{path.name}.tmp")
-    draft.unlink(missing_ok=True)  # left by a run that was killed
-    try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            draft.chmod(mode)
-            file.write(data)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        draft.replace(path)
-    except BaseException:
-        draft.unlink(missing_ok=True)
-        raise
-
-
-def write_output(path: Path, data: bytes, *, shared: bool) -> None:
-    """Write a file that the user named, for their eyes only, or their group's if `shared`."""
-    try:
-        if path.exists() and not path.is_file():  # such as /dev/stdout
-            path.write_bytes(data)
-        else:
-            make_folder(path.parent, None)
-            write_atomically(path.resolve(), data, 0o660 if shared else 0o600)
-    except OSError as error:
-        raise UserError(f"{path} cannot be written: {error.strerror}.") from error
-
-
-def make_folder(path: Path, mode: int | None) -> None:
-    """Create `path` and its missing parents, with `mode` whatever the umask, if one is given."""
-    if not path.is_dir():
-        make_folder(path.parent, mode)
-        path.mkdir(0o777 if mode is None else mode, exist_ok=True)
-        if mode is not None:
-            path.chmod(mode)
+LOCK_SECONDS = 30
+RECORD_FILE = "record.db"
+MARKER = "record.json"  # says that the course has a record, and which
+_NEED_THE_SECRET = (MARKER, "results", "portal.db")
+_NEW_SECRET = (
+    "Restore it from a backup. If there is none, run `openssl rand -hex 32 > {}`, which draws new "
+    "hidden data, and grade again."
+)
 
 
 class State:
@@ -62,28 +31,40 @@ class State:
         self.folder = root / FOLDER
         self._folder_mode, self._file_mode = (0o2770, 0o660) if shared else (0o700, 0o600)
 
-    def lock(self, name: str) -> AbstractContextManager[object]:
+    @contextmanager
+    def lock(self, name: str) -> Iterator[None]:
         """Exclude other threads and processes. The system frees the lock if its holder dies."""
+        if (held := self.try_lock(name, LOCK_SECONDS)) is None:
+            raise UserError(
+                f"Another autograder has held {self.folder / 'locks' / name} for {LOCK_SECONDS} "
+                "seconds. Wait for it to finish or stop it, and then try again."
+            )
+        try:
+            yield
+        finally:
+            held.release()
+
+    def try_lock(self, name: str, seconds: float = 0) -> BaseFileLock | None:
+        """The lock, for the caller to release, or None if another keeps it for that long."""
         path = self.folder / "locks" / name
         make_folder(path.parent, self._folder_mode)
-        return FileLock(path, mode=self._file_mode).acquire(poll_interval=0.005)
+        lock = FileLock(path, mode=self._file_mode, thread_local=False)
+        try:
+            lock.acquire(seconds, poll_interval=0.005)
+        except Timeout:
+            return None
+        except (OSError, NotImplementedError) as error:
+            raise UserError(
+                f"{path} cannot be locked ({error}). Keep the course on a file system that you can "
+                "write to and that supports `flock`."
+            ) from error
+        return lock
 
     def read(self, name: str) -> bytes | None:
         try:
             return (self.folder / name).read_bytes()
         except FileNotFoundError:
             return None
-
-    def load(self, name: str, kind: type[T]) -> T | None:
-        """A JSON record that cannot be made again, so that damage is an error."""
-        if (data := self.read(name)) is None:
-            return None
-        try:
-            if msgspec.json.decode(data, type=dict).get("version") != 1:
-                raise UserError(f"{self.folder / name} is from a newer autograder. Upgrade.")
-            return msgspec.json.decode(data, type=kind)
-        except msgspec.DecodeError as error:
-            raise UserError(f"{self.folder / name} is damaged ({error}). Restore it.") from None
 
     def write(self, name: str, data: bytes, *, durable: bool = False) -> None:
         """Hold a lock that covers `name`."""
@@ -94,15 +75,17 @@ class State:
     @cached_property
     def secret(self) -> bytes:
         """The key to all hidden data, made on first use."""
+        path = self.folder / "secret"
         with self.lock("secret"):
-            if self.read(".gitignore") is None:
-                self.write(".gitignore", b"*\n")
             if (text := self.read("secret")) is None:
+                if any((self.folder / name).exists() for name in _NEED_THE_SECRET):
+                    raise UserError(f"{path} is missing. {_NEW_SECRET.format(path)}")
                 text = f"{secrets.token_hex(SECRET_BYTES)}\n".encode()
                 self.write("secret", text, durable=True)
-        if not text.strip():
-            raise UserError(
-                f"{self.folder / 'secret'} is empty. Restore it, or delete it to draw new hidden "
-                "data and regrade everyone."
-            )
-        return text.strip()
+            if self.read(".gitignore") is None:
+                self.write(".gitignore", b"*\n")
+        text = text.strip()
+        cut_short = re.fullmatch(rb"[0-9a-f]*", text) and len(text) < 2 * SECRET_BYTES
+        if cut_short or re.search(rb"[\0-\x08]", text):
+            raise UserError(f"{path} is cut short or damaged. {_NEW_SECRET.format(path)}")
+        return text

@@ -2,7 +2,7 @@
 
 from nbgrader import api
 from nbgrader.dbutil import ALEMBIC_DIR
-from sqlalchemy import Connection, Table, inspect, text
+from sqlalchemy import Connection, Table, text
 
 course: Table = api.Course.__table__
 student: Table = api.Student.__table__
@@ -25,12 +25,8 @@ COMMENTED = ("SolutionCell", "TaskCell")
 
 def create_tables(db: Connection) -> None:
     """Set up an empty database in one transaction. nbgrader's way needs `alembic` on the PATH."""
-    if inspect(db).has_table(assignment.name):
-        return
     from alembic.script import ScriptDirectory
 
-    if db.dialect.name == "sqlite":
-        db.exec_driver_sql("BEGIN")  # its driver opens no transaction for CREATE TABLE
     api.Base.metadata.create_all(db)
     db.execute(
         text("CREATE TABLE IF NOT EXISTS alembic_version (version_num VARCHAR(32) NOT NULL)")

@@ -1,1 +1,1 @@
-"""Grade submissions, and store and publish the results. Workers import this: keep it empty."""
+"""The one queue of submissions to run, for `autograder grade` and the portal alike."""

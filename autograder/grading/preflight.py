@@ -2,53 +2,69 @@
 
 from concurrent.futures import Future
 
-from autograder.course import Course
-from autograder.grading.store import Proof, Store
 from autograder.judge.solutions import check_solutions
-from autograder.model import (
-    Assignment,
-    Result,
-)
+from autograder.model import Assignment, Result, UserError
 from autograder.notebooks import answer_with, solutions
+from autograder.record import Record
+from autograder.record.reference_runs import (
+    Points,
+    ReferenceRun,
+    read_reference_run,
+    save_reference_run,
+)
 from autograder.workers import Workers
 
 
+def has_passed(record: Record, assignment: Assignment, *, here: bool) -> ReferenceRun | None:
+    """The run in which these very solutions passed; with `here`, on today's libraries."""
+    run = read_reference_run(record, assignment.name)
+    wanted = assignment.fingerprint, record.course.solutions_must_pass
+    same = run and (run.fingerprint, run.strict) == wanted
+    return run if run and same and (not here or run.environment == assignment.environment) else None
+
+
+def checked_points(assignment: Assignment, result: Result) -> Points:
+    points: Points = {}
+    for name, each in result.graded_cells() if assignment.reference else ():
+        if each.cell.role == "test":
+            points.setdefault(name, {})[each.cell.grade_id or ""] = each.cell.points
+    return points
+
+
 class Preflight:
-    """Starts at once, unless these very notebooks, checks, data and libraries have passed."""
+    """Starts at once, unless the solutions have passed before."""
 
-    def __init__(self, course: Course, assignment: Assignment, pool: Workers) -> None:
-        self._course = course
-        self._assignment = assignment
-        self._store = Store(course.state, assignment.name)
-        kept = self._store.load(Proof)
-        self._outcome: Proof | Future[Result]
-        wanted = (assignment.fingerprint, course.solutions_must_pass)
-        if kept and (kept.fingerprint, kept.strict) == wanted:
-            self._outcome = kept
-        else:
-            answers = answer_with(assignment, "instructor", solutions(assignment))
-            self._outcome = pool.submit(assignment, answers)
+    def __init__(self, record: Record, assignment: Assignment, workers: Workers) -> None:
+        self._record, self.assignment, self._workers = record, assignment, workers
+        self._passed = has_passed(record, assignment, here=True)
+        self._tries = 2  # one failure may be the machine's doing
+        self.future = None if self._passed else self._start()
 
-    def wait(self) -> Proof:
-        """Raises UserError if the class must not be graded. Gives the gradebook its points."""
-        if isinstance(self._outcome, Future):
-            result = self._outcome.result()
-            self._outcome = prove(self._assignment, result, strict=self._course.solutions_must_pass)
-            with self._store.lock():
-                self._store.save(self._outcome)
-        self._course.gradebook.set_points(self._assignment.name, self._outcome.points)
-        return self._outcome
+    def outcome(self) -> ReferenceRun | None:
+        """None while it runs. Raises `UserError` if the class must not be graded."""
+        if self._passed or not (self.future and self.future.done()):
+            return self._passed
+        assignment, strict = self.assignment, self._record.course.solutions_must_pass
+        result = self.future.result()
+        try:
+            warnings = check_solutions(assignment, result, strict=strict)
+        except UserError:
+            if not self._tries:
+                raise
+            self.future = self._start()
+            return None
+        run = ReferenceRun(
+            fingerprint=assignment.fingerprint,
+            environment=assignment.environment,
+            strict=strict,
+            points=checked_points(assignment, result),
+            warnings=list(warnings),
+        )
+        save_reference_run(self._record, assignment.name, run)
+        self._passed, self.future = run, None
+        return run
 
-
-def prove(assignment: Assignment, result: Result, *, strict: bool = True) -> Proof:
-    warnings = check_solutions(assignment, result, strict=strict)
-    points: dict[str, dict[str, float]] = {}
-    for name, cell in result.graded_cells():
-        points.setdefault(name, {})[cell.cell.grade_id or ""] = cell.cell.points
-    return Proof(
-        fingerprint=assignment.fingerprint,
-        points=points,
-        max_score=result.max_score,
-        strict=strict,
-        warnings=warnings,
-    )
+    def _start(self) -> Future[Result]:
+        self._tries -= 1
+        answers = answer_with(self.assignment, "instructor", solutions(self.assignment))
+        return self._workers.submit(self.assignment, answers)

@@ -1,10 +1,20 @@
-"""The little that the terminal and `--json` need of a standing."""
+"""The little that the terminal and `--json` need of a grade."""
 
-from typing import Literal, Self
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Literal
 
 from msgspec import Struct, structs
 
-from autograder.model import Finding, Grade
+from autograder.grades import Key, Outline, StudentGrade
+from autograder.grades.outline import outline_of, ungradable_outline
+from autograder.grading import runs
+from autograder.model import Finding, Result
+from autograder.notebooks.ipynb import clean
+from autograder.record import Record
+from autograder.record.reference_runs import points_of_checks
+from autograder.record.results import UNREADABLE_TIME, Move, read_diagnoses
+from autograder.reports.diagnosis import Diagnosis, diagnose
 
 
 class CellSummary(Struct, frozen=True, kw_only=True):
@@ -21,38 +31,89 @@ class Summary(Struct, frozen=True, kw_only=True):
     score: float | None  # with manual marks, after the late penalty
     max_score: float
     message: str | None
-    cells: tuple[CellSummary, ...]
-    late_penalty: float
-    awaiting: int
-    repairs: tuple[str, ...]
-    faults: tuple[str, ...]
-    fresh: bool  # graded in this run
+    cells: tuple[CellSummary, ...] = ()
+    late_penalty: float = 0.0
+    awaiting: int = 0
+    repairs: tuple[str, ...] = ()
+    faults: tuple[str, ...] = ()
+    fresh: bool = False  # graded in this run
+    moved: tuple[Move, ...] = ()  # by this run, in any of the student's attempts
 
     @classmethod
-    def of(cls, standing: Grade, *, fresh: bool = False) -> Self:
-        result = standing.result
-        cells = tuple(
-            CellSummary(
-                id=cell.cell.grade_id or "",
-                notebook=notebook,
-                score=standing.cell_score(notebook, cell),
-                max_score=cell.cell.points,
-                findings=tuple(
-                    dict.fromkeys(structs.replace(each, evidence=()) for each in cell.findings)
-                ),
+    def of(cls, result: Result) -> "Summary":
+        """Of a result that is not in the record."""
+        outline = outline_of(result, {})
+        scores = {each.key: each.score for each in outline.questions if each.kind != "answer"}
+        summary = _summary(result.student, result.score, outline, scores, diagnose(result))
+        return structs.replace(summary, fresh=True)
+
+
+def summarise(
+    record: Record,
+    name: str,
+    grades: Sequence[StudentGrade],
+    refused: Mapping[str, str],
+    since: datetime | None,
+) -> list[Summary]:
+    """`refused` has why some folders were not taken in. Runs `since` then are fresh."""
+    diagnoses = read_diagnoses(record, (each.score for each in grades if each.score))
+    moves = {} if since is None else runs.moves(record, name, since)
+    summaries = []
+    for grade in grades:
+        if score := grade.score:
+            diagnosis = diagnoses[score.attempt.id]
+            if score.time_unreadable:
+                diagnosis = structs.replace(diagnosis, message=UNREADABLE_TIME)
+            outline, ran = score.run.outline, (each.run for each in grade.attempts if each.run)
+            summary = structs.replace(
+                _summary(grade.student, score.total, outline, score.scores, diagnosis),
+                late_penalty=score.penalty,
+                fresh=since is not None and any(run.finished > since for run in ran),
+                moved=tuple(move for each in grade.attempts for move in moves.get(each.id, ())),
             )
-            for notebook, cell in result.graded_cells()
+            summaries.append(summary)
+    for folder, why in refused.items():
+        most = max_score(record, name)
+        summaries.append(
+            Summary(
+                student=clean(folder), status="ungradable", score=None, max_score=most, message=why
+            )
         )
-        return cls(
-            student=result.student,
-            status=result.status,
-            score=standing.score,
-            max_score=result.max_score,
-            message=result.message,
-            cells=cells,
-            late_penalty=round(sum(standing.penalties.values(), 0.0), 6),
-            awaiting=sum(cell.score is None for cell in cells),
-            repairs=result.repairs,
-            faults=result.faults,
-            fresh=fresh,
+    return sorted(summaries, key=lambda each: each.student)
+
+
+def max_score(record: Record, name: str) -> float:
+    notebooks = record.assignment(name).notebooks
+    return ungradable_outline(notebooks, points_of_checks(record, name), "").max_score
+
+
+def _summary(
+    student: str,
+    total: float | None,
+    outline: Outline,
+    scores: Mapping[Key, float | None],
+    diagnosis: Diagnosis,
+) -> Summary:
+    findings = {(each.notebook, each.cell): each.findings for each in diagnosis.cells}
+    cells = tuple(
+        CellSummary(
+            id=each.cell,
+            notebook=each.notebook,
+            score=scores[each.key],
+            max_score=each.points,
+            findings=findings.get(each.key, ()),
         )
+        for each in outline.questions
+        if each.key in scores and total is not None
+    )
+    return Summary(
+        student=student,
+        status="ungradable" if total is None else "graded",
+        score=total,
+        max_score=outline.max_score,
+        message=diagnosis.message if total is None else None,
+        cells=cells,
+        awaiting=sum(cell.score is None for cell in cells),
+        repairs=diagnosis.repairs,
+        faults=tuple(c.fault for cell in diagnosis.cells for c in cell.checks if c.fault),
+    )

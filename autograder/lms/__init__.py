@@ -1,4 +1,7 @@
-"""The files of Canvas and Moodle. Formats only: nothing here knows about a course."""
+"""Canvas and Moodle. What is named here reads and writes their files, and needs no course.
+
+`importing`, `exporting` and `matching` join those files to the record.
+"""
 
 from autograder.lms.canvas import CanvasRoster
 from autograder.lms.class_list import read_class_list

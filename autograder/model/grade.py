@@ -22,6 +22,13 @@ class Grade(Struct, frozen=True, kw_only=True):
     due_at: datetime | None = None  # with this student's extension
     attempt: int | None = None  # which of the student's submissions this is, from 1
     counts: bool = True  # whether it is the one that gives the student's grade
+    settled: float | None = None  # the total that people gave to work that was ungradable
+
+    @property
+    def reasons(self) -> list[str]:
+        """Each different comment."""
+        comments = (mark.comment for marks in self.marks.values() for mark in marks.values())
+        return list(dict.fromkeys(filter(None, comments)))
 
     def mark(self, notebook: str, cell: CellResult) -> Mark:
         return self.marks.get(notebook, {}).get(cell.cell.grade_id or "", Mark())
@@ -41,6 +48,6 @@ class Grade(Struct, frozen=True, kw_only=True):
     def score(self) -> float | None:
         """The total so far, after any late penalty."""
         if self.result.status == "ungradable":
-            return None
+            return self.settled
         earned = sum(self.cell_score(*each) or 0.0 for each in self.result.graded_cells())
         return round(max(0.0, earned - sum(self.penalties.values())), 6)

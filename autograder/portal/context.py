@@ -1,49 +1,90 @@
 """What a view can reach while it handles a request."""
 
-from datetime import UTC
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
 from typing import cast
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
-from dateutil import tz
-from flask import current_app, g, request, url_for
-from msgspec.structs import replace
+from flask import current_app, flash, g, redirect, request, url_for
+from flask_limiter import Limiter
+from werkzeug import Response
 from werkzeug.local import LocalProxy
 
-from autograder.course import deadlines
-from autograder.model import Grade
-from autograder.portal.graders import Graders
-from autograder.portal.links import Person
-from autograder.portal.site import Site
+from autograder import people, times
+from autograder.course.release import title
+from autograder.grades import Score, StudentGrade
+from autograder.model import Grade, UserError
+from autograder.portal.services import Services
+from autograder.record import Record
+from autograder.record.results import read_result, shown_grade
 from autograder.reports import feedback_page
 
-site = cast(Site, LocalProxy(lambda: current_app.extensions["site"]))
-graders = cast(Graders, LocalProxy(lambda: current_app.extensions["graders"]))
-person = cast(Person, LocalProxy(lambda: g.person))
+ARRIVED = "autograder.arrived"  # in the WSGI environment: when the request's last byte came
+Links = Sequence[tuple[str, str]]  # text and address
+
+services = cast(Services, LocalProxy(lambda: current_app.extensions["services"]))
+record = cast(Record, LocalProxy(lambda: current_app.extensions["services"].record))
+person = cast(people.Person, LocalProxy(lambda: g.person))
+limiter = Limiter(lambda: g.person.id, storage_uri="memory://", strategy="moving-window")
+
+
+def arrived() -> datetime:
+    return cast(datetime, request.environ.get(ARRIVED) or times.now())
+
+
+def title_of(name: str) -> str:
+    titles: dict[str, str] = g.setdefault("titles", {})
+    return titles.get(name) or titles.setdefault(name, title(record.course, name))
+
+
+def name_of(who: str) -> str:
+    """For an id, or for any other author of a change."""
+    if "names" not in g:
+        g.names = {key: each.shown for key, each in people.everyone(record).items()}
+    return str(g.names.get(who, who))
+
+
+def done(message: str, address: str) -> Response:
+    flash(message)
+    return redirect(address, 303)
+
+
+def look_at(name: str, students: list[str] | None = None) -> None:
+    """Take in changes from the views before a page is shown. Trouble there is shown elsewhere."""
+    with suppress(UserError):
+        services.take_in(name, students)
+
+
+def student_addresses(name: str) -> str:
+    """Followed by `quoted(id)`, which is far quicker than `url_for` for each of a thousand."""
+    return url_for("work.student", name=name, student="-").removesuffix("-")
+
+
+def quoted(student: str) -> str:
+    return student if student.isascii() and student.isalnum() else quote(student, safe="")
 
 
 def way_back(name: str, student: str | None = None) -> list[tuple[str, str]]:
     """The links above a report."""
-    links = [("Assignments", url_for("students.home"))]
-    if not person.instructor:
-        return [*links, (name, url_for("students.assignment", name=name))]
-    links.append((name, url_for("instructors.assignment", name=name)))
-    if student:
-        links.append((student, url_for("instructors.student", name=name, student=student)))
+    links = [("Assignments", url_for("home.home"))]
+    if person.role == "student":
+        return [*links, (title_of(name), url_for("students.assignment", name=name))]
+    links.append((title_of(name), url_for("teaching.assignment", name=name)))
+    if student and (whose := people.find(record, student)):
+        links.append((whose.shown, url_for("work.student", name=name, student=student)))
     return links
 
 
-def report(standing: Grade) -> str:
+def graded(grade: StudentGrade, score: Score) -> Grade:
+    whose = people.find(record, grade.student)
+    return shown_grade(grade, score, read_result(record, score), (whose and whose.name) or None)
+
+
+def report(shown: Grade, links: Links) -> str:
     """The feedback on the notebook that the request names, or on the first."""
-    result = standing.result
-    names = [notebook.name for notebook in result.notebooks] or [result.assignment]
-    links = way_back(result.assignment, result.student)
+    names = [notebook.name for notebook in shown.result.notebooks] or [shown.result.assignment]
     if len(names) > 1:
-        links += [(f"{name}.ipynb", f"?{urlencode({'notebook': name})}") for name in names]
+        links = [*links, *((f"{n}.ipynb", f"?{urlencode({'notebook': n})}") for n in names)]
     wanted = request.args.get("notebook", "")
-    zone = tz.gettz(deadlines.timezone(site.course, result.assignment) or "UTC")
-    submitted_at, due_at = (
-        time and time.replace(tzinfo=UTC).astimezone(zone)
-        for time in (standing.submitted_at, standing.due_at)
-    )
-    standing = replace(standing, submitted_at=submitted_at, due_at=due_at)
-    return feedback_page(standing, wanted if wanted in names else names[0], links)
+    return feedback_page(shown, wanted if wanted in names else names[0], links)

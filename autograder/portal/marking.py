@@ -1,96 +1,170 @@
-"""Mark one question at a time across the class."""
+"""Mark one question at a time across the class, and overrule an automatic score."""
 
-from collections import Counter
+from typing import Any
 
-from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
+from flask import Blueprint, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from msgspec.structs import replace
+from msgspec import structs
 
-from autograder.course.fingerprint import digest
-from autograder.model import CellResult, Grade
-from autograder.portal.context import site
-from autograder.portal.counting import settle
-from autograder.portal.questions import graded_cells
-from autograder.reports.exercises import Exercise
+from autograder.grades import Key, Score
+from autograder.marking import claims
+from autograder.marking.questions import Answers, position
+from autograder.marking.requests import open_requests
+from autograder.portal.context import done, graded, look_at, person, record, report, services
+from autograder.portal.marks import (
+    Found,
+    MarkForm,
+    find_answer,
+    graded_submission,
+    label,
+    reading,
+    with_rubrics,
+)
+from autograder.record.marks import NewMark, add_marks
+from autograder.record.results import read_result
 
-pages = Blueprint("marking", __name__, url_prefix="/teach")
-MAX_COMMENT = 10_000
-REUSABLE = 15  # comments on offer
-
-
-def _version(standing: Grade, exercise: Exercise) -> str:
-    """Changes when what the marker reads does. The work for a task can be anywhere."""
-    everything = (cell for notebook in standing.result.notebooks for cell in notebook.cells)
-    cells = (each.cell for each in exercise.answers or everything)
-    return digest([(cell.source, cell.attachments) for cell in cells])[:32]
-
-
-def _find(name: str, notebook: str, cell: str, student: str) -> tuple[Grade, Exercise, CellResult]:
-    standing = (site.knows(name, student) and site.ledger(name).standing(student)) or abort(404)
-    for each, exercise, result in graded_cells(standing.result):
-        if (each, result.cell.grade_id) == (notebook, cell):
-            return standing, exercise, result
-    return abort(404)
+pages = Blueprint("marking", __name__, url_prefix="/teach/<name>")
+QUESTION = "/mark/<notebook>/<cell>"
+NUMBER = "<int(max=1000000000):number>"
 
 
-@pages.get("/<name>/mark/<notebook>/<cell>")
-def question(
-    name: str, notebook: str, cell: str, problem: str | None = None
-) -> ResponseReturnValue:
-    """The answer of `?student=`, or else the first one to mark that comes `?after=` a student."""
-    every = site.questions.of(name, cell)
-    asked = next((q for q in every if q.notebook == notebook), None) or abort(404)
-    answer = next((a for a in asked.answers if a.student == request.args.get("student")), None)
-    if answer is None:
-        after = request.args.get("after")
-        if after is not None and not asked.to_mark:
-            flash(f"Every answer to {asked.title} is marked.")
-            return redirect(url_for("instructors.assignment", name=name), 303)
-        answer = min(asked.to_mark or asked.answers, key=lambda a: a.student <= (after or ""))
-    standing, exercise, result = _find(name, notebook, cell, answer.student)
-    sources = (
-        c for each in site.assignment(name).notebooks if each.name == notebook for c in each.cells
-    )
-    rubric = next((c for c in sources if c.grade_id == cell and c.hidden_source), None)
-    lines = (line.strip() for a in asked.answers for line in (a.comment or "").splitlines())
-    position = asked.answers.index(answer)
+def answers_to(name: str, key: Key) -> Answers:
+    return services.answers(name).get(key) or abort(404)
+
+
+def may_mark(found: Found) -> bool:
+    """Overruling a check is for instructors, unless the student has asked for a regrade."""
+    automatic = found.question.kind == "test" and found.question.score is not None
+    return person.role == "instructor" or not automatic
+
+
+@pages.get("/mark")
+def questions(name: str) -> str:
+    look_at(name)
+    asked = [each for each in open_requests(record) if each.assignment == name]
     return render_template(
+        "questions.html", name=name, questions=services.answers(name).values(), requests=len(asked)
+    )
+
+
+@pages.get(QUESTION)
+def question(name: str, notebook: str, cell: str) -> ResponseReturnValue:
+    """The `?answer=` asked for, or else the first that is free and comes `?after=` another."""
+    key, number = (notebook, cell), _asked_for(name)
+    if number is not None:
+        return _page(name, _fresh(name, key, number))
+    answers, after = answers_to(name, key), request.args.get("after", type=int)
+    passed = -1 if after is None else position(after)
+    with record.writing():
+        taken = claims.claimed_by_others(record, key, person.id)
+        free = [each.id for each in answers.to_mark if each.id not in taken]
+        chosen = sorted(free, key=lambda each: position(each) <= passed)[:1]
+        claims.claim(record, key, chosen, person.id)
+    if chosen:
+        # The answer is named in the address, so that reloading and going back stay on it.
+        return redirect(url_for(".question", **_here(name, key), answer=chosen[0], last=after), 303)
+    if answers.to_mark:
+        message = f"Other markers have all the answers to “{answers.title}” that are left."
+    else:
+        message = f"Every answer to “{answers.title}” is marked."
+    return done(message, url_for(".questions", name=name))
+
+
+@pages.post(QUESTION)
+def save(name: str, notebook: str, cell: str) -> ResponseReturnValue:
+    key, number = (notebook, cell), _asked_for(name) or abort(404)
+    members = _fresh(name, key, number).members
+    with record.writing():
+        found = find_answer(name, key, number)
+        if not may_mark(found):
+            abort(404)
+        form = MarkForm(found.grade.policy, found.question, found.mark, sent=True)
+        mark = NewMark() if "remove" in request.form else form.read()
+        if mark and form.overtaken(mark):
+            mark = None
+        if mark and mark != NewMark.like(found.mark):
+            add_marks(record, name, [(found.score.attempt, key, mark)], person.id)
+    if mark is None:
+        return _page(name, found, form)
+    services.changed(name, members)
+    if "student" in request.args and person.role == "instructor":
+        address = url_for("work.student", name=name, student=request.args["student"])
+        return done("The mark is saved.", address)
+    return redirect(url_for(".question", **_here(name, key), after=number), 303)
+
+
+@pages.get(f"{QUESTION}/all")
+def answers(name: str, notebook: str, cell: str) -> str:
+    found = answers_to(name, (notebook, cell))
+    whole_class = found.question.kind != "test" or person.role == "instructor"
+    listed = found.all if whole_class else [a for a in found.by_hand if _broke(a.score, a.key)]
+    address = url_for(".question", **_here(name, (notebook, cell)))
+    return render_template("answers.html", name=name, answers=found, listed=listed, address=address)
+
+
+@pages.get(f"/work/{NUMBER}")
+def notebook(name: str, number: int) -> str:
+    """The whole notebook, for work that a question's own cell does not hold."""
+    grade, score = graded_submission(name, number)
+    shown = graded(grade, score)
+    if grade.policy.rules.marking == "anonymous":  # a repair may quote the name of a file
+        result = structs.replace(shown.result, student=f"Answer {number}", repairs=())
+        shown = structs.replace(shown, result=result, name=None)
+    return report(shown, [("Marking", url_for(".questions", name=name))])
+
+
+def _broke(score: Score, key: Key) -> bool:
+    question = score.run.outline.find(*key)
+    return question is not None and question.score is None
+
+
+def _here(name: str, key: Key) -> dict[str, Any]:
+    return {"name": name, "notebook": key[0], "cell": key[1]}
+
+
+def _asked_for(name: str) -> int | None:
+    number = request.args.get("answer", type=int)
+    if number is not None:
+        return number if 0 < number <= 10**9 else abort(404)
+    if (student := request.args.get("student")) is None:
+        return None
+    score = (
+        person.role == "instructor" and student.isprintable() and record.grade(name, student).score
+    )
+    return score.attempt.id if score else abort(404)
+
+
+def _fresh(name: str, key: Key, number: int) -> Found:
+    """With any mark that formgrader has been given meanwhile."""
+    with_rubrics(name)
+    services.take_in(name, find_answer(name, key, number).members)
+    return find_answer(name, key, number)
+
+
+def _page(name: str, found: Found, form: MarkForm | None = None) -> ResponseReturnValue:
+    if not may_mark(found):
+        abort(404)
+    key, number = found.question.key, found.score.attempt.id
+    other = None
+    if found.score.scores[key] is None:
+        with record.writing():
+            if not (other := claims.claimed_by_others(record, key, person.id).get(number)):
+                claims.claim(record, key, [number], person.id)
+    form = form or MarkForm(found.grade.policy, found.question, found.mark, sent=False)
+    student = request.args.get("student") if person.role == "instructor" else None
+    earlier = [m for m in found.grade.work.marks if m.cell == key[1] and m is not found.mark]
+    page = render_template(
         "mark.html",
         name=name,
-        question=asked,
-        answer=answer,
-        exercise=exercise,
-        cell=result,
-        rubric=rubric and replace(rubric, source=rubric.code),
-        reusable=[line for line, _ in Counter(filter(None, lines)).most_common(REUSABLE)],
-        previous=asked.answers[position - 1] if position else None,
-        following=next(iter(asked.answers[position + 1 :]), None),
-        version=_version(standing, exercise),
-        problem=problem,
-    ), 400 if problem else 200
-
-
-@pages.post("/<name>/mark/<notebook>/<cell>")
-def save(name: str, notebook: str, cell: str) -> ResponseReturnValue:
-    student, form = request.args["student"], request.form
-    standing, exercise, result = _find(name, notebook, cell, student)
-    version = _version(standing, exercise)
-    if form["version"] != version:
-        problem = (
-            "The student has handed in a new answer since you opened this page. Read it again."
-        )
-        return question(name, notebook, cell, problem)
-    text = form["score"].strip()
-    score = form.get("score", type=float)
-    if text and not (score is not None and 0 <= score <= result.cell.points):
-        return question(name, notebook, cell, f"Give a mark from 0 to {result.cell.points:g}.")
-    lines = form.get("comment", "").strip().splitlines()
-    comment = "\n".join([*lines, *(line for line in form.getlist("reuse") if line not in lines)])
-    if len(comment) > MAX_COMMENT:
-        return question(name, notebook, cell, f"Keep the comment under {MAX_COMMENT:,} characters.")
-    mark = replace(standing.mark(notebook, result), score=score, comment=comment or None)
-    site.ledger(name).mark(student, notebook, cell, mark)
-    settle(site, name, student)
-    return redirect(
-        url_for(".question", name=name, notebook=notebook, cell=cell, after=student), 303
+        here=_here(name, key),
+        found=found,
+        label=label(found, named=student is not None),
+        student=student,
+        reading=reading(name, read_result(record, found.score), key),
+        answers=services.answers(name).get(key),
+        form=form,
+        other=other,
+        earlier=earlier[-1] if earlier and not found.mark else None,
+        last=request.args.get("last", type=int),
     )
+    return page, form.status

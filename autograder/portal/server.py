@@ -4,23 +4,48 @@ import logging
 import signal
 import sys
 from collections.abc import Callable
+from typing import Any
 
-from filelock import FileLock, Timeout
 from waitress import create_server
+from waitress.channel import HTTPChannel
+from waitress.parser import HTTPRequestParser
+from waitress.server import BaseWSGIServer
+from waitress.task import WSGITask
 
-from autograder.course import Course
+from autograder import people, times
 from autograder.model import UserError
+from autograder.people.links import invited
 from autograder.portal.app import create_app
-from autograder.portal.graders import Graders
-from autograder.portal.site import Site
-from autograder.portal.uploads import MAX_BYTES
+from autograder.portal.context import ARRIVED
+from autograder.portal.services import Services
+from autograder.record import Record
+from autograder.record.settings import is_open
+from autograder.submissions.uploads import MAX_BYTES
 from autograder.workers import Workers
 
 LOOPBACK = "127.0.0.1"
 
 
+# A request may wait long for a thread in a rush, and is on time if it had fully arrived in time.
+class _Request(HTTPRequestParser):  # type: ignore[misc]
+    def received(self, data: bytes) -> Any:
+        self.arrived = times.now()
+        return super().received(data)
+
+
+class _Task(WSGITask):  # type: ignore[misc]
+    def get_environment(self) -> Any:
+        environment = super().get_environment()
+        environment[ARRIVED] = self.request.arrived
+        return environment
+
+
+class _Channel(HTTPChannel):  # type: ignore[misc]
+    parser_class, task_class = _Request, _Task
+
+
 def serve(
-    course: Course,
+    record: Record,
     pool: Workers,
     port: int,
     *,
@@ -28,16 +53,14 @@ def serve(
     on_ready: Callable[[str], None] = print,
 ) -> None:
     """Serve until interrupted. `on_ready` gets the address; port 0 picks a free one."""
-    site = Site(course)
-    lock = FileLock(course.state.folder / "locks" / "portal", mode=0o660)
-    try:
-        lock.acquire(timeout=2)
-    except Timeout:
-        raise UserError(f"Another portal is already serving {course.root}.") from None
-    graders = Graders(site, pool)
+    if (lock := record.course.state.try_lock("portal", 2)) is None:
+        raise UserError(f"Another portal is already serving {record.course.root}.")
+    services = Services(record, pool)
+    sockets: dict[int, Any] = {}
     try:
         server = create_server(
-            create_app(site, graders),
+            create_app(services),
+            map=sockets,
             host=host,
             port=port,
             threads=8,
@@ -56,25 +79,34 @@ def serve(
         raise UserError(
             f"Cannot listen on {host}, port {port}: {error}. Try another --port."
         ) from error
+    for listener in sockets.values():
+        if isinstance(listener, BaseWSGIServer):
+            listener.channel_class = _Channel
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns of every short wait
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     try:
-        graders.start()
+        services.start()
         # A name such as localhost can give several sockets.
         address, port = getattr(server, "effective_listen", [(host, 0)])[0]
         port = port or server.effective_port
         url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
         on_ready(url)
-        print(_first_steps(site, url), file=sys.stderr)
+        print(_first_steps(record, url), file=sys.stderr)
         server.run()
     finally:
-        graders.stop()
+        services.stop()
         server.close()
         lock.release()
 
 
-def _first_steps(site: Site, url: str) -> str:
-    lines = [f"Open to students: {', '.join(site.released()) or 'nothing yet'}."]
-    if not site.database.run("SELECT 1 FROM links WHERE instructor"):
+def _first_steps(record: Record, url: str) -> str:
+    names = ", ".join(name for name in record.course.assignments() if is_open(record.policy(name)))
+    lines = [
+        f"Students can see {names}."
+        if names
+        else "No assignment is open yet. Open one on its page, or with `autograder open`."
+    ]
+    linked = invited(record)
+    if not any(p.role == "instructor" and p.id in linked for p in people.everyone(record).values()):
         lines.append(f"For your own link, run: autograder invite YOU --instructor --url {url}")
     return "\n".join(lines)

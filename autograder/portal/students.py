@@ -1,79 +1,97 @@
 """The pages that a student sees. An instructor can see them too."""
 
 import secrets
-import time
-from collections import defaultdict, deque
+import zipfile
+from collections.abc import Iterable
+from functools import lru_cache
 from io import BytesIO
+from pathlib import Path
 
-from flask import (
-    Blueprint,
-    abort,
-    current_app,
-    redirect,
-    render_template,
-    request,
-    send_file,
-    url_for,
-)
+from flask import Blueprint, abort, g, redirect, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
+from wtforms import SelectField
+from wtforms.validators import DataRequired, Length
 
-from autograder.course.deadlines import due_date
-from autograder.model import Grade, Ungradable
+from autograder import people
+from autograder.course.release import handout as handout_files
+from autograder.course.watching import version_of
+from autograder.grades import Attempt, StudentGrade, lateness
+from autograder.grading import runs
+from autograder.grading.summary import max_score
+from autograder.marking import requests
+from autograder.model import Ungradable
 from autograder.notebooks.folder import MB
-from autograder.portal import uploads
-from autograder.portal.attempts import Attempt
-from autograder.portal.context import graders, person, report, site
-from autograder.portal.counting import settle, standings_of
-from autograder.portal.site import now, zipped
+from autograder.portal.context import (
+    arrived,
+    done,
+    graded,
+    limiter,
+    look_at,
+    person,
+    record,
+    report,
+    services,
+    way_back,
+)
+from autograder.portal.forms import Lines, Page
+from autograder.record.results import read_diagnoses
+from autograder.record.settings import is_open
+from autograder.submissions import uploads
+from autograder.submissions.intake import find, work_of
 
 pages = Blueprint("students", __name__)
 UPLOADS_A_MINUTE = 30  # refused ones too, since reading a file takes work
+NUMBER = "<int(max=1000000000):number>"
 
 
-@pages.get("/")
-def home() -> str:
-    if person.instructor:
-        rows = [
-            (
-                name,
-                site.is_released(name),
-                len(site.course.students(name)),
-                site.course.gradebook.due_date(name),
-            )
-            for name in site.course.assignments()
-        ]
-        return render_template("course.html", rows=rows, problems=site.problems)
-    own = [
-        (
-            name,
-            due_date(site.course, name, person.id),
-            site.attempts.of(name, person.id),
-            _grade(name),
-        )
-        for name in site.released()
-    ]
-    return render_template("home.html", rows=own)
+class RequestForm(Page):
+    question = SelectField("Question")
+    reason = Lines(
+        "What should be looked at again, and why?",
+        validators=[
+            DataRequired("Say why the question should be looked at again."),
+            Length(max=requests.MAX_TEXT, message="Keep the reason under 5,000 characters."),
+        ],
+    )
+
+
+def _own(name: str) -> StudentGrade:
+    """An assignment that is not open exists only for those who have handed in."""
+    look_at(name, [person.id])
+    grade = record.grade(name, person.id)
+    if not (is_open(grade.policy) or grade.attempts or person.role == "instructor"):
+        abort(404)
+    return grade
+
+
+def require_open(name: str) -> None:
+    if not (is_open(record.policy(name)) or person.role == "instructor"):
+        abort(404)
 
 
 @pages.get("/assignments/<name>")
 def assignment(name: str, refusal: str | None = None) -> str:
-    rules, moment = site.rules(name), now()
-    attempts = [] if person.instructor else site.attempts.of(name, person.id)
-    left, next_at = uploads.allowance(attempts, rules, moment)
-    due = due_date(site.course, name, person.id)
-    graders.chores.expect_uploads(name)
+    grade, now = _own(name), arrived()
+    allowed = uploads.allowance(record, name, grade, now)
+    if not allowed.refusal:
+        services.warm_ups.expect_uploads(name)
+    late = (now - allowed.due).total_seconds() if allowed.due else 0
+    full = max_score(record, name) if late > 0 and not allowed.refusal else 0
+    lost = sum(lateness.penalties(grade.policy, person.id, {name: full}, late).values())
+    asked = requests.requests_of(record, grade)
     return render_template(
         "assignment.html",
         name=name,
-        rules=rules,
-        due=due,
-        late=due is not None and moment > due,
-        handout=list(site.handout(name)),
-        attempts=attempts,
-        standings={} if rules.held else standings_of(site, attempts),
-        grade=_grade(name),
-        left=left,
-        next_at=next_at,
+        grade=grade,
+        open=is_open(grade.policy),
+        allowed=allowed,
+        late=late > 0,
+        lost=lost,
+        full=full,
+        team=[p for p in people.everyone(record, allowed.members).values() if p.id != person.id],
+        handout=list(handout_files(record.course, name)),
+        asked=asked,
+        may_ask=bool(requests.askable(grade, asked)),
         nonce=secrets.token_hex(8),
         refusal=refusal,
         max_mb=uploads.MAX_BYTES // MB,
@@ -81,115 +99,147 @@ def assignment(name: str, refusal: str | None = None) -> str:
 
 
 @pages.post("/assignments/<name>")
+@limiter.limit(
+    lambda: f"{UPLOADS_A_MINUTE}/minute",
+    error_message="That is too many uploads in one minute. Wait a moment, and try again.",
+)
 def upload(name: str) -> ResponseReturnValue:
-    if person.instructor:
+    time = arrived()
+    if person.role == "instructor":
         abort(403, "Instructors cannot hand in. Invite a test student to try it.")
-    _limit_rate()
-    lock = site.lock("upload", person.id)  # or two at once could both take the last attempt
-    if not lock.acquire(timeout=3):
-        abort(429, "Your other upload is still being read. Try again in a moment.")
-    try:
-        taken = _take(name)
-    except Ungradable as error:
-        return assignment(name, f"{error} This cost you no attempt."), 400
-    except _NotNow as error:
-        return assignment(name, error.args[0]), error.args[1]
-    finally:
-        lock.release()
-    return redirect(url_for(".attempt", number=taken.id), 303)
-
-
-class _NotNow(Exception):
-    """The rules refuse an upload: why, and the status to send."""
-
-
-def _take(name: str) -> Attempt:
-    moment = now()
+    _own(name)
     sent = (each for _, group in request.files.lists() for each in group)
-    files = uploads.named((each.filename, each.read()) for each in sent if each.filename)
-    post = uploads.post_of(request.form.get("nonce", ""), files)
-    rules, earlier = site.rules(name), site.attempts.of(name, person.id)
-    if post and earlier and earlier[-1].post == post:
-        return earlier[-1]
-    if rules.late == "refused" and (due := due_date(site.course, name, person.id)) and moment > due:
-        raise _NotNow("The deadline has passed, so this upload was not taken.", 403)
-    if not uploads.allowance(earlier, rules, moment)[0]:
-        raise _NotNow("You have no attempts left for now, so this upload was not taken.", 429)
-    files = uploads.checked(site.assignment(name), person.id, files)
-    taken = site.attempts.add(name, person.id, moment, post, files)
     try:
-        settle(site, name, person.id)  # so that `autograder grade` sees it from now on
-    except Exception:  # it is safe, and the queue does this again
-        current_app.logger.exception("Attempt %d is not in submitted/ yet.", taken.id)
-    graders.wake()
-    return taken
-
-
-def _limit_rate() -> None:
-    recent = current_app.extensions.setdefault("uploads", defaultdict(deque))[person.id]
-    if len(recent) >= UPLOADS_A_MINUTE:
-        if recent[0] > time.monotonic() - 60:
-            abort(429, f"That is over {UPLOADS_A_MINUTE} uploads in a minute. Wait a moment.")
-        recent.popleft()
-    recent.append(time.monotonic())
+        files = uploads.named((each.filename, each.read()) for each in sent if each.filename)
+        taken = uploads.upload(record, name, person.id, files, time, request.form.get("nonce", ""))
+    except (Ungradable, uploads.NotNow) as error:
+        statuses: dict[type, int] = {uploads.NoAttemptsLeft: 429, uploads.NotNow: 403}
+        return assignment(name, str(error)), statuses.get(type(error), 400)
+    g.received = True
+    grade = record.grade(name, person.id)
+    runs.enqueue(record, name, runs.due_by_themselves(grade, record.assignment(name).environment))
+    services.changed(name, grade.work.members[grade.attempts[-1].team])
+    return redirect(url_for(".attempt", number=taken), 303)
 
 
 @pages.get("/assignments/<name>/handout.zip")
 def handout(name: str) -> ResponseReturnValue:
-    return send_file(
-        BytesIO(site.handout_zip(name)), as_attachment=True, download_name=f"{name}.zip"
-    )
+    require_open(name)
+    files = handout_files(record.course, name)
+    content = _handout_zip(name, tuple(files.items()), tuple(version_of([*files.values()])))
+    return send_file(BytesIO(content), as_attachment=True, download_name=f"{name}.zip")
 
 
 @pages.get("/assignments/<name>/files/<path:file>")
 def handout_file(name: str, file: str) -> ResponseReturnValue:
-    path = site.handout(name).get(file) or abort(404)
+    require_open(name)
+    path = handout_files(record.course, name).get(file) or abort(404)
     return send_file(path, "application/octet-stream", as_attachment=True)
 
 
 @pages.get("/assignments/<name>/report")
 def grade(name: str) -> str:
-    return report(_grade(name) or abort(404))
+    own = _own(name)
+    if own.policy.rules.held or not own.score:
+        abort(404)
+    return _report(name, own, own.score.attempt)
 
 
-def _grade(name: str) -> Grade | None:
-    """What counts for this student, however it was handed in, if they may know it."""
-    hidden = person.instructor or site.rules(name).held
-    return None if hidden else site.ledger(name).standing(person.id)
+@pages.route("/assignments/<name>/regrade", methods=["GET", "POST"])
+def regrade_requests(name: str) -> ResponseReturnValue:
+    own, sent = _own(name), request.method == "POST"
+    if own.policy.rules.held or not own.score:
+        abort(404)
+    asked = requests.requests_of(record, own)
+    windows = requests.askable(own, asked)
+    cells = read_diagnoses(record, [own.score])[own.score.attempt.id].cells
+    titles = {(cell.notebook, cell.cell): cell.title for cell in cells}
+    form = RequestForm(sent=sent)
+    form.question.choices = [("/".join(k), titles.get(k, k[1]).replace("`", "")) for k in windows]
+    form.question.validate_choice = False  # `ask` decides, and says why not
+    if sent and form.validate():
+        with form.blaming(form.question):
+            notebook, _, cell = (form.question.data or "").rpartition("/")
+            requests.ask(record, name, person.id, (notebook, cell), form.reason.data)
+            return done("Your request was sent. The reply will be on this page.", request.path)
+    page = render_template(
+        "regrade.html", name=name, grade=own, form=form, asked=asked, windows=windows, titles=titles
+    )
+    return page, form.status
 
 
-@pages.get("/attempts/<int(max=1000000000):number>")
+@pages.get(f"/attempts/{NUMBER}")
 def attempt(number: int) -> str:
-    """The report, or a page that reloads until there is one."""
-    own = _own(number)
-    held = site.rules(own.assignment).held and not person.instructor
-    if own.runs_done and not held and (found := standings_of(site, [own])):
-        return report(found[own.id][0])
-    if held:  # not even how long grading takes, since the student's code decides that
-        return render_template("attempt.html", attempt=own, state="held")
-    if not own.waiting:  # its stored result has been lost
-        site.attempts.run_again(own)
-    stuck = own.assignment in site.problems
-    state = "running" if graders.is_running(own) else "stuck" if stuck else "queued"
+    """The report, or a page that waits until there is one."""
+    name, own, found = _attempt(number)
+    state = _state(name, own, found)
+    if state == "graded":
+        return _report(name, own, found)
+    ahead = runs.students_ahead(record, number) if state == "queued" else 0
     return render_template(
-        "attempt.html", attempt=own, state=state, ahead=site.attempts.ahead_of(own)
+        "attempt.html", name=name, grade=own, attempt=found, state=state, ahead=ahead
     )
 
 
-@pages.get("/attempts/<int(max=1000000000):number>/files")
+@pages.get(f"/attempts/{NUMBER}/status")
+def attempt_status(number: int) -> ResponseReturnValue:
+    """For the waiting page's script."""
+    state = _state(*_attempt(number))
+    ahead = runs.students_ahead(record, number) if state == "queued" else 0
+    text = render_template("progress.html", state=state, ahead=ahead)
+    return {"graded": state == "graded", "text": text.strip(), "ahead": ahead}
+
+
+@pages.get(f"/attempts/{NUMBER}/files")
 def attempt_files(number: int) -> ResponseReturnValue:
-    own = _own(number)
-    files = site.attempts.files(own)
+    name, _, _ = _attempt(number)
+    files = work_of(record, find(record, number) or abort(404)).files
     if len(files) == 1:
-        return send_file(min(files.values()), "application/octet-stream", as_attachment=True)
-    content = BytesIO(zipped(own.assignment, files.items()))
-    return send_file(content, as_attachment=True, download_name=f"{own.assignment}-{number}.zip")
+        [(path, content)] = files.items()
+        kind, shown = "application/octet-stream", Path(path).name
+    else:
+        content, kind, shown = _zipped(name, files.items()), None, f"{name}-{number}.zip"
+    shown = "".join(each if each.isprintable() else " " for each in shown)
+    return send_file(BytesIO(content), kind, as_attachment=True, download_name=shown)
 
 
-def _own(number: int) -> Attempt:
-    found = site.attempts.get(number) or abort(404)
-    if not (
-        person.instructor or (found.student == person.id and site.is_released(found.assignment))
-    ):
-        abort(404)
-    return found
+def _attempt(number: int) -> tuple[str, StudentGrade, Attempt]:
+    found = find(record, number) or abort(404)
+    own = record.grade(found.assignment, found.by if person.role == "instructor" else person.id)
+    return found.assignment, own, own.attempt(number) or abort(404)
+
+
+def _state(name: str, own: StudentGrade, found: Attempt) -> str:
+    if own.policy.rules.held and person.role == "student":
+        return "held"  # not even how long grading takes, since the student's code decides that
+    if found.run:
+        return "graded"
+    if services.queue.is_running(found.id):
+        return "running"
+    if name in services.queue.problems:
+        return "stuck"
+    return "queued" if found.source == "portal" or found in own.candidates else "replaced"
+
+
+def _report(name: str, own: StudentGrade, found: Attempt) -> str:
+    services.publish(name, [own.student])  # so feedback/ is never behind this page
+    links = way_back(name, own.student)
+    if person.role == "student" and found == own.counting and requests.askable(own, []):
+        links.append(("Ask for a regrade", url_for(".regrade_requests", name=name)))
+    return report(graded(own, own.score_of(found) or abort(404)), links)
+
+
+def _zipped(folder: str, files: Iterable[tuple[str, bytes | Path]]) -> bytes:
+    content = BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        for relative, file in files:
+            if isinstance(file, Path):
+                archive.write(file, f"{folder}/{relative}")
+            else:
+                archive.writestr(f"{folder}/{relative}", file)
+    return content.getvalue()
+
+
+@lru_cache(maxsize=4)  # a class downloads the handout all at once
+def _handout_zip(folder: str, files: tuple[tuple[str, Path], ...], _version: object) -> bytes:
+    return _zipped(folder, files)

@@ -27,7 +27,7 @@ def listing(source: str, marked: Collection[int] = (), around: int | None = None
         rows.append(f'<{tag} class="line" data-line="{number}">{lines[number - 1]}\n</{tag}>')
     if left_out := last + 1 - first - len(rows):
         rows.append(f'<span class="line c">[{left_out} more lines]</span>')
-    return Markup(f'<pre class="code"><code>{"".join(rows)}</code></pre>')
+    return Markup(f'<pre class="code" tabindex="0"><code>{"".join(rows)}</code></pre>')
 
 
 @lru_cache(maxsize=512)

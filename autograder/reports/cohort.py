@@ -1,27 +1,44 @@
 """The instructor's page: what the class got wrong, and what needs a person."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from math import ceil, isfinite
-from statistics import mean, median
+from functools import cached_property
+from math import ceil
+from statistics import fmean, median
 
-from autograder.model import Bars, CheckResult, Finding, Grade
-from autograder.reports.exercises import Exercise, exercises
+from markupsafe import Markup, escape
+
+from autograder.model import Bars, Finding
+from autograder.reports.diagnosis import CellDiagnosis, CheckDiagnosis, Diagnosis
 from autograder.reports.pages import points, render
 
+Key = tuple[str, str]  # a notebook's name and a grade id
 
-@dataclass(eq=False)
+
+@dataclass(eq=False, kw_only=True)
 class Student:
+    """Someone whose work is graded and up to date."""
+
     id: str
-    name: str | None
-    address: str | None
+    name: str | None = None
+    address: str | None = None  # where the name leads
     score: float | None
-    awaiting: int
-    penalty: float
-    message: str | None  # why it is ungradable
-    repairs: tuple[str, ...]
+    penalty: float = 0.0
+    scores: Mapping[Key, float | None]
+    points: Mapping[Key, float]
+    diagnosis: Diagnosis
+    missed: Sequence[tuple[Key, str]] = ()  # what their marked answers lacked, by the rubric
     leaked: bool = False
+
+    @cached_property
+    def awaiting(self) -> int:
+        return 0 if self.score is None else [*self.scores.values()].count(None)
+
+    @cached_property
+    def link(self) -> Markup:
+        name = escape(self.name or self.id)
+        return Markup(f'<a href="{escape(self.address)}">{name}</a>') if self.address else name
 
 
 @dataclass
@@ -42,22 +59,15 @@ class CheckTally:
     measured: list[float] = field(default_factory=list)
     baselines: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
 
-    def add(self, check: CheckResult, student: Student, waiting: bool) -> None:
+    def add(self, check: CheckDiagnosis, student: Student, waiting: bool) -> None:
         self.statuses[check.status] += 1
         if check.status == "fault" and waiting:
             self.faults[student.id] = student
             self.fault = self.fault or check.fault
-        # A leak's chart says what the leak cost, and is no score against a baseline.
-        others = (each for each in check.findings if not each.is_leak)
-        evidence = (*check.evidence, *(item for each in others for item in each.evidence))
-        chart = next((e for e in evidence if isinstance(e, Bars) and e.highlight is not None), None)
-        if chart:
+        if chart := check.chart:
             self.caption = chart.caption
             for index, (label, value) in enumerate(chart.bars):
-                if isfinite(value):
-                    (self.measured if index == chart.highlight else self.baselines[label]).append(
-                        value
-                    )
+                (self.measured if index == chart.highlight else self.baselines[label]).append(value)
 
     @property
     def chart(self) -> Bars:
@@ -71,74 +81,70 @@ class CheckTally:
 @dataclass
 class ExerciseTally:
     title: str
-    points: float
-    scores: list[float] = field(default_factory=list)
-    blank: int = 0
+    worth: dict[Key, float] = field(default_factory=dict)
+    scores: defaultdict[Key, list[float]] = field(default_factory=lambda: defaultdict(list))
+    lost: float = 0.0  # points, over all who have a score
+    losers: set[str] = field(default_factory=set)
+    blank: set[str] = field(default_factory=set)
     unmarked: list[Student] = field(default_factory=list)
-    checks: dict[tuple[str | None, str], CheckTally] = field(default_factory=dict)
+    checks: dict[tuple[str, str], CheckTally] = field(default_factory=dict)
+    mistakes: dict[str, Mistake] = field(default_factory=dict)  # by kind
+    missed: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def points(self) -> float:
+        return sum(self.worth.values())
 
     @property
     def mean(self) -> float | None:
         """None until all are marked: blank answers get their zero first."""
-        return mean(self.scores) if self.scores and not self.unmarked else None
+        known = self.scores and not self.unmarked
+        return sum(map(fmean, self.scores.values())) if known else None
 
-
-class Cohort:
-    """Running totals. Standings hold whole notebooks, so none is kept."""
-
-    def __init__(self) -> None:
-        self.students: list[Student] = []
-        self.out_of = 0.0
-        self.exercises: dict[tuple[str, str | None], ExerciseTally] = {}
-        self.mistakes: dict[tuple[int, str], Mistake] = {}
-
-    def add(self, grade: Grade, address: str | None) -> None:
-        result = grade.result
-        student = Student(
-            id=result.student,
-            name=grade.name,
-            address=address,
-            score=grade.score,
-            awaiting=grade.awaiting,
-            penalty=sum(grade.penalties.values()),
-            message=result.message,
-            repairs=result.repairs,
+    @property
+    def commonest(self) -> list[Mistake]:
+        return sorted(
+            self.mistakes.values(), key=lambda m: (-len(m.students), not m.example.is_leak)
         )
-        self.students.append(student)
-        self.out_of = max(self.out_of, result.max_score)
-        for notebook in result.notebooks:
-            prefix = f"{notebook.name}: " if len(result.notebooks) > 1 else ""
-            for exercise in filter(lambda each: each.graded, exercises(notebook)):
-                tally = self.exercises.setdefault(
-                    (notebook.name, exercise.graded[0].cell.grade_id),
-                    ExerciseTally(prefix + exercise.title, exercise.points),
-                )
-                scores = [grade.cell_score(notebook.name, cell) for cell in exercise.graded]
-                self._count(tally, exercise, scores, student)
 
-    def _count(
-        self, tally: ExerciseTally, exercise: Exercise, scores: list[float | None], student: Student
-    ) -> None:
-        tally.blank += not exercise.attempted
-        if None not in scores:
-            tally.scores.append(sum(filter(None, scores)))
-        for cell, score in zip(exercise.graded, scores, strict=True):
-            if score is None and not cell.checks:
-                tally.unmarked.append(student)
-            for check in cell.checks:
-                key = (cell.cell.grade_id, check.name)
-                tally.checks.setdefault(key, CheckTally(check.title)).add(
-                    check, student, score is None
-                )
-            # A blank answer is no mistake, and nor is one that a marker has given full marks.
-            if not exercise.attempted or (score is not None and score >= cell.cell.points > 0):
-                continue
+    def add(self, cell: CellDiagnosis, student: Student) -> None:
+        key = cell.notebook, cell.cell
+        score, worth = student.scores.get(key), student.points.get(key, 0.0)
+        self.worth[key] = worth
+        if score is not None:
+            self.scores[key].append(score)
+            if score < worth:
+                self.lost += worth - score
+                self.losers.add(student.id)
+        elif not cell.checks:
+            self.unmarked.append(student)
+        for check in cell.checks:
+            if (tally := self.checks.get((cell.cell, check.name))) is None:
+                tally = self.checks[cell.cell, check.name] = CheckTally(check.title)
+            tally.add(check, student, score is None)
+        # A blank answer is no mistake, and nor is one that a marker has given full marks.
+        if not cell.attempted:
+            self.blank.add(student.id)
+        elif score is None or not score >= worth > 0:
             for finding in cell.findings:
-                new = Mistake(tally.title, finding)
-                mistake = self.mistakes.setdefault((id(tally), finding.kind), new)
+                if (mistake := self.mistakes.get(finding.kind)) is None:
+                    mistake = self.mistakes[finding.kind] = Mistake(self.title, finding)
                 mistake.wordings[finding.message, finding.advice] += 1
                 mistake.students[student.id] = student
                 student.leaked |= finding.is_leak
+
+
+def tally_exercises(students: Iterable[Student]) -> list[ExerciseTally]:
+    tallies: dict[Key, ExerciseTally] = {}
+    for student in students:
+        for cell in student.diagnosis.cells if student.score is not None else ():
+            if (tally := tallies.get((cell.notebook, cell.exercise))) is None:
+                tally = tallies[cell.notebook, cell.exercise] = ExerciseTally(cell.title)
+            tally.add(cell, student)
+        for key, text in student.missed:
+            if key in tallies:
+                tallies[key].missed[text] += 1
+    return list(tallies.values())
 
 
 def histogram(scores: Sequence[float], out_of: float) -> list[tuple[str, int]]:
@@ -150,28 +156,52 @@ def histogram(scores: Sequence[float], out_of: float) -> list[tuple[str, int]]:
 
 
 def class_page(
-    assignment: str,
-    grades: Iterable[Grade],
-    address: Callable[[Grade], str | None] = lambda grade: None,
+    title: str,
+    students: Sequence[Student],
+    out_of: float,
+    *,
+    waiting: int = 0,
     links: Sequence[tuple[str, str]] = (),
 ) -> str:
-    """The class report. `address` says where a student's name should lead."""
-    cohort = Cohort()
-    for grade in grades:
-        cohort.add(grade, address(grade))
-    scores = [student.score for student in cohort.students if student.score is not None]
+    """The class report. `waiting` students are left out, as their work has yet to be run."""
+    exercises = tally_exercises(students)
+    ranked = sorted((each for each in exercises if each.lost), key=lambda each: -each.lost)
+    reteach = [(each, each.commonest[:2]) for each in ranked[:3]]
+    told = {id(mistake) for _, mistakes in reteach for mistake in mistakes}
+    others = (m for each in exercises for m in each.commonest if id(m) not in told)
+    scores = [student.score for student in students if student.score is not None]
     return render(
         "class.html",
-        assignment=assignment,
+        assignment=title,
         links=links,
-        students=cohort.students,
-        out_of=cohort.out_of,
+        students=students,
+        roll=_roll(students),
+        not_run=waiting,
+        out_of=out_of,
         graded=len(scores),
         median=median(scores) if scores else None,
-        histogram=histogram(scores, cohort.out_of),
-        exercises=list(cohort.exercises.values()),
-        checks=[(e, check) for e in cohort.exercises.values() for check in e.checks.values()],
-        mistakes=sorted(
-            cohort.mistakes.values(), key=lambda m: (-len(m.students), not m.example.is_leak)
-        ),
+        histogram=histogram(scores, out_of),
+        exercises=exercises,
+        checks=[(each, check) for each in exercises for check in each.checks.values()],
+        reteach=reteach,
+        mistakes=sorted(others, key=lambda each: -len(each.students)),
+        names=lambda people: Markup(", ".join([each.link for each in people])),
     )
+
+
+def _roll(students: Iterable[Student]) -> Markup:
+    """The table's rows, which a template would take several times as long over."""
+    rows = []
+    for each in students:
+        notes = [
+            '<span class="tag leak">Ungradable</span>' * (each.score is None),
+            '<span class="tag leak">Leak</span>' * each.leaked,
+            f'<span class="tag">Late, −{points(each.penalty)}</span>' if each.penalty else "",
+            f'<span class="quiet">{each.awaiting} to mark</span>' if each.awaiting else "",
+        ]
+        name = (
+            f'{each.link} <span class="quiet">{escape(each.id)}</span>' if each.name else each.link
+        )
+        score = "–" if each.score is None else points(each.score)
+        rows.append(f"<tr><td>{name}</td><td>{score}</td><td>{' '.join(notes)}</td></tr>")
+    return Markup("\n".join(rows))

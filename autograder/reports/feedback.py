@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from autograder.model import Cell, CellResult, CheckResult, Finding, Grade, NotebookResult
+from autograder.model import Cell, CellResult, CheckResult, Finding, Grade, NotebookResult, Result
 from autograder.reports.exercises import Exercise, exercises, title_of
 from autograder.reports.pages import render
 
@@ -66,6 +66,12 @@ class _Findings:
             if finding.cell and finding.line:
                 self.lines.setdefault(finding.cell, set()).add(finding.line)
         return list(said.values())
+
+
+def handed_in(result: Result) -> str:
+    """Of several notebooks, the name of the one that was tried on its own."""
+    found = {each.name: sum(bool(c.cell.number) for c in each.cells) for each in result.notebooks}
+    return max(found, key=found.__getitem__, default=result.assignment)
 
 
 def feedback_page(grade: Grade, notebook: str, links: Sequence[tuple[str, str]] = ()) -> str:

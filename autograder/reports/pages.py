@@ -60,7 +60,7 @@ def output_html(output: Output) -> Markup:
     if address := image_address(data):
         return Markup('<img alt="A figure drawn by this cell" src="{}">').format(address)
     if html := rich_html(data):
-        return Markup('<div class="text scroll">{}</div>').format(Markup(html))
+        return Markup('<div class="text scroll" tabindex="0">{}</div>').format(Markup(html))
     if output["output_type"] == "error":
         text = f"{output['ename']}: {output['evalue']}"
     else:

@@ -14,6 +14,7 @@ from autograder.authoring.build import build, plan
 from autograder.authoring.source import _short
 from autograder.grading.batch import grade_class
 from autograder.model import UserError
+from autograder.opening import record_of
 from tests.support.awkward import source_notebook
 
 MEDIAN = "def typical_basket(orders):\n    return orders.basket_eur.median()"
@@ -177,11 +178,15 @@ def test_plain_and_broken_assignments_do_not_matter_to_the_rest(course):
 
 def test_an_exercise_can_be_added_after_grading(course, pool):
     course.hand_in("ana", typical_basket=MEDIAN)
-    assert [(s.score, s.max_score) for s in grade_class(course.open(), "baskets", pool)] == [(2, 3)]
+    assert [
+        (s.score, s.max_score) for s in grade_class(record_of(course.open()), "baskets", pool)
+    ] == [(2, 3)]
     course.edit("checks.py", "points=2", "points=4")
     course.append("lesson.py", '# %% answer="n"\nn = 3\n# %% test="n" points=1\nassert n == 3\n')
     build(course.open(), "baskets")
-    assert [(s.score, s.max_score) for s in grade_class(course.open(), "baskets", pool)] == [(4, 6)]
+    assert [
+        (s.score, s.max_score) for s in grade_class(record_of(course.open()), "baskets", pool)
+    ] == [(4, 6)]
 
 
 @settings(derandomize=True, database=None, deadline=None)

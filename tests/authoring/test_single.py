@@ -8,6 +8,7 @@ from autograder.authoring.scaffold import new_assignment
 from autograder.authoring.single import grade_file
 from autograder.grading.batch import grade_class
 from autograder.model import UserError
+from autograder.opening import record_of
 from tests.support.plain_course import run
 
 MEAN = "def typical_basket(orders):\n    return orders.basket_eur.mean()"
@@ -56,7 +57,10 @@ def test_per_student_data_differs_by_student_and_not_by_regrade(course, pool, pe
         course.hand_in(student, typical_basket=MEAN.replace("mean", "median"))
 
     def scores():
-        return [each.score for each in grade_class(course.open(), "baskets", pool, force=True)]
+        return [
+            each.score
+            for each in grade_class(record_of(course.open()), "baskets", pool, force=True)
+        ]
 
     (course.root / ".autograder/secret").write_text("one")
     first = scores()

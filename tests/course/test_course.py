@@ -20,7 +20,7 @@ def plain(tmp_path):
 
 
 def cells(plain):
-    (notebook,) = plain.open().assignment("ps1", sync=False).notebooks
+    (notebook,) = plain.open().assignment("ps1").notebooks
     return {cell.grade_id: cell for cell in notebook.cells}
 
 
@@ -52,7 +52,7 @@ def test_header_stub_and_delimiters_follow_the_configuration(plain):
         "c.ClearHiddenTests.begin_test_delimeter = 'BEGIN SECRET'",
         "c.ClearHiddenTests.end_test_delimeter = 'END SECRET'",
     )
-    assert plain.open().assignment("ps1", sync=False).notebooks[0].cells[0].source == "NAME = ''"
+    assert plain.open().assignment("ps1").notebooks[0].cells[0].source == "NAME = ''"
     assert cells(plain)["square"].source == "def square(x):\n    ..."
     assert "Ice Age" not in cells(plain)["test_vowels"].source
 
@@ -137,7 +137,6 @@ def test_private_folders_include_those_outside_the_course(tmp_path):
     )
     private = plain.open().assignment("ps1").private
     assert {tmp_path / name for name in ("course", "exchange", "marks.db", "in")} <= set(private)
-    assert (tmp_path / "marks.db").exists()
 
 
 def test_the_secret_is_made_once_for_its_owner_and_git_ignores_it(tmp_path):

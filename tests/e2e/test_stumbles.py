@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from autograder.cli import app
-from autograder.course import Course, deadlines
+from autograder.course import Course
 from autograder.model import UserError
 from tests.support.plain_course import PlainCourse, run
 
@@ -59,17 +59,18 @@ def test_a_report_goes_into_a_pipe_and_does_not_replace_it(course):
 
 def test_a_deadline_with_an_offset_sets_the_zone_of_other_times(course):
     def due(text):
-        deadlines.set_deadline(opened, "ps1", text)
-        return deadlines.show_time(opened.gradebook.due_date("ps1"), zone())
+        return say("deadline", "ps1", text).splitlines()[0].removeprefix("ps1 is due ")
 
-    def zone():
-        return deadlines.timezone(opened, "ps1")
+    assert due("2030-03-02T23:59-05:00") == "2030-03-02 23:59 UTC-05:00."
+    assert due("2030-03-02 23:00") == "2030-03-02 23:00 UTC-05:00."
+    assert due("2030-03-02 23:59 UTC +05:30") == "2030-03-02 23:59 UTC+05:30."
+    assert str(course.record().policy("ps1").deadline.due) == "2030-03-02 18:29:00"
+    assert due("2030-03-02T23:59Z") == "2030-03-02 23:59 UTC."
+    due("2030-03-02 23:59 europe/madrid")
+    assert due("2030-03-02 12:00 +00:00") == "2030-03-02 13:00 Europe/Madrid."
 
-    opened = course.open()
-    assert due("2030-03-02T23:59-05:00") == "2030-03-02 23:59 UTC-05:00"
-    assert str(deadlines.read_time("2030-03-02 23:00", zone())) == "2030-03-03 04:00:00"
-    assert due("2030-03-02 23:59 UTC+05:30") == "2030-03-02 23:59 UTC+05:30"
-    assert str(opened.gradebook.due_date("ps1")) == "2030-03-02 18:29:00"
-    assert due("2030-03-02T23:59Z") == "2030-03-02 23:59 UTC"
-    due("2030-03-02 23:59 Europe/Madrid")
-    assert due("2030-03-02 12:00 +00:00") == "2030-03-02 13:00 Europe/Madrid"
+
+def test_a_roster_is_not_invited_as_a_student(course):
+    with pytest.raises(UserError, match=r"run `autograder enrol roster\.csv`"):
+        say("invite", "ana", "roster.csv")
+    assert say("export", "--term").splitlines()[1:] == []

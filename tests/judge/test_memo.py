@@ -13,7 +13,7 @@ def test_kept_results_are_reused_but_never_when_damaged_or_outdated(tmp_path, sa
     course = AuthoredCourse(tmp_path)
 
     def score():
-        assignment = course.open().assignment("baskets", sync=False)
+        assignment = course.open().assignment("baskets")
         submission = answer_with(assignment, "ana", {"typical_basket": MEDIAN})
         with ThreadPoolExecutor(1) as fresh_worker:
             result = fresh_worker.submit(grade, assignment, submission, sandbox).result()

@@ -7,6 +7,7 @@ import pytest
 
 from autograder.course import Course
 from autograder.grading.batch import grade_class
+from autograder.opening import record_of
 from tests.support.plain_course import NBGRADER
 
 FILES = NBGRADER / "tests/apps/files"
@@ -55,10 +56,12 @@ def lay_out(root, source):
 @pytest.mark.parametrize("source", CASES)
 def test_scores_agree_with_nbgrader(tmp_path, pool, source):
     lay_out(tmp_path, source)
-    summaries = grade_class(Course.open(tmp_path), "ps1", pool)
+    summaries = grade_class(record_of(Course.open(tmp_path)), "ps1", pool)
     assert [each.message for each in summaries if each.status != "graded"] == []
     assert {s.student: [cell.score for cell in s.cells] for s in summaries} == CASES[source]
-    assert not any(each.fresh for each in grade_class(Course.open(tmp_path), "ps1", pool))
+    assert not any(
+        each.fresh for each in grade_class(record_of(Course.open(tmp_path)), "ps1", pool)
+    )
 
 
 def test_a_cell_that_the_instructor_tags_is_skipped(tmp_path, pool):
@@ -69,5 +72,5 @@ def test_a_cell_that_the_instructor_tags_is_skipped(tmp_path, pool):
         del cell["id"]  # the notebook is older than cell ids
         notebook.cells.insert(0, cell)
         nbformat.write(notebook, path)
-    [summary] = grade_class(Course.open(tmp_path), "ps1", pool)
+    [summary] = grade_class(record_of(Course.open(tmp_path)), "ps1", pool)
     assert summary.score == 10

@@ -1,8 +1,12 @@
+from concurrent.futures import Future
+
 import pytest
 from nbformat import v4
 
 from autograder.model import UserError
+from autograder.notebooks import answer_with
 from tests.support.plain_course import PlainCourse, fresh
+from tests.support.workers import Remembering
 
 CHECKS = """
 from autograder.checks import check, expect
@@ -64,13 +68,22 @@ def test_a_solution_that_fails_its_test_stops_the_class(plain, pool, body, cause
     assert_stops(plain, pool, cause)
 
 
-def test_the_instructor_may_grade_anyway(plain, pool):
+def test_solutions_that_fail_once_are_tried_again(plain, pool):
+    assignment, unlucky = plain.open().assignment("ps1"), Future()
+    blank = pool.submit(assignment, answer_with(assignment, "instructor", {})).result()
+    unlucky.set_result(blank)
+    failures = [unlucky]
+    workers = Remembering(pool, lambda who: who == "instructor" and failures and failures.pop())
+    assert plain.grade(workers)["ana"].score == 6
+    assert workers.asked.count("instructor") == 2
+
+
+def test_the_instructor_may_grade_anyway(plain, pool, caplog):
     with plain.editing() as (named, _):
         named["square"].source = named["square"].source.replace("x * x", "0")
     plain.configure("c.Autograder.solutions_must_pass = False")
-    warnings = []
-    assert plain.grade(pool, on_warning=warnings.append)["ana"].score == 6
-    assert "test_square" in warnings[0]
+    assert plain.grade(pool)["ana"].score == 6
+    assert "test_square" in caplog.text
     plain.configure("c.Autograder.solutions_must_pass = True")
     with pytest.raises(UserError, match="test_square"):
         plain.grade(pool)

@@ -5,65 +5,118 @@ from io import BytesIO
 
 import pytest
 
+from autograder import people
 from autograder.model import UserError
-from autograder.portal.links import invite, revoke
+from autograder.people.links import invite, revoke
 from tests.support.portal import PAGE, Visitor, words
 
-# Routes that show the visitor their own things or the handout, whoever they are.
-SHARED = {"sign_in", "sign_out"} | {
-    f"students.{name}" for name in ("home", "assignment", "upload", "handout", "handout_file")
+STUDENT, MARKER, INSTRUCTOR = "student", "marker", "instructor"
+# Who may reach each route. A route that is not listed here fails the test.
+ALLOWED = {
+    (STUDENT, MARKER, INSTRUCTOR): "home.home",
+    (STUDENT, INSTRUCTOR): """students.assignment students.upload students.handout practice.check
+        students.handout_file students.attempt students.attempt_status students.attempt_files""",
+    (STUDENT,): "students.grade students.regrade_requests",
+    (MARKER, INSTRUCTOR): """marking.questions marking.question marking.save marking.answers
+        marking.notebook groups.groups groups.group rubrics.rubric requests.queue
+        requests.answer""",
+    (INSTRUCTOR,): """teaching.assignment teaching.rules teaching.deadline teaching.regrade
+        teaching.moves teaching.class_report teaching.grades teaching.release work.student
+        work.student_report work.extend work.received work.settle work.attempts roster.everyone
+        roster.add roster.enrol roster.download_links roster.person roster.invite roster.remove
+        term.grades term.download term.waiting term.log""",
 }
+ROLES = {route: roles for roles, routes in ALLOWED.items() for route in routes.split()}
 
 
 def routes(portal):
     """Every route, filled in so as to reach ana's work."""
-    values = {"name": "ps1", "student": "ana", "number": 1, "file": "data.csv"}
+    values = {"name": "ps1", "student": "ana", "who": "cy", "number": 1, "file": "data.csv"}
     values |= {"notebook": "problem1", "cell": "essay"}
     for rule in portal.app.url_map.iter_rules():
-        address = rule.build({key: values[key] for key in rule.arguments})[1]
-        for method in rule.methods - {"HEAD", "OPTIONS"}:
-            if not rule.endpoint.startswith("sign_"):
+        if rule.endpoint not in ("access.sign_in", "access.sign_out", "static"):
+            address = rule.build({key: values[key] for key in rule.arguments})[1]
+            address += "?answer=1" * (rule.endpoint == "marking.save")
+            for method in sorted(rule.methods - {"HEAD", "OPTIONS"}):
                 yield rule.endpoint, method, address
 
 
 def request(visitor, method, address):
-    return visitor.get(address) if method == "GET" else visitor.post(address)
+    headers = {"Authorization": f"Bearer {getattr(visitor, 'link', '').partition('token=')[2]}"}
+    if address.endswith("/check"):
+        return visitor.client.post(address, headers=headers)
+    fields = {"visible": "yes", "submission": 1, "restore": 1}
+    return visitor.get(address) if method == "GET" else visitor.post(address, **fields)
 
 
-def test_every_route_as_a_stranger_the_wrong_student_and_the_instructor(portal):
-    ana, ben, stranger = (
-        portal.visitor("ana"),
-        portal.visitor("ben"),
-        Visitor(portal.app.test_client()),
+@pytest.fixture
+def asked(portal):
+    """ana has handed in, and has asked for a regrade."""
+    portal.ana = portal.visitor("ana")
+    portal.visitor("cy")
+    portal.upload(portal.ana, essay="PRIVATE WORDS")
+    assert portal.ana.submit(f"{PAGE}/regrade", reason="Please.").status_code == 303
+    return portal
+
+
+def test_every_route_with_every_role(asked):
+    visitors = {STUDENT: asked.ana, MARKER: asked.visitor("ta", MARKER), INSTRUCTOR: asked.teacher}
+    stranger, classmate = Visitor(asked.app.test_client()), asked.visitor("ben")
+    assert {route for route, _, _ in routes(asked)} == ROLES.keys()
+    for route, method, address in routes(asked):
+        assert request(stranger, method, address).status_code in (401, 403), address
+        assert b"PRIVATE WORDS" not in request(classmate, method, address).data, address
+        for role, visitor in visitors.items():
+            reply = request(visitor, method, address)
+            assert (reply.status_code != 404) == (role in ROLES[route]), (role, method, address)
+            assert reply.status_code < (400 if method == "GET" and role in ROLES[route] else 500)
+            assert (
+                "default-src 'none'; script-src 'self';" in reply.headers["Content-Security-Policy"]
+            )
+        if method == "POST" and route != "practice.check":
+            assert "form has expired" in visitors[ROLES[route][0]].client.post(address).text, (
+                address
+            )
+
+
+def test_closing_leaves_students_their_reports_and_nothing_else(asked):
+    ben = asked.visitor("ben")
+    asked.teacher.submit("/teach/ps1", "/release", visible="no")
+    assert "PRIVATE WORDS" in asked.ana.get(f"{PAGE}/report").text
+    assert 'type="file"' not in asked.ana.get(PAGE).text
+    refused = asked.ana.post(PAGE, files=(BytesIO(asked.notebook()), "problem1.ipynb"))
+    assert (refused.status_code, "is closed. Your upload was not" in words(refused)) == (403, True)
+    assert asked.ana.get(f"{PAGE}/handout.zip").status_code == 404
+    for route, method, address in routes(asked):
+        assert request(ben, method, address).status_code == 404 or route == "home.home"
+
+
+def test_a_new_assignment_is_closed_until_it_is_opened(idle):
+    shutil.copytree(idle.source.parent, idle.root / "source/ps2")
+    ana, page = idle.visitor("ana"), "/assignments/ps2"
+    mistyped = idle.teacher.submit(
+        "/teach/ps2", "/release", visible="later", opens="2999-01-01T09:00"
     )
-    ana.upload(portal.notebook(essay="PRIVATE WORDS"))
-    portal.graded()
-    assert "PRIVATE WORDS" in ana.get("/attempts/1").text
-    for endpoint, method, address in routes(portal):
-        assert request(stranger, method, address).status_code == 403, address
-        reply = request(ben, method, address)
-        assert b"PRIVATE WORDS" not in reply.data, address
-        assert (reply.status_code == 404) == (endpoint not in SHARED), address
-        assert "default-src 'none'" in reply.headers["Content-Security-Policy"]
-        if method == "POST":
-            assert "form has expired" in portal.teacher.client.post(address).text, address
-        elif endpoint != "students.grade":
-            assert portal.teacher.get(address).status_code == 200, address
-
-    portal.teacher.post("/teach/ps1/release", visible="no")
-    assert "ps1" not in ana.get("/").text
-    for endpoint, method, address in routes(portal):
-        assert request(ana, method, address).status_code == 404 or endpoint == "students.home"
-
-
-def test_an_assignment_is_hidden_until_it_is_released(idle):
-    shutil.rmtree(idle.release)
-    ana = idle.visitor("ana")
-    assert ana.get(PAGE).status_code == 404
-    assert idle.teacher.post("/teach/ps1/release", visible="yes").status_code == 303
-    handout = ana.get(f"{PAGE}/files/problem1.ipynb").text
+    assert (mistyped.status_code, "has no time zone" in words(mistyped)) == (400, True)
+    idle.teacher.submit(
+        "/teach/ps2", "/release", visible="later", opens="2999-01-01T09:00", zone="UTC"
+    )
+    assert ana.get(page).status_code == 404
+    idle.teacher.submit(
+        "/teach/ps2", "/release", visible="later", opens="2001-01-01T09:00", zone="UTC"
+    )
+    handout = ana.get(f"{page}/files/problem1.ipynb").text
     assert "YOUR CODE HERE" in handout
     assert "model answer" not in handout
+
+
+def test_signing_out_ends_the_session_on_the_server(idle):
+    ana, other_device = idle.visitor("ana"), idle.visitor("ana")
+    name = idle.app.config["SESSION_COOKIE_NAME"]
+    stolen = ana.client.get_cookie(name).value
+    ana.post("/signout")
+    ana.client.set_cookie(name, stolen)
+    assert (ana.get("/").status_code, other_device.get("/").status_code) == (403, 200)
 
 
 def test_the_handout_has_its_data_and_nothing_from_outside_release(idle):
@@ -88,13 +141,13 @@ def test_a_link_works_again_and_is_stored_nowhere(idle):
 
 def test_revoking_ends_the_link_and_its_sessions(idle):
     ana, ben = idle.visitor("ana"), idle.visitor("ben")
-    revoke(idle.course, ["ana"])
+    revoke(idle.record(), ["ana"], "dr")
     idle.visitor("ana")  # a new link does not revive the old session
     assert ana.get(PAGE).status_code == 403
     assert "revoked" in words(ana.get(ana.link, follow_redirects=True))
     assert ben.get(PAGE).status_code == 200
     with pytest.raises(UserError, match="no link to revoke for anna"):
-        revoke(idle.course, ["anna"])
+        revoke(idle.record(), ["anna"], "dr")
 
 
 def test_another_site_cannot_swap_who_is_signed_in(idle):
@@ -106,7 +159,7 @@ def test_another_site_cannot_swap_who_is_signed_in(idle):
 
 
 def test_a_bad_id_or_address_invites_nobody(idle):
-    for people, url in ((["ana", "../x"], "http://localhost"), (["ana"], "localhost:8000")):
+    for ids, url in ((["ana", "../x"], "http://localhost"), (["ana"], "localhost:8000")):
         with pytest.raises(UserError):
-            invite(idle.course, people, url)
-    assert not idle.course.gradebook.students()
+            invite(idle.record(), ids, url, "dr")
+    assert list(people.everyone(idle.record())) == ["teacher"]

@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from autograder.model import Mark
 from autograder.reports import class_page
 from autograder.reports.cohort import histogram
-from tests.support.grades import lesson, ungradable
+from tests.support.grades import in_class, lesson, ungradable
 
 
 def sections(*grades):
-    html = class_page("cv_exercises", iter(grades), lambda s: f"/{s.result.student}")
+    html = class_page("cv_exercises", [in_class(each) for each in grades], 13)
     cards = BeautifulSoup(html, "html.parser").select("section")
     return {card.h2.text if card.h2 else "": " ".join(card.get_text(" ").split()) for card in cards}
 
@@ -18,9 +18,16 @@ def test_the_commonest_mistake_leads_and_counts_each_student_once():
     reteach = sections(
         lesson("ana"), lesson("ben", leak=False), lesson("cy", leak=False, mistake=False)
     )["What to reteach"]
-    assert reteach.index("Means only 2 of 3") < reteach.index("Preprocessing leak 1 of 3")
+    assert reteach.index("Means only 2 students") < reteach.index("Preprocessing leak 1 student")
     assert "ana , ben" in reteach
     assert "cy" not in reteach
+
+
+def test_questions_are_ranked_by_the_points_lost_written_ones_included():
+    low = {"cv_exercises": {"reply": Mark(score=0.5)}}
+    others = (lesson(name, leak=False, mistake=False, marks=low) for name in ("b", "c", "d", "e"))
+    reteach = sections(lesson("ana", mistake=False), *others)["What to reteach"]
+    assert reteach.index("Your reply 10 lost 4 of 5") < reteach.index("Repair the leak 2 lost")
 
 
 def test_an_ungradable_file_is_not_a_zero():

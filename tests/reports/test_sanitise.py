@@ -20,7 +20,7 @@ from autograder.reports import (
 )
 from autograder.reports.markup import markdown
 from tests.support.browser import fits_a_phone
-from tests.support.grades import cell, check, lesson, standing_of, ungradable
+from tests.support.grades import cell, check, in_class, lesson, standing_of, ungradable
 
 RUN = "window.ran=1"
 REMOTE = "https://remote.invalid/x"
@@ -118,7 +118,7 @@ def test_our_pages_are_inert_even_without_their_content_policy(page):
     )
     for html in (
         feedback_page(grade, "cv_exercises"),
-        class_page(text, [grade, ungradable(text, text)]),
+        class_page(text, [in_class(grade), in_class(ungradable(text, text))], 13),
     ):
         assert "default-src 'none'" in html
         assert visit(page, html.replace("Content-Security-Policy", "off")) == (False, [], 0)
@@ -126,7 +126,10 @@ def test_our_pages_are_inert_even_without_their_content_policy(page):
 
 def test_pages_fit_a_phone(page):
     grade = lesson(essay="x" * 300, fault="y" * 300)
-    for html in feedback_page(grade, "cv_exercises"), class_page("cv_exercises", [grade]):
+    for html in (
+        feedback_page(grade, "cv_exercises"),
+        class_page("cv_exercises", [in_class(grade)], 13),
+    ):
         page.set_content(html)
         assert fits_a_phone(page)
 

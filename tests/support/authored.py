@@ -33,7 +33,7 @@ class AuthoredCourse:
             opened.write(text)
 
     def notebook(self, **answers):
-        assignment = self.open().assignment("baskets", sync=False)
+        assignment = self.open().assignment("baskets")
         return answer_with(assignment, "ana", answers).files["baskets.ipynb"]
 
     def hand_in(self, student, **answers):

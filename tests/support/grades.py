@@ -15,6 +15,8 @@ from autograder.model import (
     Result,
     Table,
 )
+from autograder.reports.cohort import Student
+from autograder.reports.diagnosis import diagnose
 
 LEAKY = '''def leak_free_scores(X, y, cv):
     """F1 per fold."""
@@ -89,6 +91,22 @@ def standing_of(*cells, student="ana", repairs=(), **more):
         repairs=repairs,
     )
     return Grade(result=result, **more)
+
+
+def in_class(grade):
+    """As the class report takes it."""
+    result = grade.result
+    cells = {(name, each.cell.grade_id): each for name, each in result.graded_cells()}
+    return Student(
+        id=result.student,
+        name=grade.name,
+        address=f"/{result.student}",
+        score=grade.score,
+        penalty=sum(grade.penalties.values()),
+        scores={key: grade.cell_score(key[0], each) for key, each in cells.items()},
+        points={key: each.cell.points for key, each in cells.items()},
+        diagnosis=diagnose(result),
+    )
 
 
 def ungradable(student="ana", message="`cv_exercises.ipynb` is not a notebook."):

@@ -3,6 +3,8 @@
 square is worth 1, vowels 2 and median 3; `essay` is a written answer (2) and `sketch` a task (1).
 """
 
+import csv
+import io
 import json
 import subprocess
 import sys
@@ -14,9 +16,13 @@ import nbgrader
 from nbformat import v4
 from nbgrader.api import Gradebook
 
+from autograder import views
 from autograder.course import Course
 from autograder.grading.batch import grade_class
+from autograder.lms.exporting import export_grades
 from autograder.notebooks import answer_with, solutions
+from autograder.opening import open_record
+from autograder.record.marks import NewMark, add_marks
 from tests.support.awkward import QUESTIONS, source_notebook
 
 NBGRADER = Path(nbgrader.__file__).parent
@@ -51,6 +57,42 @@ class PlainCourse:
     def open(self):
         return Course.open(self.root)
 
+    def record(self):
+        """As a new command would find it."""
+        return open_record(self.root)
+
+    @contextmanager
+    def changing(self):
+        record = self.record()
+        views.take_in(record, "ps1")
+        yield record
+        views.publish(record, "ps1")
+
+    def mark(self, student, cell, points=None, **more):
+        """Mark the attempt that counts."""
+        with self.changing() as record:
+            attempt, mark = record.grade("ps1", student).counting, NewMark(points=points, **more)
+            add_marks(record, "ps1", [(attempt, ("problem1", cell), mark)], "tutor")
+
+    def formgrader(self, student, cell, score=None, comment=None):
+        """Save a mark as formgrader does."""
+        with self.gradebook() as book:
+            grade = book.find_grade(cell, "problem1", "ps1", student)
+            grade.manual_score = score
+            grade.needs_manual_grade = score is None and grade.auto_score is None
+            if comment:
+                book.find_comment(cell, "problem1", "ps1", student).manual_comment = comment
+            book.db.commit()
+
+    def exported(self):
+        """Each student's final grade, or why there is none."""
+        rows = csv.DictReader(
+            io.StringIO(export_grades(self.record(), "ps1").data.decode("utf-8-sig"))
+        )
+        return {
+            row["student"]: float(row["score"]) if row["score"] else row["status"] for row in rows
+        }
+
     @contextmanager
     def editing(self):
         """Yields the source's cells by grade id, and the list of them."""
@@ -59,23 +101,26 @@ class PlainCourse:
         yield named, notebook.cells
         nbformat.write(notebook, self.source)
 
+    def notebook(self, *wrong, essay="My own words.", **answers):
+        """The right answers, but for those named."""
+        assignment = self.open().assignment("ps1")
+        answers |= {name: QUESTIONS[name].define(QUESTIONS[name].flawed) for name in wrong}
+        answers = solutions(assignment) | {"essay": essay} | answers
+        return answer_with(assignment, "anyone", answers).files["problem1.ipynb"]
+
     def hand_in(self, *students, wrong=(), timestamp=None, **answers):
         """Hand in the right answers, but for those named. Returns the last student's folder."""
-        course = self.open()
-        assignment = course.assignment("ps1", sync=False)
-        answers |= {name: QUESTIONS[name].define(QUESTIONS[name].flawed) for name in wrong}
-        answers = solutions(assignment) | {"essay": "My own words."} | answers
+        course, notebook = self.open(), self.notebook(*wrong, **answers)
         for student in students:
             folder = course.folder("submitted", "ps1", student)
             folder.mkdir(parents=True, exist_ok=True)
-            for name, data in answer_with(assignment, student, answers).files.items():
-                (folder / name).write_bytes(data)
+            (folder / "problem1.ipynb").write_bytes(notebook)
             if timestamp is not None:
                 (folder / "timestamp.txt").write_text(timestamp)
         return folder
 
     def grade(self, pool, **options):
-        return {each.student: each for each in grade_class(self.open(), "ps1", pool, **options)}
+        return {each.student: each for each in grade_class(self.record(), "ps1", pool, **options)}
 
     def gradebook(self):
         """nbgrader's own view of it."""

@@ -1,0 +1,372 @@
+"""Make the tables. `autograder.upgrade` fills them from the files of version 1."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "2"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "assignment",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("opens", sa.DateTime(), nullable=True),
+        sa.Column("due", sa.DateTime(), nullable=True),
+        sa.Column("zone", sa.Text(), nullable=True),
+        sa.Column("percent", sa.Double(), nullable=True),
+        sa.Column("lms_zone", sa.Text(), nullable=True),
+        sa.Column("attempts_a_day", sa.Integer(), nullable=False),
+        sa.Column("counts", sa.Text(), nullable=False),
+        sa.Column("feedback", sa.Text(), nullable=False),
+        sa.Column("late", sa.Text(), nullable=False),
+        sa.Column("teams", sa.Text(), nullable=False),
+        sa.Column("marking", sa.Text(), nullable=False),
+        sa.Column("request_days", sa.Integer(), nullable=False),
+        sa.Column("checks_an_hour", sa.Integer(), nullable=False),
+        sa.Column("feedback_released", sa.DateTime(), nullable=True),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("regrade", sa.Integer(), nullable=False),
+        sa.Column("in_gradebook", sa.JSON(none_as_null=True), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "course", sa.Column("id", sa.Text(), nullable=False), sa.PrimaryKeyConstraint("id")
+    )
+    op.create_table(
+        "person",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("first_name", sa.Text(), nullable=False),
+        sa.Column("last_name", sa.Text(), nullable=False),
+        sa.Column("email", sa.Text(), nullable=False),
+        sa.Column("lms_user_id", sa.Text(), nullable=False),
+        sa.Column("team_name", sa.Text(), nullable=False),
+        sa.Column("removed", sa.Boolean(), nullable=False),
+        sa.Column("in_gradebook", sa.JSON(none_as_null=True), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "team",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("members", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("members"),
+    )
+    op.create_table(
+        "event",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("assignment", sa.Text(), nullable=True),
+        sa.Column("person", sa.Text(), nullable=True),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["assignment"],
+            ["assignment.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["person"],
+            ["person.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_event_assignment"), "event", ["assignment"], unique=False)
+    op.create_index(op.f("ix_event_person"), "event", ["person"], unique=False)
+    op.create_table(
+        "extension",
+        sa.Column("assignment", sa.Text(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("until", sa.DateTime(), nullable=True),
+        sa.Column("seconds", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["assignment"],
+            ["assignment.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["person"],
+            ["person.id"],
+        ),
+        sa.PrimaryKeyConstraint("assignment", "person"),
+    )
+    op.create_table(
+        "link",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["person"],
+            ["person.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_link_person"), "link", ["person"], unique=False)
+    op.create_table(
+        "lms_entry",
+        sa.Column("assignment", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("versions", sa.JSON(), nullable=False),
+        sa.Column("serial", sa.Text(), nullable=False),
+        sa.Column("prefixes", sa.JSON(), nullable=False),
+        sa.Column("extended", sa.Boolean(), nullable=False),
+        sa.Column("due", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["assignment"],
+            ["assignment.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["person"],
+            ["person.id"],
+        ),
+        sa.PrimaryKeyConstraint("assignment", "key"),
+    )
+    op.create_table(
+        "reference_run",
+        sa.Column("assignment", sa.Text(), nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("environment", sa.Text(), nullable=False),
+        sa.Column("strict", sa.Boolean(), nullable=False),
+        sa.Column("points", sa.JSON(), nullable=False),
+        sa.Column("warnings", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["assignment"],
+            ["assignment.id"],
+        ),
+        sa.PrimaryKeyConstraint("assignment"),
+    )
+    op.create_table(
+        "rubric_item",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("assignment", sa.Text(), nullable=False),
+        sa.Column("notebook", sa.Text(), nullable=False),
+        sa.Column("cell", sa.Text(), nullable=False),
+        sa.Column("points", sa.Double(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("in_lesson", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("removed", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["assignment"],
+            ["assignment.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_rubric_item_assignment"), "rubric_item", ["assignment"], unique=False)
+    op.create_table(
+        "submission",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("assignment", sa.Text(), nullable=False),
+        sa.Column("team", sa.Integer(), nullable=False),
+        sa.Column("by", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("taken", sa.DateTime(), nullable=False),
+        sa.Column("received", sa.DateTime(), nullable=True),
+        sa.Column("local_time", sa.Text(), nullable=False),
+        sa.Column("zone", sa.Text(), nullable=True),
+        sa.Column("flagged_late", sa.Boolean(), nullable=False),
+        sa.Column("timestamp", sa.Text(), nullable=False),
+        sa.Column("unreadable", sa.Boolean(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("secret", sa.Text(), nullable=False),
+        sa.Column("form", sa.Text(), nullable=False),
+        sa.Column("problem", sa.Text(), nullable=False),
+        sa.Column("repairs", sa.JSON(), nullable=False),
+        sa.Column("withdrawn", sa.Boolean(), nullable=False),
+        sa.Column("passed_over", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["assignment"],
+            ["assignment.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["by"],
+            ["person.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["team"],
+            ["team.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_submission_taken", "submission", ["assignment", "taken"], unique=False)
+    op.create_index("ix_submission_team", "submission", ["assignment", "team"], unique=False)
+    op.create_table(
+        "team_member",
+        sa.Column("team", sa.Integer(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["person"],
+            ["person.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["team"],
+            ["team.id"],
+        ),
+        sa.PrimaryKeyConstraint("team", "person"),
+    )
+    op.create_index(op.f("ix_team_member_person"), "team_member", ["person"], unique=False)
+    op.create_table(
+        "view",
+        sa.Column("assignment", sa.Text(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("changed", sa.Integer(), nullable=False),
+        sa.Column("published", sa.Integer(), nullable=False),
+        sa.Column("submitted", sa.LargeBinary(), nullable=True),
+        sa.Column("gradebook", sa.LargeBinary(), nullable=True),
+        sa.Column("autograded", sa.Text(), nullable=False),
+        sa.Column("feedback", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["assignment"],
+            ["assignment.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["person"],
+            ["person.id"],
+        ),
+        sa.PrimaryKeyConstraint("assignment", "person"),
+    )
+    op.create_table(
+        "claim",
+        sa.Column("submission", sa.Integer(), nullable=False),
+        sa.Column("notebook", sa.Text(), nullable=False),
+        sa.Column("cell", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["submission"],
+            ["submission.id"],
+        ),
+        sa.PrimaryKeyConstraint("submission", "notebook", "cell"),
+    )
+    op.create_table(
+        "correction",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("submission", sa.Integer(), nullable=False),
+        sa.Column("received", sa.DateTime(), nullable=True),
+        sa.Column("local_time", sa.Text(), nullable=False),
+        sa.Column("zone", sa.Text(), nullable=True),
+        sa.Column("flagged_late", sa.Boolean(), nullable=False),
+        sa.Column("timestamp", sa.Text(), nullable=False),
+        sa.Column("unreadable", sa.Boolean(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["submission"],
+            ["submission.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_correction_submission"), "correction", ["submission"], unique=False)
+    op.create_table(
+        "file",
+        sa.Column("submission", sa.Integer(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("executable", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["submission"],
+            ["submission.id"],
+        ),
+        sa.PrimaryKeyConstraint("submission", "path"),
+    )
+    op.create_table(
+        "mark",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("assignment", sa.Text(), nullable=False),
+        sa.Column("team", sa.Integer(), nullable=False),
+        sa.Column("submission", sa.Integer(), nullable=True),
+        sa.Column("notebook", sa.Text(), nullable=False),
+        sa.Column("cell", sa.Text(), nullable=False),
+        sa.Column("answer", sa.LargeBinary(), nullable=True),
+        sa.Column("points", sa.Double(), nullable=True),
+        sa.Column("items", sa.Text(), nullable=False),
+        sa.Column("extra_credit", sa.Double(), nullable=False),
+        sa.Column("comment", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["assignment"],
+            ["assignment.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["submission"],
+            ["submission.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["team"],
+            ["team.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_mark_team", "mark", ["assignment", "team"], unique=False)
+    op.create_table(
+        "regrade_request",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("assignment", sa.Text(), nullable=False),
+        sa.Column("submission", sa.Integer(), nullable=False),
+        sa.Column("notebook", sa.Text(), nullable=False),
+        sa.Column("cell", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("reply", sa.Text(), nullable=True),
+        sa.Column("replied_by", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["assignment"],
+            ["assignment.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["submission"],
+            ["submission.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(
+        op.f("ix_regrade_request_assignment"), "regrade_request", ["assignment"], unique=False
+    )
+    op.create_index(
+        op.f("ix_regrade_request_submission"), "regrade_request", ["submission"], unique=False
+    )
+    op.create_table(
+        "run",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("submission", sa.Integer(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("regrade", sa.Integer(), nullable=True),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("environment", sa.Text(), nullable=False),
+        sa.Column("sandbox", sa.Text(), nullable=True),
+        sa.Column("faulty", sa.Boolean(), nullable=False),
+        sa.Column("lacks_library", sa.Boolean(), nullable=False),
+        sa.Column("finished", sa.DateTime(), nullable=True),
+        sa.Column("outline", sa.LargeBinary(), nullable=True),
+        sa.Column("moves", sa.JSON(none_as_null=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["submission"],
+            ["submission.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_run_status"), "run", ["status"], unique=False)
+    op.create_index(op.f("ix_run_submission"), "run", ["submission"], unique=False)
+    op.create_table(
+        "session",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("link", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["link"],
+            ["link.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_session_link"), "session", ["link"], unique=False)
+    op.create_table(
+        "result",
+        sa.Column("run", sa.Integer(), nullable=False),
+        sa.Column("diagnosis", sa.LargeBinary(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run"],
+            ["run.id"],
+        ),
+        sa.PrimaryKeyConstraint("run"),
+    )

@@ -1,0 +1,301 @@
+"""The tables of the record. Times are UTC, without a zone. A change here needs a migration."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    DateTime,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+metadata = MetaData()
+
+
+def _id() -> Column[int]:
+    return Column("id", Integer, primary_key=True)
+
+
+def _key(name: str, target: str | None = None, **options: Any) -> Column[Any]:
+    """A column that refers to a row of another table, by default the one of its own name."""
+    options = {"nullable": False} | options
+    return Column(name, ForeignKey(target or f"{name}.id"), **options)
+
+
+def _text(name: str, default: str = "") -> Column[str]:
+    return Column(name, Text, nullable=False, default=default)
+
+
+def _flag(name: str, default: bool = False) -> Column[bool]:
+    return Column(name, Boolean, nullable=False, default=default)
+
+
+def _count(name: str, default: int = 0) -> Column[int]:
+    return Column(name, Integer, nullable=False, default=default)
+
+
+def _signed() -> list[Column[Any]]:
+    return [_text("author"), Column("at", DateTime, nullable=False)]
+
+
+def _question() -> list[Column[Any]]:
+    return [_text("notebook"), _text("cell")]
+
+
+def _timing() -> list[Column[Any]]:
+    """See `grades.Timing`."""
+    return [
+        Column("received", DateTime),
+        _text("local_time"),
+        Column("zone", Text),
+        _flag("flagged_late"),
+        _text("timestamp"),
+        _flag("unreadable"),
+    ]
+
+
+# One row, which ties the database to its course folder.
+course = Table("course", metadata, Column("id", Text, primary_key=True))
+
+person = Table(
+    "person",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _text("role", "student"),
+    _text("first_name"),
+    _text("last_name"),
+    _text("email"),
+    _text("lms_user_id"),
+    _text("team_name"),  # those who share one hand in together from now on
+    _flag("removed"),
+    Column("in_gradebook", JSON(none_as_null=True)),  # the details that it last held
+)
+
+link = Table(
+    "link",
+    metadata,
+    Column("id", Text, primary_key=True),  # the SHA-256 of its token
+    _key("person", index=True),
+    _text("role"),
+)
+
+session = Table(
+    "session",
+    metadata,
+    Column("id", Text, primary_key=True),  # the SHA-256 of its token
+    _key("link", index=True),
+)
+
+# A fixed set of people, so that a later change of teams leaves earlier work with its authors.
+team = Table("team", metadata, _id(), Column("members", Text, nullable=False, unique=True))
+team_member = Table(
+    "team_member",
+    metadata,
+    _key("team", primary_key=True),
+    _key("person", primary_key=True, index=True),
+)
+
+assignment = Table(
+    "assignment",
+    metadata,
+    Column("id", Text, primary_key=True),  # its folder's name
+    Column("opens", DateTime),
+    Column("due", DateTime),
+    Column("zone", Text),
+    Column("percent", Double),
+    Column("lms_zone", Text),
+    _count("attempts_a_day", 10),
+    _text("counts", "latest"),
+    _text("feedback", "immediate"),
+    _text("late", "accepted"),
+    _text("teams", "shared"),
+    _text("marking", "anonymous"),
+    _count("request_days", 7),
+    _count("checks_an_hour", 20),
+    Column("feedback_released", DateTime),
+    _count("revision"),  # grows with every change that can move a grade
+    _count("regrade"),  # the number of the latest one
+    Column("in_gradebook", JSON(none_as_null=True)),  # its row there, and the due date it last held
+)
+
+extension = Table(
+    "extension",
+    metadata,
+    _key("assignment", primary_key=True),
+    _key("person", primary_key=True),
+    Column("until", DateTime),
+    Column("seconds", Double),
+)
+
+submission = Table(
+    "submission",
+    metadata,
+    _id(),
+    _key("assignment"),
+    _key("team"),
+    _key("by", "person.id"),
+    _text("source"),
+    Column("taken", DateTime, nullable=False),  # orders the attempts
+    *_timing(),
+    _text("digest"),  # of its files
+    _text("secret"),  # under which nbgrader's exchange returns feedback
+    _text("form"),  # the same for an upload that is sent twice
+    _text("problem"),  # why its folder could not be read
+    Column("repairs", JSON, nullable=False, default=[]),
+    _flag("withdrawn"),
+    _flag("passed_over"),
+    Index("ix_submission_team", "assignment", "team"),
+    Index("ix_submission_taken", "assignment", "taken"),
+)
+
+file = Table(
+    "file",
+    metadata,
+    _key("submission", primary_key=True),
+    Column("path", Text, primary_key=True),
+    _text("sha256"),
+    _flag("executable"),
+)
+
+# A later word on when a submission was handed in. The last one holds.
+correction = Table(
+    "correction", metadata, _id(), _key("submission", index=True), *_timing(), *_signed()
+)
+
+# Also the queue: a run is `queued`, then `done`, and `replaced` when a later one is done.
+run = Table(
+    "run",
+    metadata,
+    _id(),
+    _key("submission", index=True),
+    Column("status", Text, nullable=False, index=True),
+    Column("regrade", Integer),  # null for a submission's first run
+    _text("fingerprint"),
+    _text("environment"),
+    Column("sandbox", Text),
+    _flag("faulty"),
+    _flag("lacks_library"),
+    Column("finished", DateTime),
+    Column("outline", LargeBinary),
+    Column("moves", JSON(none_as_null=True)),  # the scores that differ from the run before
+)
+
+# Apart from `run`, as they are large and seldom read.
+result = Table(
+    "result",
+    metadata,
+    _key("run", primary_key=True),
+    Column("diagnosis", LargeBinary, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+)
+
+# The instructor's own solutions were graded, and nothing was found to stop the class.
+reference_run = Table(
+    "reference_run",
+    metadata,
+    _key("assignment", primary_key=True),
+    _text("fingerprint"),
+    _text("environment"),
+    _flag("strict"),
+    Column("points", JSON, nullable=False),
+    Column("warnings", JSON, nullable=False),
+)
+
+rubric_item = Table(
+    "rubric_item",
+    metadata,
+    _id(),
+    _key("assignment", index=True),
+    *_question(),
+    Column("points", Double, nullable=False),
+    _text("text"),
+    Column("in_lesson", JSON(none_as_null=True)),  # the points and text that the lesson last had
+    _flag("removed"),
+)
+
+# A mark is never changed or deleted: a later row takes its place.
+mark = Table(
+    "mark",
+    metadata,
+    _id(),
+    _key("assignment"),
+    _key("team"),
+    _key("submission", nullable=True),  # null if the work that was read is not in the record
+    *_question(),
+    Column("answer", LargeBinary),  # its digest, filled in by the first run if that comes later
+    Column("points", Double),
+    _text("items"),  # the ids of rubric items, with spaces between
+    Column("extra_credit", Double, nullable=False, default=0.0),
+    _text("comment"),
+    *_signed(),
+    Index("ix_mark_team", "assignment", "team"),
+)
+
+# Keeps two markers off one answer.
+claim = Table(
+    "claim",
+    metadata,
+    _key("submission", primary_key=True),
+    Column("notebook", Text, primary_key=True),
+    Column("cell", Text, primary_key=True),
+    *_signed(),
+)
+
+regrade_request = Table(
+    "regrade_request",
+    metadata,
+    _id(),
+    _key("assignment", index=True),
+    _key("submission", index=True),
+    *_question(),
+    _text("reason"),
+    *_signed(),
+    Column("reply", Text),
+    _text("replied_by"),
+)
+
+event = Table(
+    "event",
+    metadata,
+    _id(),
+    _key("assignment", nullable=True, index=True),
+    _key("person", nullable=True, index=True),
+    _text("text"),
+    *_signed(),
+)
+
+# Whose each row of an LMS's roster is, and which versions of their work have been imported.
+lms_entry = Table(
+    "lms_entry",
+    metadata,
+    _key("assignment", primary_key=True),
+    Column("key", Text, primary_key=True),  # such as Canvas/1042
+    _key("person"),
+    Column("versions", JSON, nullable=False, default=[]),
+    Column("serial", Text, nullable=False, default="0"),  # too large for an integer column
+    Column("prefixes", JSON, nullable=False, default={}),
+    _flag("extended"),
+    _text("due"),
+)
+
+# What nbgrader's folders and gradebook last held for a student. Anything else is a person's change.
+view = Table(
+    "view",
+    metadata,
+    _key("assignment", primary_key=True),
+    _key("person", primary_key=True),
+    _count("changed"),  # the assignment's revision when this student's grade last could move
+    _count("published"),  # the value of `changed` that the views show
+    Column("submitted", LargeBinary),
+    Column("gradebook", LargeBinary),
+    _text("autograded"),
+    _text("feedback"),
+)

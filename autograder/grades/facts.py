@@ -1,0 +1,139 @@
+"""What the record holds about an assignment and a student's work. Times are UTC, without a zone."""
+
+from collections.abc import Callable, Mapping
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Literal
+
+from msgspec import Struct, msgpack
+
+from autograder.grades.outline import Outline
+
+# nbgrader's late plug-in: (student, the notebook's score, seconds late) -> points lost
+LateRule = Callable[[str, float, float], float | None]
+Source = Literal["portal", "folder", "lms", "group"]  # `group` is an LMS group's
+_OUTLINE = msgpack.Decoder(Outline)
+
+
+class Rules(Struct, frozen=True, kw_only=True):
+    # In any 24 hours, since each report tells a little about the hidden data.
+    attempts_a_day: int = 10
+    counts: Literal["latest", "best"] = "latest"
+    feedback: Literal["immediate", "held"] = "immediate"
+    late: Literal["accepted", "refused"] = "accepted"
+    teams: Literal["shared", "individual"] = "shared"
+    marking: Literal["anonymous", "named"] = "anonymous"
+    request_days: int = 7  # in which to ask for a regrade
+    checks_an_hour: int = 20  # on public data, from the notebook
+
+    @property
+    def held(self) -> bool:
+        return self.feedback == "held"
+
+
+class Deadline(Struct, frozen=True, kw_only=True):
+    due: datetime | None = None
+    zone: str | None = None  # in which the assignment's times are typed and shown
+    percent: float | None = None  # lost for each day begun; None leaves it to the late plug-in
+
+
+class Extension(Struct, frozen=True, kw_only=True):
+    """Until a date, which stays, or for a length of time, which follows the class's deadline."""
+
+    until: datetime | None = None
+    seconds: float | None = None
+
+    def after(self, due: datetime) -> datetime:
+        return max(due, self.until) if self.until else due + timedelta(seconds=self.seconds or 0)
+
+
+class RubricItem(Struct, frozen=True, kw_only=True):
+    id: int
+    notebook: str
+    cell: str
+    points: float
+    text: str
+
+
+class Policy(Struct, frozen=True, kw_only=True):
+    """All that is the same for the whole class."""
+
+    fingerprint: str = ""  # of the assignment as it is now
+    rules: Rules = Rules()
+    deadline: Deadline = Deadline()
+    late_rule: LateRule | None = None
+    zone: str | None = None  # the deadline's, or else the exchange's
+    lms_zone: str | None = None  # of Moodle's times, if the instructor gave it
+    items: Mapping[int, RubricItem] = {}
+    opens: datetime | None = None  # None while it is closed
+    feedback_released: datetime | None = None
+
+
+class Timing(Struct, frozen=True, gc=False):
+    """When work was handed in, as far as the way that it came tells."""
+
+    received: datetime | None = None
+    local_time: str = ""  # as Moodle shows it, with no zone
+    zone: str | None = None  # the deadline's when that was imported
+    flagged_late: bool = False  # by the LMS
+    timestamp: str = ""  # the text of nbgrader's `timestamp.txt`
+    unreadable: bool = False  # whether that holds no clear time
+
+
+class Run(Struct, frozen=True, dict=True):
+    id: int
+    fingerprint: str
+    environment: str
+    faulty: bool  # through a fault of ours or of a check, so that it is tried again
+    lacks_library: bool
+    finished: datetime
+    encoded_outline: bytes
+
+    @cached_property
+    def outline(self) -> Outline:
+        """Decoded on demand, since most attempts that do not count are never looked at."""
+        return _OUTLINE.decode(self.encoded_outline)
+
+
+class Attempt(Struct, frozen=True):
+    """A submission with its latest run."""
+
+    id: int
+    team: int
+    by: str
+    source: Source
+    digest: str
+    secret: str
+    withdrawn: bool
+    # Release 0.1.0 chose another attempt, and had no marks of its own for this one.
+    passed_over: bool
+    taken: datetime  # into the record
+    timing: Timing
+    run: Run | None
+
+
+class GivenMark(Struct, frozen=True, gc=False):
+    id: int
+    team: int
+    submission: int | None  # the one that was read
+    notebook: str
+    cell: str
+    answer: bytes | None  # as `Question.answer`
+    points: float | None  # besides those of its rubric items
+    items: tuple[int, ...]
+    extra_credit: float
+    comment: str
+    author: str
+    at: datetime
+
+
+class Work(Struct, frozen=True, kw_only=True):
+    """One student's facts. Submissions and marks are those of all her teams, oldest first."""
+
+    student: str
+    submissions: tuple[Attempt, ...] = ()
+    marks: tuple[GivenMark, ...] = ()
+    members: Mapping[int, tuple[str, ...]] = {}  # by team
+    extensions: Mapping[str, Extension] = {}  # by person
+    lms_extended: bool = False  # the LMS gives her more time than the class
+    lms_due: str = ""  # until when, as it shows that

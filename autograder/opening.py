@@ -1,0 +1,127 @@
+"""Open a course's record: make it on first use, bring it up to date, and notice damage."""
+
+from pathlib import Path
+from uuid import uuid4
+
+import msgspec
+from sqlalchemy import URL, insert, select
+
+from autograder.course import Course
+from autograder.course.state import MARKER, RECORD_FILE, State
+from autograder.db import Database
+from autograder.db import tables as t
+from autograder.db.database import HEAD
+from autograder.model import UserError
+from autograder.record import Record
+
+VERSION = 2
+# What only version 1 kept in the course's private folder.
+VERSION_1 = ("results", "attempts", "portal.db", "rules", "deadlines", "imports", "retired-marks")
+
+
+class Marker(msgspec.Struct, frozen=True, kw_only=True):
+    """Lies beside the secret, so that a database which has gone is not taken for a new one."""
+
+    version: int = VERSION
+    id: str
+    ready: bool = False  # once the database is whole
+    database: str = ""  # where that is; empty for the usual file
+
+
+def open_record(root: Path | None = None) -> Record:
+    """Of the course whose `nbgrader_config.py` is in `root`, by default the current folder."""
+    return record_of(Course.open(root))
+
+
+def record_of(course: Course) -> Record:
+    state = course.state
+    _ = state.secret  # a damaged one stops us before anything has changed
+    usual = URL.create("sqlite", database=str(state.folder / RECORD_FILE))
+    database = Database(course.record_url)
+    record = Record(course, database)
+    place = "" if course.record_url == usual else str(course.record_url)
+    marker = _read_marker(state)
+    if not (marker and marker.ready and marker.database == place and _is_whole(record, marker)):
+        with state.lock("record"):
+            _set_up(record, place, Database(usual))
+    if any((state.folder / name).exists() for name in VERSION_1):
+        with state.lock("record"):
+            _set_aside(state)
+    return record
+
+
+def _is_whole(record: Record, marker: Marker) -> bool:
+    return _owner(record.database) == marker.id and record.database.version() == HEAD
+
+
+def _set_up(record: Record, place: str, usual: Database) -> None:
+    """A run that is killed at any point here leaves what the next one can finish."""
+    state, database = record.course.state, record.database
+    marker, owner = _read_marker(state), _owner(database)
+    if marker is None and not (owner and place):
+        marker = Marker(id=owner or uuid4().hex, ready=bool(owner))
+        state.write(MARKER, msgspec.json.encode(marker), durable=True)
+    if marker is None or owner not in (None, marker.id):
+        raise UserError(
+            f"The database {database.name} is another course's, going by {state.folder / MARKER}. "
+            "Give each course a database of its own, or restore both from the same backup."
+        )
+    moving = place and not marker.database and _owner(usual) == marker.id
+    if owner is None and marker.ready and not moving:
+        raise UserError(
+            f"The database {database.name} is missing or has been emptied, so nothing was changed. "
+            f"The course's record was in {marker.database or usual.name}. Restore it from a backup."
+        )
+    if database.file and not database.file.exists():
+        database.file.touch(0o600)
+        database.file.chmod(0o660 if record.course.shared else 0o600)
+    with record.writing() as db:
+        database.migrate()
+        if owner is None and moving:
+            usual.migrate()
+            database.copy_from(usual)
+        elif owner is None:
+            db.execute(insert(t.course), {"id": marker.id})
+            if any((state.folder / name).exists() for name in (*VERSION_1, "locks/gradebook")):
+                from autograder.upgrade import take_over
+
+                take_over(record)
+    done = Marker(id=marker.id, ready=True, database=place)
+    state.write(MARKER, msgspec.json.encode(done), durable=True)
+    if moving:  # or going back to it would bring back the grades of that day
+        usual.close()
+        (state.folder / RECORD_FILE).rename(state.folder / f"{RECORD_FILE}.moved")
+
+
+def _owner(database: Database) -> str | None:
+    """The id of the course whose record this is."""
+    if (database.file and not database.file.exists()) or database.version() is None:
+        return None
+    with database.transaction() as db:
+        owner: str | None = db.scalar(select(t.course.c.id))
+    return owner
+
+
+def _read_marker(state: State) -> Marker | None:
+    if (data := state.read(MARKER)) is None:
+        return None
+    try:
+        if msgspec.json.decode(data, type=dict).get("version", 0) > VERSION:
+            raise UserError(f"{state.folder} is from a newer autograder. Upgrade autograder.")
+        return msgspec.json.decode(data, type=Marker)
+    except (msgspec.DecodeError, TypeError):
+        raise UserError(f"{state.folder / MARKER} is damaged. Restore it from a backup.") from None
+
+
+def _set_aside(state: State) -> None:
+    """Keep the files of version 1, which nothing reads any more."""
+    shelf = state.folder / "version-1"
+    shelf.mkdir(exist_ok=True)
+    for name in VERSION_1:
+        if (path := state.folder / name).exists():
+            if (shelf / name).exists():
+                raise UserError(
+                    f"Release 0.1.0 has written {path} since this course was upgraded, and the "
+                    "record does not have that. Stop using that release here, and move it away."
+                )
+            path.rename(shelf / name)

@@ -1,0 +1,29 @@
+"""Who is in the course, in which role and team, and how they sign in."""
+
+from autograder.people.enrolment import (
+    ROLES,
+    Person,
+    Role,
+    check_id,
+    enrol,
+    everyone,
+    find,
+    match_id,
+    remove,
+    team_mates,
+    team_of,
+)
+
+__all__ = [
+    "ROLES",
+    "Person",
+    "Role",
+    "check_id",
+    "enrol",
+    "everyone",
+    "find",
+    "match_id",
+    "remove",
+    "team_mates",
+    "team_of",
+]

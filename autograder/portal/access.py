@@ -1,0 +1,94 @@
+"""Who is asking, and what they may reach."""
+
+from flask import Blueprint, abort, flash, g, redirect, render_template, request, session, url_for
+from flask_login import LoginManager, UserMixin, current_user, login_user, logout_user
+from werkzeug import Response
+
+from autograder.people import Person, Role, links
+from autograder.portal.context import limiter, record
+
+pages = Blueprint("access", __name__)
+logins = LoginManager()
+
+PUBLIC = ("access.sign_in", "static")
+# By blueprint. A blueprint that is not listed is for instructors alone.
+ROLES: dict[str, tuple[Role, ...]] = {
+    "access": ("student", "marker", "instructor"),
+    "home": ("student", "marker", "instructor"),
+    "students": ("student", "instructor"),
+    "practice": ("student", "instructor"),
+    "marking": ("marker", "instructor"),
+    "groups": ("marker", "instructor"),
+    "rubrics": ("marker", "instructor"),
+    "requests": ("marker", "instructor"),
+}
+
+
+class Visitor(UserMixin):  # type: ignore[misc]
+    """Known by the token of a session in the record, so that signing out ends it there."""
+
+    def __init__(self, token: str, person: Person) -> None:
+        self.id, self.person = token, person
+
+
+@logins.user_loader  # type: ignore[untyped-decorator]
+def _visitor(token: str) -> Visitor | None:
+    person = links.session_holder(record, token)
+    return Visitor(token, person) if person else None
+
+
+def authorise() -> None:
+    g.person = None
+    if request.endpoint == "static":
+        return
+    if request.blueprint == "practice":  # from a notebook, which has no cookie
+        given = request.authorization
+        g.person = links.link_holder(record, given.token) if given and given.token else None
+    elif current_user.is_authenticated:
+        g.person = current_user.person
+    if request.endpoint in PUBLIC:
+        return
+    if g.person is None:
+        if request.blueprint == "practice":
+            abort(401, "That sign-in link does not work. Check it, or ask for a new one.")
+        abort(403, "Open your personal link to sign in. If it no longer works, ask for a new one.")
+    if g.person.role not in ROLES.get(request.blueprint or "", ("instructor",)):
+        abort(404)
+    name = (request.view_args or {}).get("name")
+    if name is not None and name not in record.course.assignments():
+        abort(404)
+
+
+def _link() -> str:
+    return request.args.get("token", "")[:100]
+
+
+@pages.get("/signin")
+@limiter.limit("60/minute", key_func=_link, error_message="Wait a minute, and open the link again.")
+def sign_in() -> Response:
+    """A link works any number of times, since mail scanners open it before its owner does."""
+    owner = links.link_holder(record, _link())
+    if owner is None:
+        flash("That link is incomplete or has been revoked.")
+    elif g.person not in (None, owner) and request.headers.get("Sec-Fetch-Site", "none") != "none":
+        # Or another site could sign a student in as someone else, and so collect their work.
+        flash(f"You are signed in as {g.person.id}. Sign out before you use another link.")
+    elif g.person != owner:
+        _end_session()
+        login_user(Visitor(links.start_session(record, _link()), owner))
+    # Always a redirect, so that the token stays out of the address bar.
+    return redirect(url_for("home.home"), 303)
+
+
+@pages.post("/signout")
+def sign_out() -> str:
+    _end_session()
+    return render_template("message.html", heading="Signed out", text="Your link still works.")
+
+
+def _end_session() -> None:
+    if current_user.is_authenticated:
+        links.end_session(record, current_user.id)
+        logout_user()
+    session.clear()
+    g.person = None

@@ -1,0 +1,176 @@
+"""Store what a run found, and read it back as the grade that a report shows."""
+
+import zlib
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import msgpack, structs
+from sqlalchemy import delete, insert, select, update
+
+from autograder import times
+from autograder.course.receipts import TIMESTAMP
+from autograder.db import tables as t
+from autograder.grades import GivenMark, Outline, Policy, Question, Score, StudentGrade, points_of
+from autograder.model import Assignment, Grade, Mark, Result, UserError
+from autograder.record.record import MAX_LISTED, Record
+from autograder.reports.diagnosis import Diagnosis, diagnose
+from autograder.reports.pages import points
+
+UNREADABLE_TIME = (
+    f"`{TIMESTAMP}` does not hold a clear date and time, so it is not known whether this "
+    "submission is late. An instructor can correct it, as in `2030-01-31 23:59:00 UTC`."
+)
+
+
+class Move(msgspec.Struct, frozen=True):
+    """An automatic score that a regrade changed. None is a score that a person has to give."""
+
+    notebook: str
+    cell: str
+    before: float | None
+    after: float | None
+
+
+class Finished(NamedTuple):
+    run: int
+    submission: int
+    result: Result
+    outline: Outline
+    faulty: bool
+
+
+def save_run(record: Record, assignment: Assignment, done: Finished) -> None:
+    """Make it its submission's latest run. The caller says whose grades that touches."""
+    run, result = t.run.c, done.result
+    earlier = (run.submission == done.submission) & (run.status == "done")
+    with record.writing() as db:
+        if db.scalar(select(run.status).filter_by(id=done.run)) != "queued":
+            return
+        moves = None
+        if before := db.execute(select(run.id, run.outline).where(earlier)).first():
+            moves = _moves(msgpack.decode(before.outline, type=Outline), done.outline) or None
+            db.execute(update(t.run).filter_by(id=before.id).values(status="replaced"))
+            db.execute(delete(t.result).filter_by(run=before.id))
+        values = {
+            "status": "done",
+            "fingerprint": assignment.fingerprint,
+            "environment": assignment.environment,
+            "sandbox": result.sandbox,
+            "faulty": done.faulty or bool(result.faults),
+            "lacks_library": result.lacks_library,
+            "finished": times.now(),
+            "outline": msgpack.encode(done.outline),
+            "moves": msgspec.to_builtins(moves),
+        }
+        db.execute(update(t.run).filter_by(id=done.run), values)
+        blobs = {"diagnosis": _pack(diagnose(result)), "content": _pack(result)}
+        db.execute(insert(t.result), {"run": done.run} | blobs)
+        early = select(t.mark.c.id, t.mark.c.notebook, t.mark.c.cell).filter_by(
+            assignment=assignment.name,
+            team=select(t.submission.c.team).filter_by(id=done.submission).scalar_subquery(),
+            submission=done.submission,
+            answer=None,
+        )
+        for mark in db.execute(early).all() if done.outline.graded else ():
+            if question := done.outline.find(mark.notebook, mark.cell):
+                db.execute(update(t.mark).filter_by(id=mark.id).values(answer=question.answer))
+
+
+def read_result(record: Record, score: Score) -> Result:
+    return read_results(record, [score])[score.attempt.id]
+
+
+def read_results(record: Record, scores: Iterable[Score]) -> dict[int, Result]:
+    """By submission."""
+    return _read(record, scores, t.result.c.content, Result)
+
+
+def read_diagnoses(record: Record, scores: Iterable[Score]) -> dict[int, Diagnosis]:
+    """By submission. Each is kept, since the pages about a class read them again and again."""
+    wanted = list(scores)
+    kept = record.diagnoses
+    new = [each for each in wanted if kept.get(each.attempt.id, (0,))[0] != each.run.id]
+    found = _read(record, new, t.result.c.diagnosis, Diagnosis)
+    kept.update({each.attempt.id: (each.run.id, found[each.attempt.id]) for each in new})
+    return {each.attempt.id: kept[each.attempt.id][1] for each in wanted}
+
+
+def shown_grade(grade: StudentGrade, score: Score, result: Result, name: str | None) -> Grade:
+    """A result with its marks and penalty, as this student's report shows them."""
+    result = structs.replace(result, student=grade.student)
+    if score.time_unreadable:
+        result = structs.replace(result, status="ungradable", message=UNREADABLE_TIME, notebooks=())
+    marks: dict[str, dict[str, Mark]] = {}
+    for question in score.run.outline.questions:
+        if given := score.marks.get(question.key):
+            marks.setdefault(question.notebook, {})[question.cell] = _shown_mark(
+                grade.policy, given, question
+            )
+    local = partial(_local, grade.policy.zone)
+    return Grade(
+        result=result,
+        name=name,
+        marks=marks,
+        penalties=score.penalties,
+        submitted_at=local(score.received),
+        due_at=local(score.due),
+        attempt=grade.number(score.attempt),
+        counts=score.attempt == grade.counting,
+        settled=score.total if result.status == "ungradable" else None,
+    )
+
+
+def _shown_mark(policy: Policy, mark: GivenMark, question: Question) -> Mark:
+    items = (policy.items[each] for each in mark.items if each in policy.items)
+    lines = [
+        f"{'+' if each.points >= 0 else '−'}{points(abs(each.points))}  {each.text}"
+        for each in items
+    ]
+    return Mark(
+        score=points_of(policy, mark, question),
+        extra_credit=mark.extra_credit,
+        comment="\n".join([*lines, mark.comment]).strip() or None,
+    )
+
+
+def _local(zone: str | None, time: datetime | None) -> datetime | None:
+    return time and time.replace(tzinfo=UTC).astimezone(times.zone_info(zone))
+
+
+def _moves(before: Outline, after: Outline) -> list[Move]:
+    old = {question.key: question.score for question in before.questions}
+    moves = []
+    for question in after.questions:
+        earlier = before.find(*question.key) or before.find_renamed(*question.key, question.answer)
+        score = old.pop(earlier.key, None) if earlier else None
+        if score != question.score:
+            moves.append(Move(*question.key, score, question.score))
+    return moves + [Move(*key, score, None) for key, score in old.items() if score is not None]
+
+
+def _pack(value: object) -> bytes:
+    return zlib.compress(msgpack.encode(value), 1)
+
+
+def _read(record: Record, scores: Iterable[Score], column: Any, kind: type[Any]) -> dict[int, Any]:
+    """Of each submission's latest run, which may by now be a later one than the score's."""
+    wanted = sorted({each.attempt.id for each in scores})
+    query = select(t.run.c.submission, column).join_from(t.run, t.result)
+    found: dict[int, Any] = {}
+    try:
+        for start in range(0, len(wanted), MAX_LISTED):
+            with record.reading() as db:
+                some = t.run.c.submission.in_(wanted[start : start + MAX_LISTED])
+                rows = db.execute(query.where(some)).all()
+            found |= {row[0]: msgpack.decode(zlib.decompress(row[1]), type=kind) for row in rows}
+    except (zlib.error, msgspec.DecodeError):
+        found = {}
+    if len(found) < len(wanted):
+        raise UserError(
+            f"A result in {record.database.name} is damaged. Restore the database from a backup, "
+            "or run `autograder grade` with --force."
+        )
+    return found

@@ -1,0 +1,180 @@
+"""Add submissions to the record, read their files back, and say more about them later."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from msgspec import Struct, structs
+from sqlalchemy import func, insert, select, update
+from sqlalchemy.exc import NoResultFound
+
+from autograder import people, times
+from autograder.course.fingerprint import digest
+from autograder.db import tables as t
+from autograder.db.files import sha256
+from autograder.grades import Attempt, Source, Timing
+from autograder.model import Submission, Ungradable
+from autograder.notebooks.folder import RECORDS
+from autograder.record import Record
+
+
+class Incoming(Struct, frozen=True, kw_only=True):
+    work: Submission  # its `student` handed it in
+    members: Sequence[str]  # whose work it is
+    source: Source
+    timing: Timing
+    secret: str = ""
+    form: str = ""
+    problem: str = ""  # why its files could not be read
+
+
+class File(NamedTuple):
+    sha256: str
+    executable: bool
+
+
+def files_of(work: Submission) -> dict[str, File]:
+    return {path: File(sha256(data), path in work.executable) for path, data in work.files.items()}
+
+
+def checked_files(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The files that can lie in one folder. A `timestamp.txt` among them is dropped."""
+    kept = {k: data for k, data in files.items() if k.partition("/")[0].lower() not in RECORDS}
+    for path in kept:
+        parts = path.split("/")
+        if "\0" in path or any(p in ("", ".", "..") or len(p.encode()) > 255 for p in parts):
+            raise Ungradable(f"{path[:200]!a} cannot be the name of a submitted file. Rename it.")
+        if clash := {"/".join(parts[:end]) for end in range(1, len(parts))} & kept.keys():
+            raise Ungradable(f"{clash.pop()!r} is both a file and a folder. Rename one of them.")
+    return kept
+
+
+def add_submissions(record: Record, name: str, incoming: Sequence[Incoming]) -> list[int]:
+    """Returns their ids, and only once a power cut could not lose them."""
+    record.files.add(data for each in incoming for data in each.work.files.values())
+    with record.writing() as db:
+        record.ensure(name)
+        last = db.scalar(select(func.max(t.submission.c.taken)).filter_by(assignment=name))
+        # Attempts keep their order even if the clock is put back.
+        start = max(times.now(), last or datetime.min)
+        added = [
+            insert_submission(record, name, each, taken=start + timedelta(microseconds=number))
+            for number, each in enumerate(incoming, 1)
+        ]
+        record.touch(name, {member for each in incoming for member in each.members})
+    return added
+
+
+def insert_submission(record: Record, name: str, incoming: Incoming, **columns: object) -> int:
+    """For a caller that has stored the files, and will say whose grades this touches."""
+    work, files = incoming.work, files_of(incoming.work)
+    row = {
+        "assignment": name,
+        "team": people.team_of(record, incoming.members),
+        "by": work.student,
+        "source": incoming.source,
+        "digest": digest(files, incoming.problem),
+        "secret": incoming.secret,
+        "form": incoming.form,
+        "problem": incoming.problem,
+        "repairs": list(work.repairs),
+    }
+    with record.writing() as db:
+        row |= structs.asdict(incoming.timing) | columns
+        added: int = db.execute(insert(t.submission).returning(t.submission.c.id), row).scalar_one()
+        rows = [{"submission": added, "path": path} | f._asdict() for path, f in files.items()]
+        if rows:
+            db.execute(insert(t.file), rows)
+    return added
+
+
+class Stored(NamedTuple):
+    assignment: str
+    by: str
+    files: dict[str, File]
+    problem: str
+    repairs: tuple[str, ...]
+    form: str
+
+
+def find(record: Record, submission: int) -> Stored | None:
+    """For an id that may not exist."""
+    with suppress(NoResultFound):
+        return stored(record, submission)
+    return None
+
+
+def stored(record: Record, submission: int) -> Stored:
+    with record.reading() as db:
+        row = db.execute(select(t.submission).filter_by(id=submission)).one()
+        rows = db.execute(select(t.file).filter_by(submission=submission))
+        files = {each.path: File(each.sha256, each.executable) for each in rows}
+    return Stored(row.assignment, row.by, files, row.problem, tuple(row.repairs), row.form)
+
+
+def work_of(record: Record, found: Stored) -> Submission:
+    return Submission(
+        student=found.by,
+        files={path: record.files.read(file.sha256) for path, file in sorted(found.files.items())},
+        executable=frozenset(path for path, file in found.files.items() if file.executable),
+        repairs=found.repairs,
+    )
+
+
+def share(
+    record: Record,
+    name: str,
+    attempt: Attempt,
+    members: Sequence[str],
+    author: str,
+    source: Source | None = None,
+) -> None:
+    """Hand the same work in again for these people, with its time and the marks that it has."""
+    with record.writing() as db:
+        found = stored(record, attempt.id)
+        incoming = Incoming(
+            work=work_of(record, found),
+            members=members,
+            source=source or attempt.source,
+            timing=attempt.timing,
+            secret=attempt.secret,
+            problem=found.problem,
+        )
+        [added] = add_submissions(record, name, [incoming])
+        team = people.team_of(record, members)
+        theirs = select(t.mark).filter_by(assignment=name, team=attempt.team).order_by("id")
+        for mark in db.execute(theirs).mappings().all():
+            read = added if mark["submission"] == attempt.id else None
+            copy = {key: value for key, value in mark.items() if key != "id"}
+            db.execute(insert(t.mark), copy | {"team": team, "submission": read})
+        text = f"A submission was shared among {', '.join(sorted(members))}."
+        record.log(author, text, name, attempt.by)
+
+
+def correct_time(record: Record, name: str, attempt: Attempt, timing: Timing, author: str) -> None:
+    with record.writing() as db:
+        row = {"submission": attempt.id, "author": author, "at": times.now()}
+        db.execute(insert(t.correction), row | structs.asdict(timing))
+        if timing.received and timing.received != attempt.timing.received:
+            shown = times.show_time(timing.received, record.policy(name).zone)
+            record.log(
+                author, f"The time of handing in was corrected to {shown}.", name, attempt.by
+            )
+        record.touch(name, [attempt.by])
+
+
+def set_received(record: Record, name: str, attempt: Attempt, time: datetime, author: str) -> None:
+    timing = structs.replace(attempt.timing, received=time, timestamp="", unreadable=False)
+    correct_time(record, name, attempt, timing, author)
+
+
+def set_withdrawn(
+    record: Record, name: str, attempt: Attempt, withdrawn: bool, author: str
+) -> None:
+    """A withdrawn submission is kept, but is no attempt."""
+    with record.writing() as db:
+        db.execute(update(t.submission).filter_by(id=attempt.id).values(withdrawn=withdrawn))
+        text = "A submission was withdrawn." if withdrawn else "A submission was restored."
+        record.log(author, text, name, attempt.by)
+        record.touch(name, [attempt.by])
