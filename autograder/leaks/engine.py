@@ -9,7 +9,7 @@ from autograder.leaks.probes import Probes
 from autograder.leaks.scored import ScoredRows, evaluations
 from autograder.leaks.selection import Selection
 from autograder.leaks.subject import OutOfBudget, Subject
-from autograder.leaks.suspects import Suspect, suspect
+from autograder.leaks.suspects import Suspect, may_be_pooled, suspect
 from autograder.model import Finding
 from autograder.tracing.records import Push, Site
 
@@ -61,7 +61,7 @@ class Engine:
         self.untested |= {comparison.site: "refused" for comparison in selection.untested}
         wanted = []
         for line in lines.values():
-            if folds := [each for each in line if not each.seen.all()]:
+            if folds := [each for each in line if not (each.seen.all() or each.is_training_set)]:
                 wanted += _each_fold(folds) if every_fold or _is_own_loop(folds) else [folds]
         probes, found = (
             Probes(self.subject, self.everything, explained | selection.chosen),
@@ -76,12 +76,15 @@ class Engine:
         for batch in next(filter(None, map(after_gaps, judged)), []):
             yield from probes.leaks(batch, "up")
         for each in (each for batch in found[:_MAX_BATCHES] for each in batch.scored):
-            if each in probes.unrepeatable:
-                self.untested[each.site] = "unrepeatable"
-            elif each.source.kind == "lost" or each in probes.unreached:
-                self.untested[each.site] = "lost" if each.source.kind == "lost" else "unreached"
-            elif each not in probes.tested:
-                self.untested[each.site] = "refused"
+            reasons: dict[Reason, bool] = {
+                "unrepeatable": each in probes.unrepeatable,
+                "lost": each.source.kind == "lost" or each in probes.unexplained,
+                "unreached": each in probes.unreached,
+                "refused": each not in probes.tested,
+            }
+            if any(reasons.values()):
+                self.untested[each.site] = max(reasons, key=reasons.__getitem__)
+        self.untested |= {e.site: "lost" for e in judged if may_be_pooled(e, self.everything)}
 
     def _by_rows(
         self, judged: list[ScoredRows], explained: set[ScoredRows]

@@ -15,10 +15,11 @@ from autograder.leaks.layout import Fold
 from autograder.leaks.metrics import Target
 from autograder.leaks.subject import OutOfBudget, Subject
 from autograder.tracing import calls
-from autograder.tracing.calls import GIVEN, Request
+from autograder.tracing.calls import Request
 from autograder.tracing.distortion import changed_table, rare_gaps
 from autograder.tracing.lineage import ids_of, positions_of
 from autograder.tracing.records import (
+    GIVEN,
     ROW_BITS,
     Change,
     Comparison,
@@ -83,18 +84,17 @@ class FunctionRuns(Subject):
         call = self.attempt(intervention)
         return call.trace if call and call.scores.shape == self.plain.scores.shape else None
 
-    def attempt(self, intervention: Intervention, nonce: int = 0) -> Call | None:
+    def attempt(self, intervention: Intervention) -> Call | None:
         """None if the function fails, which it has every right to do on what we made up."""
         change, splits = intervention.change, self.trace.splits
         # A stratified split follows the labels. Row filters are held still only as a last resort.
+        last_resort = change and change.strength >= Strength.WITHIN_RANGE
         replay = Replay(
             splits={s.key: s.folds for s in splits if not s.inner or s.size == len(self.y)},
-            row_filters=self.trace.row_filters
-            if change and change.strength >= Strength.WITHIN_RANGE
-            else {},
+            row_filters=self.trace.row_filters if last_resort else {},
         )
         try:
-            return self._call(intervention, replay, nonce)
+            return self._call(intervention, replay)
         except OverLimit:
             self.student.forgive()
             raise OutOfBudget from None
@@ -117,9 +117,7 @@ class FunctionRuns(Subject):
         ours = set(map(str, self._table.columns))
         return [name for name in names if name in ours]
 
-    def request(
-        self, intervention: Intervention, replay: Replay | None, nonce: int = 0
-    ) -> tuple[Request, Floats]:
+    def request(self, intervention: Intervention, replay: Replay | None) -> tuple[Request, Floats]:
         X, y, ids = self.X, self.y, ids_of(GIVEN, len(self.y))
         if intervention.change:
             kept = [self.group_column] if self.group_column else []
@@ -128,7 +126,7 @@ class FunctionRuns(Subject):
         sides = self.folds[0] if self.folds and not self.splitter else ()
         rows = (ids, *(ids[side] for side in sides))
         request = Request(
-            self.arguments(X, y, self.folds), rows, intervention, replay, self.seed, nonce
+            self.arguments(X, y, self.folds), rows, intervention, replay, self.seed
         )
         return request, self.target.encode(y)
 
@@ -141,8 +139,8 @@ class FunctionRuns(Subject):
         later = np.flatnonzero(self.X.columns.isin(self.after_outcome)).tolist()
         return Outcome({GIVEN: (self.X.shape[1], *later)}, same_row=True)
 
-    def _call(self, intervention: Intervention, replay: Replay | None, nonce: int = 0) -> Call:
-        request, labels = self.request(intervention, replay, nonce)
+    def _call(self, intervention: Intervention, replay: Replay | None) -> Call:
+        request, labels = self.request(intervention, replay)
         result, trace = unpacked(self.student.through(calls.traced, request))
         numbers = self.read(result)
         scores = numbers[-1:] if len(self.folds) == 1 else numbers
@@ -160,18 +158,7 @@ class FunctionRuns(Subject):
             rare_gaps=rare_gaps(self.X) if replay is None else None,
         )
         if self.folds and not self.splitter:  # the split that we made for it
-            event: Any = {
-                "key": "",
-                "order": 0,
-                "site": None,
-                "name": "",
-                "inner": False,
-                "place": (0, 0),
-                "steps": 0,
-            }
-            ours = Split(
-                **event, size=len(labels), rows=None, labels=None, grouped=False, folds=self.folds
-            )
+            ours = Split(size=len(labels), rows=None, labels=None, grouped=False, folds=self.folds)
             trace.splits.insert(0, ours)
         try:
             sides = list(self._sides(trace))

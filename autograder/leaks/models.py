@@ -16,10 +16,10 @@ from autograder.leaks.metrics import Target
 from autograder.leaks.origin import Origins
 from autograder.model import Finding
 from autograder.tracing import calls
-from autograder.tracing.calls import GIVEN, Request
+from autograder.tracing.calls import Request
 from autograder.tracing.distortion import PUSHES, changed_table
 from autograder.tracing.lineage import ids_of
-from autograder.tracing.records import Change, Floats, Intervention, Site, Strength, Trace
+from autograder.tracing.records import GIVEN, Change, Floats, Intervention, Site, Strength, Trace
 from autograder.tracing.sketch import column_of, differs
 
 Build = Callable[[Any, Any, Any], Any]  # of the student's function, X and y: a fitted model

@@ -16,6 +16,13 @@ def is_at_fault(step: Step) -> bool:
     return bool(step.parents) and step.role not in ("categories", "misaligned")
 
 
+def _comes_from_a_loop(step: Step) -> bool:
+    """Whether it picks columns, or makes a table, from a list whose filling we did not see."""
+    return step.role == "select" or (
+        not step.parents and step.name in ("adopt", "array", "DataFrame")
+    )
+
+
 class Origins:
     """Compares two watched runs, in the second of which at most the rows `changed` were changed."""
 
@@ -31,8 +38,8 @@ class Origins:
         """
         path = sorted(set(self._walk(start, own=False)))
         roots = [n for n in path if not any(map(self._spread, self._steps[n].parents))]
-        if not path or all(self._steps[n].role == "select" for n in roots):
-            # Columns picked in a loop, or a transformer fitted earlier and put in a pipeline.
+        if not path or all(_comes_from_a_loop(self._steps[n]) for n in roots):
+            # Or from a transformer that was fitted earlier and put in a pipeline.
             limit = min(roots, default=end)
             fitted = [] if path else self._latest_statistic(limit, fitted=True)
             roots = fitted or self._latest_statistic(limit, fitted=False) or roots

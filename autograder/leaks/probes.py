@@ -10,16 +10,17 @@ from autograder.leaks.batches import Batch, touched
 from autograder.leaks.movement import DATA, Moved, Movement, moved_among, movement
 from autograder.leaks.origin import Origins, is_at_fault
 from autograder.leaks.scored import ScoredRows, has_final
-from autograder.leaks.subject import Subject, end_of
+from autograder.leaks.subject import Subject, end_of, lines_moved
 from autograder.model import Finding
 from autograder.tracing.lineage import source_of
 from autograder.tracing.records import (
     ROW_BITS,
     Change,
-    Input,
     Intervention,
     Mask,
+    Place,
     Push,
+    Site,
     Step,
     Strength,
     Trace,
@@ -38,6 +39,7 @@ class Probes:
         self._everything, self._explained = everything, explained
         self.tested: set[ScoredRows] = set()
         self.unrepeatable: set[ScoredRows] = set()
+        self.unexplained: set[ScoredRows] = set()  # they moved, but we cannot say through what
         self.unreached: set[ScoredRows] = set()  # their models were given nothing that we changed
 
     def leaks(self, batch: Batch, push: Push) -> Leaks:
@@ -48,16 +50,11 @@ class Probes:
         if not batch.past_only:
             both = structs.replace(blank, features=batch.features, labels=batch.all_labels)
             after = self._run(both, todo, watch=False)
-            todo = [
-                each
-                for each in todo
-                if not self._holds_still(each, both, after) or self._may_stop_on(each)
-            ]
+            moved = [each for each in todo if not self._holds_still(each, both, after)]
+            todo = [each for each in todo if each in moved or self._may_stop_on(each)]
         by_labels = [e for e in todo if e.outcome.columns and e not in self._explained]
-        labels, features = (
-            structs.replace(blank, labels=batch.some_labels),
-            structs.replace(blank, features=batch.rows),
-        )
+        labels = structs.replace(blank, labels=batch.some_labels)
+        features = structs.replace(blank, features=batch.rows)
         refused: set[ScoredRows] = set()
         probes = [self._probe(batch, labels, by_labels, refused)]
         if not batch.past_only:
@@ -73,27 +70,21 @@ class Probes:
         return any(fit.may_stop for fit in each.fits) and not has_final(self._everything, [each])
 
     def _run(self, change: Change, scored: list[ScoredRows], watch: bool = True) -> Trace | None:
-        return self._subject.run(
-            Intervention(change=change, watch=watch, until=end_of(scored)), "Changing held-out rows"
-        )
+        intervention = Intervention(change=change, watch=watch, until=end_of(scored))
+        return self._subject.run(intervention, "Changing held-out rows")
 
     def _movement(self, each: ScoredRows, after: Trace | None) -> Movement | None:
         """None if the change broke the code, or made it train on other rows of a file."""
         moved = movement(each, after)
         if moved is None or after is None or not (moved.same_rows or each.source.kind == "given"):
             return None
-        before = {f.place for f in self._trace.failures} | {
-            place for place, _ in self._trace.affected
-        }
-        broken = {f.place for f in after.failures} | {place for place, _ in after.affected}
-        return None if each.first.place in broken - before else moved
+        return None if each.first.place in _broken(after) - _broken(self._trace) else moved
 
     def _holds_still(self, each: ScoredRows, change: Change, after: Trace | None) -> bool:
         moved, spared = self._movement(each, after), ~touched(each, change.features)
         if moved is None or moved.of(spared) or moved.other_width:
             return False
-        varied = each.prediction and any(np.ptp(sketch) for sketch in each.prediction.inputs)
-        if varied and not spared.all() and not moved.inputs.any() and not moved.outputs.any():
+        if _is_of_unknown_rows(each) and not (spared.all() or (moved.inputs | moved.outputs).any()):
             self.unreached.add(each)
         self.tested.add(each)
         return True
@@ -111,20 +102,17 @@ class Probes:
                 break
             change = structs.replace(change, strength=strength)
             if strength is Strength.ONLY_DECIMALS:
-                change = structs.replace(
-                    change, labels=batch.few(change.labels), features=batch.few(change.features)
-                )
+                few = {"labels": batch.few(change.labels), "features": batch.few(change.features)}
+                change = structs.replace(change, **few)
             after = self._run(change, wanted)
             for each in wanted:
                 if (moved := self._movement(each, after)) is None or after is None:
                     continue
                 flags = self._steady(each, self._forbidden(each, batch, change, moved))
                 renumbered = moved.only_categories or (moved.other_width and not strength)
-                found = (
-                    None
-                    if renumbered and not labels
-                    else self._explain(each, batch, change, after, flags, moved)
-                )
+                found = None
+                if labels or not renumbered:
+                    found = self._explain(each, batch, change, after, flags, moved)
                 if found is None:
                     listed.add(each)
                     continue
@@ -143,9 +131,8 @@ class Probes:
         if batch.past_only:
             assert each.training is not None and batch.first is not None
             ids = each.training.layers[0]
-            earlier = ~np.isin(ids, batch.rows) | (
-                np.isin(ids, batch.first) & each.outcome.same_row
-            )
+            at_the_cut = np.isin(ids, batch.first) & each.outcome.same_row
+            earlier = ~np.isin(ids, batch.rows) | at_the_cut
             past = any(moved_among(a.data.sketch, b.data.sketch, earlier) for a, b in moved.fits)
             return Moved.TRAINING if past else Moved.NOTHING
         flags = moved.of(spared)
@@ -155,19 +142,14 @@ class Probes:
             rescaled = labels and moved.labels_rescaled and each.source.kind == "file"
             return Moved.LABELS if rescaled else flags & Moved.INPUTS
         # Where a model's data held still, only another label can have made it choose otherwise.
-        seen_into = (
-            each.prediction is not None
-            and bool(each.prediction.inputs)
-            and each.source.kind != "given"
-        )
+        seen_into = each.seen_into and each.source.kind != "given"
         return flags & DATA if seen_into and not (labels or self._may_stop_on(each)) else flags
 
     def _own_label(self, each: ScoredRows, batch: Batch, change: Change, moved: Movement) -> Mask:
         """The relabelled rows that no earlier row's label can have moved."""
         relabelled = touched(each, change.labels)
-        if batch.first is None or not (
-            (moved.inputs | moved.outputs)[~relabelled].any() or each.over_time
-        ):
+        spreads = (moved.inputs | moved.outputs)[~relabelled].any() or each.over_time
+        if batch.first is None or not spreads:
             return relabelled
         return touched(each, batch.first)
 
@@ -177,21 +159,14 @@ class Probes:
             return flags
         control = movement(each, self._subject.control)
         noise = DATA if control is None else control.of(np.ones(len(each.at), bool))
-        if noise & DATA or (noise and not (each.prediction and each.prediction.inputs)):
+        if noise & DATA or (noise and not each.seen_into):
             self.unrepeatable.add(each)
             return Moved.NOTHING
         return flags & DATA if noise else flags  # a model that no seed controls, on the same data
 
     def _counts(self, each: ScoredRows, batch: Batch) -> bool:
-        subject = self._subject
-        if (
-            subject.only_reported
-            and subject.control
-            and not all(
-                np.array_equal(a.values, b.values, equal_nan=True)
-                for a, b in zip(subject.trace.shown, subject.control.shown, strict=True)
-            )
-        ):
+        subject, control = self._subject, self._subject.control
+        if subject.only_reported and control and lines_moved(self._trace, control):
             return len(batch.scored) == 1  # the result would move whatever we falsified
         return subject.reports([each])
 
@@ -211,11 +186,8 @@ class Probes:
         tell = wording.Rerun(subject, each, change, flags)
         if batch.past_only:
             return [tell.finding(wording.BACKFILL, each.source.filled)]
-        if (
-            labels
-            and flags & ~Moved.OUTPUT & ~Moved.SETTINGS & ~Moved.WEIGHTS == Moved.LABELS
-            and not moved.labels_rescaled
-        ):
+        only_labels = flags & DATA & ~Moved.WEIGHTS == Moved.LABELS
+        if labels and only_labels and not moved.labels_rescaled:
             return [tell.finding(wording.TRAINED_ON, each.fit_site)]
         origins, (start, end) = Origins(control, after, batch.rows), _watched(each, control, flags)
         spared = ~touched(each, batch.rows)
@@ -227,47 +199,41 @@ class Probes:
         at_fault = list(filter(is_at_fault, steps))
         chose = labels or Moved.SETTINGS in flags or self._may_stop_on(each)
         if chose and not flags & DATA and each.fits:
-            by_scores = any(step.role == "score" for step in at_fault)
-            if (
-                by_scores
-                or not at_fault
-                or Moved.SETTINGS in flags
-                or (moved.outputs.any() and _model_output_moved(each, after))
-            ):
-                if has_final(self._everything, [each]):  # these are validation rows
-                    return []
-                scores = [step.site for step in at_fault if step.role == "score"]
-                return [tell.finding(wording.TUNED, scores[0] if scores else each.fit_site)]
+            scores = [step.site for step in at_fault if step.role == "score"]
+            # A threshold from the share of a class moves the predictions too, and is no choice.
+            if scores or not at_fault or Moved.SETTINGS in flags or _model_moved(each, after):
+                return self._tuned(each, tell, scores[0] if scores else each.fit_site)
         if not at_fault:
-            if each.source.kind != "given" or (steps and not labels):
-                return None if not labels else []
-            return [tell.spread(None, origins)]
-        return [f for step in at_fault if (f := self._blame(each, tell, step, origins, labels))]
+            if not labels and any(step.parents for step in steps):
+                return None
+            if each.source.kind == "given":
+                return [tell.spread(None, origins)]
+            # Generated features may follow their labels.
+            if not labels or each.source.kind == "file":
+                self.unexplained.add(each)
+        return [f for step in at_fault for f in self._blame(each, tell, step, origins, labels)]
+
+    def _tuned(self, each: ScoredRows, tell: wording.Rerun, site: Site | None) -> list[Finding]:
+        """Validation rows may choose a model, if other rows then test it."""
+        return [] if has_final(self._everything, [each]) else [tell.finding(wording.TUNED, site)]
 
     def _blame(
         self, each: ScoredRows, tell: wording.Rerun, step: Step, origins: Origins, labels: bool
-    ) -> Finding | None:
+    ) -> list[Finding]:
         fitted = step.role in ("fit", "supervised")
         # Prices and holidays are known in advance, so only a fitted step is held to account.
         in_advance = each.over_time and not (labels or fitted or each.source.events)
         picked = each in self._explained and step.role in ("select", "score")
         if in_advance or picked or any(step.site == r.site for r in self._trace.resamplings):
-            return None
-        if step.role == "score":
-            return (
-                None
-                if has_final(self._everything, [each])
-                else tell.finding(wording.TUNED, step.site)
-            )
+            return []
+        searched = any(fit.searched and fit.site == step.site for fit in self._trace.fits)
+        if step.role == "score" or (searched and has_final(self._everything, [each])):
+            return self._tuned(each, tell, step.site)
         if each.over_time and labels and not fitted:
-            return tell.finding(wording.LOOKS_AHEAD, step.site)
-        drawn = step.role == "fit" and each.source.kind in (
-            "generated",
-            "derived",
-        )  # its features, by class
-        return tell.spread(
-            step, origins, step.role == "supervised" or (labels and not (each.over_time or drawn))
-        )
+            return [tell.finding(wording.LOOKS_AHEAD, step.site)]
+        by_class = step.role == "fit" and each.source.kind in ("generated", "derived")
+        supervised = step.role == "supervised" or (labels and not (each.over_time or by_class))
+        return [tell.spread(step, origins, supervised)]
 
     def _outcome_as_feature(
         self, each: ScoredRows, tell: wording.Rerun, moved: Movement, step: Step | None
@@ -277,17 +243,10 @@ class Probes:
         if self._subject.after_outcome and not moved.outputs.any():
             return []  # a model may be handed such a column and leave it aside
         # Given code may load an after-outcome column. Fitting on it is the author's doing.
-        site = (
-            step.site if step and (step.site or not self._subject.after_outcome) else each.fit_site
-        )
-        return [
-            tell.finding(
-                wording.LOOKS_AHEAD
-                if each.over_time and (each.source.lagged or each.source.kind == "given")
-                else wording.OUTCOME_AS_FEATURE,
-                site,
-            )
-        ]
+        site = step.site if step else each.fit_site
+        site = site or (each.fit_site if self._subject.after_outcome else None)
+        lagged = each.source.lagged or (each.source.series and each.source.kind == "given")
+        return [tell.finding(wording.LOOKS_AHEAD if lagged else wording.OUTCOME_AS_FEATURE, site)]
 
     def _by_counts(self, each: ScoredRows, batch: Batch, change: Change) -> Leaks:
         """Tell a list of categories from a count, by overwriting held-out rows with earlier ones.
@@ -320,6 +279,19 @@ class Probes:
                 return
 
 
+def _broken(trace: Trace) -> set[Place]:
+    return {failure.place for failure in trace.failures} | {place for place, _ in trace.affected}
+
+
+def _is_of_unknown_rows(each: ScoredRows) -> bool:
+    """Whether the model was asked about a table that we did not see come from the data."""
+    made = each.prediction
+    layers = made.data.rows.layers if made and made.data.rows else ()
+    sources = filter(None, (each.trace.sources.get(source_of(layer)) for layer in layers))
+    loaded = any(source.kind in ("file", "given") for source in sources)
+    return bool(made and not loaded and any(np.ptp(sketch) for sketch in made.inputs))
+
+
 def _in_run(each: ScoredRows, trace: Trace) -> ScoredRows | None:
     """The same evaluation in another run."""
     made = (p for p in trace.predictions if each.prediction and p.key == each.prediction.key)
@@ -332,7 +304,7 @@ def _in_run(each: ScoredRows, trace: Trace) -> ScoredRows | None:
     )
 
 
-def _model_output_moved(each: ScoredRows, after: Trace) -> bool:
+def _model_moved(each: ScoredRows, after: Trace) -> bool:
     """Whether the model itself says something else, and not just a threshold after it."""
     old = each.prediction
     new = (p.output for p in after.predictions if old and p.key == old.key)
@@ -342,8 +314,7 @@ def _model_output_moved(each: ScoredRows, after: Trace) -> bool:
 def _watched(each: ScoredRows, control: Trace, flags: Moved) -> tuple[int, int]:
     """The step that made what moved, and the first step that comes too late to be its cause."""
     again = _in_run(each, control) or each
-    table: Input = again.first.predicted
-    end = again.first.steps
+    table, end = again.first.predicted, again.first.steps
     if again.fits and flags & (Moved.TRAINING | Moved.LABELS | Moved.WEIGHTS):
         fit = again.fits[-1]
         table, end = fit.data if Moved.TRAINING in flags else fit.labels, fit.steps

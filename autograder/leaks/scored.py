@@ -10,6 +10,7 @@ from msgspec import structs
 from autograder.tracing.distortion import FEW_VALUES
 from autograder.tracing.lineage import ids_of, positions_of, source_of
 from autograder.tracing.records import (
+    GIVEN,
     ROW_BITS,
     Comparison,
     Fit,
@@ -22,6 +23,7 @@ from autograder.tracing.records import (
     Source,
     Split,
     Trace,
+    no_rows,
 )
 from autograder.tracing.sketch import follows
 
@@ -68,6 +70,11 @@ class ScoredRows:
     def _others(self) -> list[Prediction]:
         made = (self.trace.predictions[n] for n in self.first.predictions)
         return [each for each in made if each.data.rows is None]
+
+    @property
+    def seen_into(self) -> bool:
+        """Whether we saw what the model was given, and not only what it said."""
+        return bool(self.prediction and self.prediction.inputs)
 
     @property
     def fit_site(self) -> Site | None:
@@ -120,12 +127,17 @@ class ScoredRows:
 
     @cached_property
     def split(self) -> Split | None:
-        """The latest of scikit-learn's splits to hold out as many rows as are scored."""
+        """The latest of scikit-learn's splits to hold out these rows, or else as many."""
         sizes = {len(self.ids), len(self.prediction.output) if self.prediction else 0}
-        for split in reversed(self.trace.splits):
-            before = split.order < self.first.order and split.inner == self.inner
-            if before and any(len(test) in sizes for _, test in split.folds):
-                return split
+        earlier = (s for s in self.trace.splits[::-1] if s.order < self.first.order)
+        for split in (each for each in earlier if each.inner == self.inner):
+            ids = split.rows.layers[0] if split.rows else no_rows()
+            ours = [
+                x for x in self.rows.layers if source_of(x) == source_of(ids)
+            ]
+            for test in (test for _, test in split.folds if len(test) in sizes):
+                if not ours or np.isin(ours[0], ids[test]).all():
+                    return split
         return None
 
     @property
@@ -184,10 +196,9 @@ def evaluations(trace: Trace) -> tuple[list[ScoredRows], list[Comparison]]:
         if not parts and comparison.how == "metric":
             lost.append(comparison)
         for each in parts:
-            clusters = each.fits and not any(
-                len(f.labels.sketch) or not len(f.data.sketch) for f in each.fits
-            )
-            if not (clusters and each.fits[-1].settings) and _is_truth(each):
+            # A scikit-learn model that was given no labels has only found clusters.
+            clusters = each.fits and all(f.settings and not len(f.labels.sketch) for f in each.fits)
+            if not clusters and _is_truth(each):
                 maker = each.prediction.key if each.prediction else comparison.key
                 same = found.setdefault((maker, each.at.tobytes()), each)
                 same.comparisons += [] if same is each else each.comparisons
@@ -214,17 +225,10 @@ def _parts(trace: Trace, comparison: Comparison) -> Iterator[ScoredRows]:
         for each in parts:
             given, output = each.comparisons[0][1], each.prediction.output[each.at]  # type: ignore[union-attr]
             kept = np.flatnonzero(wanted[given] & (each.seen != unseen))
-            if len(kept) and (
-                not agreeing or follows(comparison.predicted.sketch[given[kept]], output[kept])
-            ):
-                left[given[kept]] = False
-                yield ScoredRows(
-                    trace,
-                    each.prediction,
-                    each.at[kept],
-                    _take(each.rows, kept),
-                    [(comparison, given[kept])],
-                )
+            given, predicted = given[kept], comparison.predicted.sketch
+            if len(kept) and (not agreeing or follows(predicted[given], output[kept])):
+                left[given], own = False, _take(each.rows, kept)
+                yield ScoredRows(trace, each.prediction, each.at[kept], own, [(comparison, given)])
     rows = comparison.predicted.rows or comparison.actual.rows
     if left.all() and rows and (at := np.flatnonzero(rows.layers[0] >= 0)).size:
         layers = (*rows.layers, *_other_layers(rows, comparison.actual.rows))
@@ -237,27 +241,17 @@ def _parts(trace: Trace, comparison: Comparison) -> Iterator[ScoredRows]:
 def _part(trace: Trace, comparison: Comparison, prediction: Prediction) -> ScoredRows | None:
     ours, truth, total = prediction.data.rows, comparison.actual.rows, len(comparison.actual.sketch)
     theirs = comparison.predicted.rows
-    given_source = (
-        truth and trace.sources.get(source_of(truth.layers[0]), _NO_SOURCE).kind == "given"
-    )
-    if ours is None or (
-        given_source
-        and truth
-        and source_of(ours.layers[0]) != source_of(truth.layers[0])
-        and truth.layers[0].min() >> ROW_BITS == source_of(truth.layers[0])
-    ):
+    # In an exercise we know the labels' rows, and trust those over a table that was put together.
+    handed_over = truth is not None and bool((truth.layers[0] >> ROW_BITS == GIVEN).all())
+    if ours is None or (handed_over and source_of(ours.layers[0]) != GIVEN):
         ours, theirs = truth if len(prediction.output) == total else None, None
     if ours is None or len(ours.layers[0]) != len(prediction.output):
         return None
     ids = ours.layers[0]
     at = given = np.flatnonzero(ids >= 0)
     if theirs is not None or len(ids) != total or len(comparison.predictions) > 1:
-        layers = [
-            x
-            for rows in (theirs, truth)
-            if rows
-            for x in (*rows.layers, *_siblings(trace, rows.layers))
-        ]
+        tables = [rows.layers for rows in (theirs, truth) if rows]
+        layers = [x for own in tables for x in (*own, *_siblings(trace, own))]
         layer = next((x for x in layers if source_of(x) == source_of(ids)), None)
         if layer is not None and not np.array_equal(layer, ids):
             at, order = at[np.isin(ids[at], layer)], np.argsort(layer, kind="stable")
@@ -268,13 +262,8 @@ def _part(trace: Trace, comparison: Comparison, prediction: Prediction) -> Score
         return None
     rows = _take(ours, at)
     labels = tuple(layer[given] for layer in _other_layers(ours, truth))
-    return ScoredRows(
-        trace,
-        prediction,
-        at,
-        structs.replace(rows, layers=rows.layers + labels),
-        [(comparison, given)],
-    )
+    rows = structs.replace(rows, layers=rows.layers + labels)
+    return ScoredRows(trace, prediction, at, rows, [(comparison, given)])
 
 
 def _take(rows: Rows, at: Ints) -> Rows:
@@ -288,10 +277,8 @@ def _other_layers(ours: Rows, theirs: Rows | None) -> list[Ints]:
 
 def _siblings(trace: Trace, layers: tuple[Ints, ...]) -> tuple[Ints, ...]:
     """The same positions in the other sources of the same length, as of `X` beside `y`."""
-    own, rows = (
-        {source_of(x) for x in layers},
-        trace.sources.get(source_of(layers[0]), _NO_SOURCE).rows,
-    )
+    own = {source_of(layer) for layer in layers}
+    rows = trace.sources.get(source_of(layers[0]), _NO_SOURCE).rows
     others = [n for n, source in trace.sources.items() if source.rows == rows and n not in own]
     at = np.minimum(positions_of(layers[0]), rows - 1)
     return tuple(ids_of(number, rows)[at] for number in others[:20])
@@ -305,9 +292,8 @@ def _is_truth(each: ScoredRows) -> bool:
         return True
     actual, classes = comparison.actual.sketch, np.unique(labels)
     if len(classes) <= FEW_VALUES:
-        return bool(
-            np.isin(actual, [*classes, 0, 1]).all() or len(np.unique(actual)) == len(classes)
-        )
+        renumbered = len(np.unique(actual)) == len(classes)
+        return renumbered or bool(np.isin(actual, [*classes, 0, 1]).all())
     training = each.training.layers[0] if each.training else each.ids[:0]
     _, ours, theirs = np.intersect1d(each.rows.layers[0], training, return_indices=True)
     if len(ours) > 2 and len(labels) == len(training):
@@ -324,20 +310,11 @@ def has_final(everything: list[ScoredRows], used: list[ScoredRows]) -> bool:
     since = min(each.first.order for each in used)
     distinct = {(len(e.ids), e.ids[:50].tobytes(), e.ids[-1]): e for e in used}.values()
     touched = known(ids for each in distinct for ids in (*each.rows.layers, each.trained))
-    finals = [
-        each
-        for each in everything
-        if not each.inner
-        and each.held_out
-        and np.isin(each.ids, touched).mean() < 0.1
-        and (
-            np.isin(each.trained, touched).any()
-            or (not each.fits and each.source is used[0].source)
-        )
-    ]
-    return any(e.comparisons[-1][0].order > since for e in finals) or (
-        len(used) > 1 and len(finals) > 1
-    )
+    outer = (each for each in everything if each.held_out and not each.inner)
+    fresh = (each for each in outer if np.isin(each.ids, touched).mean() < 0.1)
+    finals = [each for each in fresh if not each.fits or np.isin(each.trained, touched).any()]
+    later = any(each.comparisons[-1][0].order > since for each in finals)
+    return later or (len(used) > 1 and len(finals) > 1)
 
 
 def may_lack_its_test(trace: Trace) -> bool:

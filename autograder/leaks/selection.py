@@ -12,7 +12,7 @@ from autograder.leaks.movement import movement
 from autograder.leaks.scored import ScoredRows, has_final, known, may_lack_its_test
 from autograder.leaks.subject import Subject, lines_moved
 from autograder.model import Finding
-from autograder.tracing.records import Comparison, Intervention, Shown, Site
+from autograder.tracing.records import Comparison, Intervention, Ints, Shown, Site
 
 _MAX_CONTESTS = 6
 
@@ -35,17 +35,26 @@ class Contest:
         return np.array([[_merit(c) for c, _ in candidates] for candidates in self.rounds])
 
     @property
+    def means(self) -> np.ndarray:
+        return np.asarray(self.merits.mean(axis=0))
+
+    @property
+    def since(self) -> int:
+        """When there was first something to choose between."""
+        return self.rounds[0][:2][-1][0].order
+
+    @property
     def last(self) -> Comparison:
         return self.rounds[-1][-1][0]
 
     @property
     def winner(self) -> tuple[str, ...]:
-        best = self.merits.mean(axis=0).argmax()
+        best = self.means.argmax()
         return tuple(candidates[best][0].key for candidates in self.rounds)
 
     def losers(self, rounds: list[Round] | None = None) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """The keys to promote, and those to demote, which are never the sole best of a fold."""
-        means = self.merits.mean(axis=0)
+        means = self.means
         places = np.flatnonzero(means < means.max())
         if self.one_line or not len(places):
             places = np.flatnonzero(means == means.min())[-1:]
@@ -83,23 +92,16 @@ class Selection:
 
     def _may_choose(self, contest: Contest) -> bool:
         """Whether anything was ranked after it. If not, only a person can have chosen."""
-        since = contest.rounds[0][:2][-1][0].order
-        ranked = any(ranking.order >= since for ranking in self._trace.rankings)
-        return (
-            ranked
-            or contest.last.inner
-            or self._subject.only_reported
-            or bool(self._shown_again(contest))
-        )
+        ranked = any(ranking.order >= contest.since for ranking in self._trace.rankings)
+        unranked = contest.last.inner or self._subject.only_reported
+        return ranked or unranked or bool(self._shown_again(contest))
 
     def _is_tested(self, contest: Contest) -> bool:
         if has_final(self._everything, contest.scored):
             return True
         if contest.last.inner:  # a search's own score may stand beside that of a nested one
-            nested = any(
-                e.held_out and not e.inner and e.fits and e.fits[-1].searched
-                for e in self._everything
-            )
+            outer = (each for each in self._everything if each.held_out and not each.inner)
+            nested = any(each.fits and each.fits[-1].searched for each in outer)
             return nested or not (self._trace.search_read or self._subject.only_reported)
         each = contest.scored[0]
         spare = len(each.ids) + len(each.own_training) < 0.95 * each.source.rows
@@ -112,29 +114,19 @@ class Selection:
         demote = promote
         used: list[Contest] = []
         for contest in self.contests:
-            rounds = [
-                r
-                for r in contest.rounds
-                if r[-1][0].order < end + (not contest.one_line) and np.isin(r[0][1].ids, ids).any()
-            ]
-            if rounds and (
-                contest.one_line or len(contest.rounds[0]) > 2 or contest.last.order < end
-            ):
-                whole = (
-                    None
-                    if contest.last.order < alike[-1].first.order
-                    or (len(rounds) > 1 and not alike[0].over_time)
-                    else rounds
-                )
-                better, worse = contest.losers(whole)
+            earlier = (r for r in contest.rounds if r[-1][0].order < end + (not contest.one_line))
+            rounds = [r for r in earlier if np.isin(_ids(*r[0]), ids).any()]
+            several = contest.one_line or len(contest.rounds[0]) > 2
+            if rounds and (several or contest.last.order < end):
+                # A choice on earlier days for later ones is fair, so only these rows may change.
+                over = contest.last.order < alike[-1].first.order
+                whole = over or (len(rounds) > 1 and not alike[0].over_time)
+                better, worse = contest.losers(None if whole else rounds)
                 promote, demote, used = promote + better, demote + worse, [*used, contest]
         if not used or has_final(self._everything, alike[-1:]):
             return
         everyone = np.ones(len(ids), bool)
-        tied = any(
-            np.ptp(contest.merits.mean(axis=0)) == 0 or contest.merits.mean(axis=0).max() == 1
-            for contest in used
-        )
+        tied = any(np.ptp(contest.means) == 0 or contest.means.max() == 1 for contest in used)
         interventions = [Intervention(promote=promote), *[Intervention(demote=demote)] * tied]
         # A winner that is carried over from other folds may be this contest's loser already.
         if len(used) > 1 and self._subject.only_reported:
@@ -145,19 +137,11 @@ class Selection:
             for each in moved:
                 control = movement(each, self._subject.control)
                 if control and not control.of(everyone) and self._subject.reports([each]):
-                    contest = next(
-                        (
-                            c
-                            for c in reversed(used)
-                            if c.rounds[0][0][0].order < each.first.order and c.one_line
-                        ),
-                        used[0],
-                    )
+                    loops = [c for c in used if c.one_line and c.since <= each.first.order]
+                    contest = loops[-1] if loops else used[0]
                     self.chosen.update(alike, *(c.scored for c in used))
-                    site = (
-                        self._ranking(contest, each.comparisons[-1][0].order - 1)
-                        or contest.last.site
-                    )
+                    site = self._ranking(contest, each.comparisons[-1][0].order - 1)
+                    site = site or contest.last.site
                     yield each, wording.chosen(self._subject, site, each, contest.last.inner)
                     return
 
@@ -176,12 +160,9 @@ class Selection:
         if lines and not self._is_a_range(contest, down):
             site = lines[0].site if contest.last.inner else self._ranking(contest, lines[0].order)
             return wording.best_shown(site or contest.last.site)
-        if (
-            again
-            and again.site not in down
-            and again.site in (self._moved(Intervention(demote=contest.winner), contest) or ())
-        ):
-            return wording.best_by_hand(again.site)
+        if again and again.site not in down:
+            followed = self._moved(Intervention(demote=contest.winner), contest) or ()
+            return wording.best_by_hand(again.site) if again.site in followed else None
         return None
 
     def _moved(self, intervention: Intervention, contest: Contest) -> list[Site | None] | None:
@@ -201,22 +182,16 @@ class Selection:
 
     def _shown_again(self, contest: Contest) -> Shown | None:
         """A line that shows the best score alone, once all the candidates' have been shown."""
-        means = contest.merits.mean(axis=0)
-        if (
-            len(means) < 3
-            or contest.last.value is None
-            or (means == means.max()).sum() > 1
-            or self._subject.only_reported
-        ):
+        means = contest.means
+        sole = len(means) > 2 and (means == means.max()).sum() == 1
+        if not sole or contest.last.value is None or self._subject.only_reported:
             return None
         earlier = np.zeros(len(means), bool)
         singles = []
         for line in self._trace.shown:
             values = np.abs(line.values)[:, None]
-            here = (
-                np.isclose(values, np.abs(means), rtol=1e-6)
-                | np.isclose(values, 100 * np.abs(means), rtol=1e-6)
-            ).any(axis=0)
+            near = [np.isclose(values, scale * np.abs(means), rtol=1e-6) for scale in (1, 100)]
+            here = np.any(near, axis=(0, 1))
             if earlier.all() and here.sum() == 1:
                 singles.append((line, here.argmax()))
             earlier |= here
@@ -224,8 +199,7 @@ class Selection:
 
     def _ranking(self, contest: Contest, until: int) -> Site | None:
         """Where the candidates were ranked."""
-        since = contest.rounds[0][:2][-1][0].order
-        between = [r for r in self._trace.rankings if since <= r.order <= until]
+        between = [r for r in self._trace.rankings if contest.since <= r.order <= until]
         scores = [ranking for ranking in between if ranking.of_scores] or between
         return scores[-1].site if scores and not contest.last.inner else None
 
@@ -233,13 +207,12 @@ class Selection:
 def _contests(everything: list[ScoredRows]) -> list[Contest]:
     on_rows: dict[object, Round] = defaultdict(list)
     done = set()
-    for each in (each for each in everything if not each.seen.all()):
+    for each in (each for each in everything if not (each.seen.all() or each.is_training_set)):
         for comparison, _ in each.comparisons:
             if comparison.key not in done and comparison.how != "in a table":
                 done.add(comparison.key)
-                on_rows[comparison.name, comparison.inner, each.ids.tobytes()].append(
-                    (comparison, each)
-                )
+                alike = comparison.name, comparison.inner, each.ids.tobytes()
+                on_rows[alike].append((comparison, each))
     contests: list[Contest] = []
     alone: dict[object, Round] = defaultdict(list)
     for candidates in on_rows.values():
@@ -253,9 +226,7 @@ def _contests(everything: list[ScoredRows]) -> list[Contest]:
         for comparison, each in singles:
             if comparison.sweeps:
                 contests.append(Contest([[(comparison, each)]], True))
-            elif (
-                each.split and len(each.split.folds) == 1 and each.split.name == "train_test_split"
-            ):
+            elif each.split and each.split.name == "train_test_split":
                 alone[comparison.name, comparison.site].append((comparison, each))
     # The luckiest of many splits is a choice too.
     return contests + [Contest([splits], True) for splits in alone.values() if len(splits) > 2]
@@ -281,6 +252,11 @@ def _add(contests: list[Contest], rivals: Round, one_line: bool) -> None:
             contest.rounds.append(rivals)
             return
     contests.append(Contest([rivals], one_line))
+
+
+def _ids(comparison: Comparison, each: ScoredRows) -> Ints:
+    """All of its rows, of which `each` has only one fold's if the predictions are pooled."""
+    return known([each.ids, *(comparison.actual.rows.layers if comparison.actual.rows else ())])
 
 
 def _merit(comparison: Comparison) -> float:

@@ -18,10 +18,10 @@ from autograder.leaks.exercise import unpacked
 from autograder.leaks.metrics import is_binary
 from autograder.leaks.origin import Origins
 from autograder.tracing import calls
-from autograder.tracing.calls import GIVEN, Request
+from autograder.tracing.calls import Request
 from autograder.tracing.distortion import FEW_VALUES, PUSHES, changed_table, is_discrete
 from autograder.tracing.lineage import ids_of
-from autograder.tracing.records import Change, Floats, Intervention, Mask, Push, Site
+from autograder.tracing.records import GIVEN, Change, Floats, Intervention, Mask, Push, Site
 from autograder.tracing.sketch import differs, numbers, same
 
 Features = dict[tuple[str, int], Floats]  # by name, and by count among columns of that name

@@ -90,20 +90,12 @@ def is_training_score(each: ScoredRows, everything: list[ScoredRows]) -> bool:
         return False
     if each.split and not each.is_training_set and each.first.how == "metric":
         return False  # rows that were set aside, and then trained on after all
-    if each.prediction is None or not each.prediction.inputs:
-        by_hand = all(c.how != "metric" and c.name != "eq" for c, _ in each.comparisons)
-        if by_hand and (each.is_training_set or not each.split):  # a step of the training itself
-            return True
-    if (
-        each.fits
-        and each.fits[-1].name == "backward"
-        and each.first.how != "metric"
-        and each.first.name != "eq"
-    ):
-        return each.is_training_set or each.split is None
-    honest = [
-        e for e in everything if not (e is each or e.inner or e.seen.all() or e.is_training_set)
-    ]
+    scores = any(c.how == "metric" or c.name == "eq" for c, _ in each.comparisons)
+    steps_by_hand = not each.seen_into or any(fit.name == "backward" for fit in each.fits)
+    if steps_by_hand and not scores and (each.is_training_set or not each.split):
+        return True  # a step of the training itself
+    others = (other for other in everything if other is not each and not other.inner)
+    honest = [other for other in others if not (other.seen.all() or other.is_training_set)]
     if any(other.fits and each.fits and other.fits[-1] is each.fits[-1] for other in honest):
         return True
     set_aside = each.split or any(np.array_equal(np.sort(e.ids), np.sort(each.ids)) for e in honest)
@@ -114,17 +106,25 @@ def is_training_score(each: ScoredRows, everything: list[ScoredRows]) -> bool:
     return beside or trace.out_of_bag or trace.search_read or may_lack_its_test(trace)
 
 
+def may_be_pooled(each: ScoredRows, everything: list[ScoredRows]) -> bool:
+    """Whether a score on all rows, by a model that we did not see, may pool held-out folds."""
+    scores = each.first.how == "metric" or each.first.name == "eq"
+    if each.fits or not scores or len(each.ids) < each.source.rows or each.source.kind == "given":
+        return False
+    splits = (
+        split for split in each.trace.splits if split.size == len(each.ids) and len(split.folds) > 1
+    )
+    return any(all(other.split is not split for other in everything) for split in splits)
+
+
 def _blends(each: ScoredRows) -> Suspect | None:
     for resampling in each.trace.resamplings:
         scored = each.ids >> ROW_BITS == resampling.source
         trained = each.trained >> ROW_BITS == resampling.source
         originals = np.intersect1d(each.ids, resampling.given)
-        if len(originals) and (
-            trained.any() or (scored.any() and np.isin(each.trained, resampling.given).any())
-        ):
-            return Suspect(
-                each, wording.BLENDS, resampling.site, originals, max(int(scored.sum()), 1)
-            )
+        blended = scored.any() and np.isin(each.trained, resampling.given).any()
+        if len(originals) and (trained.any() or blended):
+            return Suspect(each, wording.BLENDS, resampling.site, originals, int(scored.sum()))
     return None
 
 
@@ -133,9 +133,8 @@ def _future(each: ScoredRows) -> Suspect | None:
         return None
     if each.split and each.split.grouped:  # other shops or years, on purpose
         return None
-    later = each.own_training[
-        each.times(each.own_training) > each.times(each.ids[each.own_scored]).min()
-    ]
+    first = each.times(each.ids[each.own_scored]).min()
+    later = each.own_training[each.times(each.own_training) > first]
     return Suspect(each, wording.SHUFFLED, each.split_site, _with_labels(each, later), len(later))
 
 

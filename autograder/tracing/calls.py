@@ -18,12 +18,10 @@ from autograder.tracing.functions import instrument
 from autograder.tracing.hooks import Hooks
 from autograder.tracing.lineage import is_table, length, positions_of
 from autograder.tracing.recorder import Recorder
-from autograder.tracing.records import Floats, Intervention, Ints, Replay, Rows, Source, pack
+from autograder.tracing.records import GIVEN, Floats, Intervention, Ints, Replay, Rows, Source, pack
 from autograder.tracing.rewrite import HOOKS
 from autograder.tracing.sketch import column_of
 from autograder.tracing.tags import Tag
-
-GIVEN = 1  # the number of the source that a check hands over
 
 Call = Callable[..., Any]
 Traced = tuple[Any, NDArray[np.uint8]]
@@ -66,7 +64,6 @@ class Request:
     intervention: Intervention = field(default_factory=Intervention)
     replay: Replay | None = None
     seed: int = 0
-    nonce: int = 0  # tells a repeat from the first call
 
 
 def traced(function: Call, request: Request, on_prediction: Call | None = None) -> Traced:

@@ -90,6 +90,7 @@ class Comparisons:
 
     def meet(self, name: str, values: list[Any], any_name: bool = False) -> Marks:
         """Record an operation on two `values` if it compares them. May swap the predictions."""
+        values, given = [self._upright(value) for value in values], values
         tags = [self._tags.get(value) or Tag() for value in values]
         pair = [
             v if tag.column is None else tag.column for v, tag in zip(values, tags, strict=True)
@@ -129,7 +130,7 @@ class Comparisons:
                 worst = (predicted != array_of(truth).reshape(-1, 1)).sum(axis=0).argmax()
                 predicted[:, worst] = (array_of(truth).ravel() > 0) == (key in self._promote)
             else:
-                values[ours] = _stand_in(predicted, truth, key in self._promote)
+                given[ours] = _stand_in(predicted, truth, key in self._promote)
         if how == "guess" and self._eager:
             return Marks(compared=name not in _MAYBE)
         scores = Marks(
@@ -177,6 +178,14 @@ class Comparisons:
             for value, tag in self._tags.within(values):
                 if not tag.rows and np.size(value) == 1:
                     line.comparisons |= tag.marks.scores
+
+    def _upright(self, value: Any) -> Any:
+        """A column that lies on its side, as in code that has a column for each example."""
+        if type(value) is not np.ndarray or value.ndim != 2 or len(value) != 1:
+            return value
+        column, tag = value[0], self._tags.get(value) or Tag()
+        self._tags.put(column, Tag(tag.across, tag.marks, tag.step))
+        return column
 
     def _marks(self, value: Any) -> Marks:
         return Marks.of(tag.marks for _, tag in self._tags.within([value]))

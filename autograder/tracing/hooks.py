@@ -181,6 +181,8 @@ class Hooks:
             return result
         if name == "shuffle" and len(args) == 1 and type(args[0]) is np.ndarray and operands:
             return self._shuffle(function, operation)
+        if name == "permutation_importance":  # its scores are of scrambled rows, and test nothing
+            return recorder.quietly(function, *args, **kwargs)
         if name == "cross_val_score" and recorder.quick:
             return self._sweeps.score(lambda: self._run(function, operation), args, kwargs)
         return self._run(self._amplified(function, operation), operation, function)

@@ -18,11 +18,11 @@ from autograder.tracing.lineage import is_table, length, size
 from autograder.tracing.operations import Operation, names
 from autograder.tracing.recorder import Recorder
 from autograder.tracing.records import Fit, Input, Rows
-from autograder.tracing.sketch import column_of
+from autograder.tracing.sketch import column_of, sketch_of
 from autograder.tracing.tags import Marks, Operand, Tag
 
 # Their functions work on tables. Any other library that is given rows may hold a model.
-TABLES = names("numpy pandas builtins operator _operator scipy sklearn imblearn polars copy torch")
+TABLES = names("numpy pandas scipy sklearn imblearn polars torch tqdm") | sys.stdlib_module_names
 _SOLVERS = names("matmul dot lstsq solve polyfit pinv curve_fit minimize einsum linregress")
 _MAX_FITS = 200  # on one line; a training loop adds nothing after that
 _MAX_PREDICTIONS = 300
@@ -166,7 +166,13 @@ class Libraries:
             table, labels = holder.exog.copy(), holder.endog.copy()
             for part in (table, labels):
                 self._tags.put(part, Tag(tag.rows, step=tag.step))
-        self._tags.put(holder, Tag(tag.rows, step=tag.step, table=table, labels=labels))
+        both = (
+            np.c_[sketch_of(table), sketch_of(labels)]
+            if labels is not None and self._tags.steps is not None
+            else table
+        )
+        step = self._tags.step("hold", both, tag.rows, tables)
+        self._tags.put(holder, Tag(tag.rows, step=step, table=table, labels=labels))
 
     def _train(self, operation: Operation, tables: list[Operand], result: Any) -> None:
         (table, tag), model = tables[0], operation.receiver
@@ -185,7 +191,8 @@ class Libraries:
         made = self._fit(operation.name, rows, table, labels, object())
         for number in made.fits if estimators.may_stop(operation.kwargs, model) else ():
             self._trace.fits[number] = structs.replace(self._trace.fits[number], may_stop=True)
-        self._tags.put(result, Tag(marks=made))
+        step = self._tags.step(operation.name, None, None, tables, "supervised")
+        self._tags.put(result, Tag(marks=made, step=step))
         if model is not None and self._tags.rows(model) is None:
             own = self._tags.get(model) or Tag()
             # A network goes on from where it was. Other models start afresh.

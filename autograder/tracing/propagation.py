@@ -283,7 +283,8 @@ class Propagation:
                 marks = Marks.of([marks, self._libraries.solved(operation)])
                 if not marks.of_a_model:
                     kind = roles.kind_of(operation)
-                    name = self._tags.key("derive")[0] if kind == "derived" else None
+                    listed = any(type(each) is list for each in operation.args[:1])
+                    name = self._tags.key("derive")[0] if kind == "derived" or listed else None
                     rows = self._recorder.sources.add(result, kind, name)
         elif lender and roles.stands_for_rows(result):
             value, tag = lender

@@ -22,6 +22,7 @@ SourceKind = Literal["given", "file", "simulated", "generated", "derived", "lost
 
 ROW_BITS = 28  # a row's id is its source's number, shifted by this much, plus its position there
 UNKNOWN = -1
+GIVEN = 1  # the number of the source that a check hands to a function
 MAX_COLUMNS = 2000  # that are recorded one by one
 
 
@@ -102,13 +103,13 @@ class Input(Struct, frozen=True, kw_only=True):
 
 
 class Event(Struct, frozen=True, kw_only=True):
-    key: str  # names the same event in another run of the same code
-    order: int  # among the events of all kinds
-    site: Site | None
-    name: str  # of the class or function: the author's text, so never shown as it is
-    inner: bool  # made by an estimator, such as a search, on the author's behalf
-    place: Place
-    steps: int  # recorded by then
+    key: str = ""  # names the same event in another run of the same code
+    order: int = 0  # among the events of all kinds
+    site: Site | None = None
+    name: str = ""  # of the class or function: the author's text, so never shown as it is
+    inner: bool = False  # made by an estimator, such as a search, on the author's behalf
+    place: Place = (0, 0)
+    steps: int = 0  # recorded by then
 
 
 class Fit(Event, frozen=True, kw_only=True):
