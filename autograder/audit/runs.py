@@ -61,13 +61,18 @@ class FileRuns(Subject):
             for failure in self.trace.failures
             for read in self.trace.size_read.items()
         ):
-            quick, self._code = self._code, structs.replace(self._code, quick=False)
+            quick, small = self._code, self.trace
             with suppress(Unfinished):
-                full = self._run(Intervention(), None, "Running it with its models at full size")
-                if len(full.failures) < len(self.trace.failures):
-                    self.trace = full
-                    return
-            self._code = quick
+                self.start_at_full_size()
+            if len(self.trace.failures) >= len(small.failures):
+                self._code, self.trace = quick, small
+
+    def start_at_full_size(self) -> None:
+        """Begin again with no shortcuts. Raises `Unfinished`."""
+        self._code = structs.replace(self._code, quick=False)
+        self.trace = self._run(Intervention(), None, "Running it with its models at full size")
+        self._done.clear()
+        vars(self).pop("control", None)
 
     def run(self, intervention: Intervention, purpose: str) -> Trace | None:
         key = pickle.dumps(intervention)

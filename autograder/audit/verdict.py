@@ -107,20 +107,17 @@ def audit(
         try:
             runs.start()
         except Unfinished as stop:
-            reason = _STOPPED[stop.reason]
-            return Audit(
-                verdict="inconclusive",
-                message=reason,
-                untested=(reason,),
-                needs_a_person=True,
-                runs=1,
-            )
+            return structs.replace(_untestable(_STOPPED[stop.reason]), runs=1)
         try:
             found = _judge(runs, declared)
+            if runs.needs_true_scores and runs.trace.shrunk:
+                runs.start_at_full_size()
+                found = _judge(runs, declared)
+        except Unfinished as stop:
+            found = _untestable(_STOPPED[stop.reason])
         except (LookupError, ValueError):  # the audited code can make its trace say anything
-            reason = "The record of its run does not add up, so a person has to read the file."
-            found = Audit(
-                verdict="inconclusive", message=reason, untested=(reason,), needs_a_person=True
+            found = _untestable(
+                "The record of its run does not add up, so a person has to read it."
             )
     skipped = tuple(
         Skipped(
@@ -136,6 +133,10 @@ def audit(
         skipped=skipped,
         found_files=runs.trace.found_files,
     )
+
+
+def _untestable(reason: str) -> Audit:
+    return Audit(verdict="inconclusive", message=reason, untested=(reason,), needs_a_person=True)
 
 
 def _judge(runs: FileRuns, declared: Declared) -> Audit:

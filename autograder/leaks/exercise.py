@@ -125,9 +125,7 @@ class FunctionRuns(Subject):
             X, y = table.iloc[:, :-1].set_axis(X.columns, axis=1), table.iloc[:, -1].rename(y.name)
         sides = self.folds[0] if self.folds and not self.splitter else ()
         rows = (ids, *(ids[side] for side in sides))
-        request = Request(
-            self.arguments(X, y, self.folds), rows, intervention, replay, self.seed
-        )
+        request = Request(self.arguments(X, y, self.folds), rows, intervention, replay, self.seed)
         return request, self.target.encode(y)
 
     @property

@@ -229,10 +229,11 @@ class Probes:
         searched = any(fit.searched and fit.site == step.site for fit in self._trace.fits)
         if step.role == "score" or (searched and has_final(self._everything, [each])):
             return self._tuned(each, tell, step.site)
-        if each.over_time and labels and not fitted:
+        forecast = each.source.lagged or (each.source.series and not each.source.events)
+        if forecast and labels and not fitted:
             return [tell.finding(wording.LOOKS_AHEAD, step.site)]
         by_class = step.role == "fit" and each.source.kind in ("generated", "derived")
-        supervised = step.role == "supervised" or (labels and not (each.over_time or by_class))
+        supervised = step.role == "supervised" or (labels and not (forecast or by_class))
         return [tell.spread(step, origins, supervised)]
 
     def _outcome_as_feature(

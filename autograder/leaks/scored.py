@@ -132,9 +132,7 @@ class ScoredRows:
         earlier = (s for s in self.trace.splits[::-1] if s.order < self.first.order)
         for split in (each for each in earlier if each.inner == self.inner):
             ids = split.rows.layers[0] if split.rows else no_rows()
-            ours = [
-                x for x in self.rows.layers if source_of(x) == source_of(ids)
-            ]
+            ours = [x for x in self.rows.layers if source_of(x) == source_of(ids)]
             for test in (test for _, test in split.folds if len(test) in sizes):
                 if not ours or np.isin(ours[0], ids[test]).all():
                     return split

@@ -195,7 +195,10 @@ class Selection:
             if earlier.all() and here.sum() == 1:
                 singles.append((line, here.argmax()))
             earlier |= here
-        return singles[0][0] if singles and all(n == means.argmax() for _, n in singles) else None
+        if len({n for _, n in singles}) != 1:
+            return None
+        self._subject.needs_true_scores = True
+        return singles[0][0] if singles[0][1] == means.argmax() else None
 
     def _ranking(self, contest: Contest, until: int) -> Site | None:
         """Where the candidates were ranked."""

@@ -85,6 +85,8 @@ class Evaluation:
         used, folds = self._lay_out(max(rows, layout.MIN_ROWS), shares, target, groups)
         spare = np.setdiff1d(np.arange(len(y)), used)
         extra = () if names is None or column else (pd.Series(names[used]),)
+        # What a leak cost on hidden data is never shown.
+        measured = not (options.get("ordered") or self.draw.hidden)
         return FunctionRuns(
             student=self.student,
             X=X.iloc[used].reset_index(drop=True),
@@ -99,7 +101,7 @@ class Evaluation:
             ordered=options.get("ordered", False),
             group_column=column,
             after_outcome=tuple(map(str, options.get("after_outcome", ()))),
-            spare=None if options.get("ordered") else (X.iloc[spare], y.iloc[spare]),
+            spare=(X.iloc[spare], y.iloc[spare]) if measured else None,
         )
 
     def _lay_out(

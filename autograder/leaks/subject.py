@@ -24,6 +24,7 @@ class Subject(ABC):
     only_reported: bool
     script = False  # its lines are in no cell
     after_outcome: tuple[str, ...] = ()
+    needs_true_scores = False  # set by the engine, if a verdict rests on which candidate is best
 
     @abstractmethod
     def run(self, intervention: Intervention, purpose: str) -> Trace | None:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _MAX_PLACE = 9999
 _IN_TIME = Folds("A later value reaches an earlier row", ("ttttt!!XXXXX",), ("Earlier to later",))
-_HELD_STILL = "In a second run with nothing changed, it stayed as it was."
+_HELD_STILL = "A control run with nothing changed showed no such difference."
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from types import ModuleType
 from typing import Any
 
 from autograder.sandbox import inside, wire
@@ -41,7 +42,8 @@ class Failures:
         if isinstance(statement, ast.ImportFrom) and (statement.module or "").startswith(
             _SCORING_MODULES
         ):
-            self._metrics |= _written(statement)
+            scoring = (alias for alias in statement.names if alias.name != "train_test_split")
+            self._metrics |= {alias.asname or alias.name for alias in scoring}
         cause = min((self._unset[name] for name in read & self._unset.keys()), default=None)
         if error is not None:
             cause = self._failed(error, place, cause, self._evaluates(nodes, read))
@@ -51,9 +53,7 @@ class Failures:
             self._unset.pop(name, None)
             if cause is not None:
                 self._unset[name] = cause
-                if any(
-                    isinstance(n, ast.Attribute) and n.attr.startswith("predict") for n in nodes
-                ):
+                if any(method.startswith("predict") for method in _methods(nodes)):
                     self._predicted.add(name)
 
     def unparsed(self, source: str, place: Place, error: BaseException) -> None:
@@ -85,25 +85,36 @@ class Failures:
         return nodes
 
     def _evaluates(self, nodes: list[ast.AST], read: set[str]) -> bool:
-        methods = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+        methods = _methods(nodes)
         values = [inside.namespace().get(name) for name in read]
-        owners = (
-            str(getattr(v, "__module__", None) or getattr(v, "__name__", ""))
-            for v in values
-            if callable(v) or isinstance(v, type(re))
-        )
-        scores = any(owner.startswith(_SCORING_MODULES[:1]) for owner in owners)
-        splits = {name for name in read & self._metrics if "split" not in name.lower()}
+        modules = (value.__name__ for value in values if isinstance(value, ModuleType))
+        scores = "sklearn.metrics" in modules or "cross_val_score" in methods
+        imported = read & self._metrics
         predicts = bool(read & self._predicted) or any(m.startswith("predict") for m in methods)
         predicts |= any(tag.marks.predictions for _, tag in self._tags.within(values, 0))
-        compares = any(isinstance(node, ast.Eq | ast.NotEq | ast.Sub) for node in nodes)
+        compares = any(map(_compares, nodes))
         trains = bool(methods & {"fit", "train"}) and any(
             self._trace.failures[self._unset[name]].error.type == "ModuleNotFoundError"
             for name in read & self._unset.keys()
         )
         return bool(
-            scores or splits or methods & _SCORING_METHODS or (predicts and compares) or trains
+            scores or imported or methods & _SCORING_METHODS or (predicts and compares) or trains
         )
+
+
+def _compares(node: ast.AST) -> bool:
+    """Whether it takes the difference of two variables, or asks if they are equal."""
+    match node:
+        case ast.BinOp(left, ast.Sub(), right) | ast.Compare(
+            left, [ast.Eq() | ast.NotEq()], [right]
+        ):
+            return not any(isinstance(side, ast.Constant) for side in (left, right))
+    return False
+
+
+def _methods(nodes: list[ast.AST]) -> set[str]:
+    called = (node.func for node in nodes if isinstance(node, ast.Call))
+    return {function.attr for function in called if isinstance(function, ast.Attribute)}
 
 
 def _written(statement: ast.stmt) -> set[str]:

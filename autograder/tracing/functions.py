@@ -1,10 +1,13 @@
-"""Rewrite the functions that a notebook has already defined, so that we see what they do."""
+"""Rewrite the author's code that we do not run ourselves: defined functions, and own modules."""
 
 import ast
 import linecache
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -21,6 +24,30 @@ def instrument(functions: list[Any]) -> None:
             if filename not in cells:
                 cells[filename] = _rewritten(filename)
             each.__code__ = cells[filename][each.__code__]
+
+
+class OwnModules:
+    """An import hook for the modules in the audited file's folder. Their names are in `loaded`."""
+
+    def __init__(self, folder: Path, loaded: set[str]) -> None:
+        self._folder, self._loaded = folder, loaded
+        sys.meta_path.insert(0, self)
+
+    def find_spec(self, name: str, path: Any, _: Any = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path)
+        origin = Path(spec.origin).absolute() if spec and spec.origin else Path()
+        if not (spec and origin.suffix == ".py" and origin.is_relative_to(self._folder)):
+            return None
+        self._loaded.add(name)
+        spec.loader = _Rewriting(name, str(origin))
+        return spec
+
+
+class _Rewriting(SourceFileLoader):
+    def get_code(self, name: str) -> CodeType:
+        statements = ast.parse(self.get_source(name) or "", self.path).body
+        body = [each for statement in statements for each in rewrite(statement, False).body]
+        return compile(ast.Module(body, []), self.path, "exec", dont_inherit=True)
 
 
 def _reachable(start: list[Any]) -> list[FunctionType]:

@@ -35,6 +35,7 @@ class Hooks:
         self._comparisons, self._libraries = recorder.comparisons, Libraries(recorder)
         self._results, self._sweeps = Propagation(recorder, self._libraries), shortcuts.Sweeps()
         self._visits: dict[object, list[Any]] = {}
+        self.own_modules = {"__main__"}
         self.drew = False  # whether the latest call to return was one that draws
         self.measured = False  # whether the code took a number from a drawing, such as a limit
 
@@ -158,10 +159,13 @@ class Hooks:
             return result
         if name in ("max", "min", "sorted") and args and isinstance(args[0], GeneratorType):
             args = (list(args[0]), *args[1:])
+        if module in self.own_modules:  # we see all that goes on within
+            return self._own(function, receiver, name, args, kwargs)
         if name in SHOWS:
             self.show(args if name != "format" else (*args, *kwargs.values()))
-        if module == "__main__" or name == "print":  # we see all that goes on within
-            return self._own(function, receiver, name, args, kwargs)
+        if name == "print":
+            self.drew = False
+            return function(*args, **kwargs)
         with unfailing():
             self._prepare(library, receiver, name, args, kwargs)
         operands = self._tags.within([receiver, *args, *kwargs.values()])

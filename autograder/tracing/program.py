@@ -23,6 +23,7 @@ from numpy.typing import NDArray
 from autograder.sandbox import inside
 from autograder.tracing import drawing, shortcuts
 from autograder.tracing.failures import Failures
+from autograder.tracing.functions import OwnModules
 from autograder.tracing.hooks import Hooks
 from autograder.tracing.recorder import Recorder
 from autograder.tracing.records import Code, Declared, Intervention, Replay, pack
@@ -68,6 +69,7 @@ def run(program: Program, intervention: Intervention, replay: Replay | None) -> 
     recorder = Recorder(intervention, replay, whole_file=True, quick=program.quick)
     hooks, failures = Hooks(recorder), Failures(recorder.trace, recorder.tags)
     setattr(builtins, HOOKS, hooks)
+    OwnModules(home, hooks.own_modules)
     if program.quick:
         shortcuts.shrink_searches()
     sys.setrecursionlimit(4 * sys.getrecursionlimit())  # for our hooks' frames

@@ -124,6 +124,7 @@ class Recorder:
         stack, full_size = self._thread.stack, None
         if self.quick and name in patches.FITS:
             full_size = _attempt(shortcuts.shrink, args[0], kwargs)
+            self.trace.shrunk |= full_size is not None
             call = shortcuts.on_fewer_rows(call) if name == "fit" else call
         if self._thread.quiet or (stack and args and stack[-1].estimator is args[0]):
             return call(*args, **kwargs)

@@ -255,6 +255,7 @@ class Trace(Struct, kw_only=True):
     found_files: dict[str, str] = {}  # paths that lead nowhere, and the files read in their place
     unfollowed: list[Site] = []  # where a library scored a model out of our sight
     size_read: dict[int, int] = {}  # by cell, the first statement to ask for a model's size
+    shrunk: bool = False  # a model was made smaller, so the order of merit may not be the true one
     cut_short: bool = False  # by `Intervention.until`
     out_of_bag: bool = False  # a forest's out-of-bag score was read
     search_read: bool = False  # so were a search's own scores

@@ -5,6 +5,7 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
 
+from autograder.tracing.lineage import library_of
 from autograder.tracing.operations import Operation, names
 from autograder.tracing.records import SourceKind
 
@@ -95,4 +96,5 @@ def _encodes(estimator: Any) -> list[bool]:
         ]
     constant = getattr(estimator, "strategy", None) == "constant"
     counts = any(getattr(estimator, name, usual) != usual for name, usual in _BY_COUNT.items())
-    return [(type(estimator).__name__ in _ENCODERS and not counts) or constant]
+    stock = library_of(estimator) == "sklearn" and type(estimator).__name__ in _ENCODERS
+    return [(stock and not counts) or constant]

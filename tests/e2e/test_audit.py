@@ -45,6 +45,19 @@ def test_a_clean_script_with_a_module_beside_it_exits_0(folder):
     assert (done.returncode, done.stdout.splitlines()[0]) == (0, "a.py: clean")
 
 
+def test_a_leak_in_a_module_beside_it_is_told_at_the_call(folder):
+    (folder / "helpers.py").write_text(
+        "import pandas\ndef get():\n    df = pandas.read_csv('churn.csv')\n"
+        "    return df.fillna(df.mean(numeric_only=True))"
+    )
+    source = corpus.script("undersampled_before_the_split")
+    source = "from helpers import get\n" + source.replace('pd.read_csv("churn.csv")', "get()")
+    (folder / "a.py").write_text(source)
+    [finding] = json.loads(audit(folder / "a.py", "--json").stdout)["findings"]
+    assert finding["kind"] == "preprocessing-leak"
+    assert source.splitlines()[finding["line"] - 1] == "df = get()"
+
+
 @pytest.mark.parametrize(
     "path", [r"D:\uni\churn.csv", "/content/drive/My Drive/churn.csv", "../data/churn.csv"]
 )

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from autograder.checks import Crashed, OverLimit, Untested
+from autograder.checks import Crashed, Draw, OverLimit, Untested
 from autograder.leaks import Metric, cross_validation, own_folds, tune_then_test
 from autograder.model import Bars, Limits
 from tests.support.leaks import answer, finding_of, hidden
@@ -176,7 +176,7 @@ def test_a_finding_tells_the_mistake_its_cost_and_its_experiment(sandbox):
             return -cross_val_score(Ridge(), np.c_[secret_name], y, cv=cv, scoring=loss)
     """
     with answer(sandbox, code) as student:
-        finding = finding_of(cross_validation(student, hidden(), X, PRICE).assert_no_leak)
+        finding = finding_of(cross_validation(student, Draw(), X, PRICE).assert_no_leak)
     assert finding.message.startswith("Line 2 takes a statistic by group of")
     assert "the leak flattered the MAE" in finding.cost
     assert finding.experiment.change.startswith("We changed the labels of some held-out rows")
@@ -225,7 +225,7 @@ def test_a_textbook_pipeline_is_probed_once(sandbox, step, calls):
 
 def test_a_gap_within_noise_is_called_so_and_not_charted(sandbox):
     with answer(sandbox, scored("Ridge()", "scale(X.values)")) as student:
-        finding = finding_of(cross_validation(student, hidden("one"), X, PRICE).assert_no_leak)
+        finding = finding_of(cross_validation(student, Draw(), X, PRICE).assert_no_leak)
     assert "did not measurably flatter" in finding.cost
     assert finding.evidence == ()
 
