@@ -150,7 +150,7 @@ def visits(services: Services) -> Iterator[tuple[str, Visit]]:
         (
             "a group",
             teacher,
-            re.findall(r'"([^"]*groups/\d+)"', teacher.get(f"{test}/groups").text)[0],
+            re.findall(r'"([^"]*groups/\d+)"', teacher.get(f"{question}/groups").text)[0],
         ),
         ("rubric", teacher, f"{question}/rubric"),
         ("a request", teacher, f"/requests/{asked}"),

@@ -111,7 +111,7 @@ def serve_demo(record: "Record", pool: "Workers", port: int) -> None:
 
     visitors: dict[str, tuple[str, Role]] = {
         "As a student:    ": ("demo-02", "student"),
-        "As a marker:     ": ("marker", "marker"),
+        "As a marker:     ": ("assistant", "marker"),
         "As an instructor:": ("teacher", "instructor"),
     }
 

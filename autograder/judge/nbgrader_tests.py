@@ -106,5 +106,9 @@ def score_test(cell: Cell, run: CellRun, finding: Finding | None) -> CheckResult
         return result(status="fault", score=0.0, fault=fault)
     if value > 0:
         return result(status="partial", score=value, note="The tests gave partial credit.")
-    failed = Finding(kind=FAILED_TEST, message="The tests ran to their end, and gave no credit.")
+    failed = Finding(
+        kind=FAILED_TEST,
+        message="The tests ran to their end, and gave no credit.",
+        advice="Read the task again, and compare what it asks for with what your code returns.",
+    )
     return result(status="failed", score=0.0, findings=(failed,))

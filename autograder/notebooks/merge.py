@@ -194,7 +194,9 @@ class _Merger:
             if frozenset().union(*values) & self._bound(self._written()):
                 return None  # the student was free to replace it, and did
         state = "put back unanswered" if ours.role in ANSWERS else "put back"
-        self.repairs.append(f"The {_label(ours)} was missing and was {state}.")
+        # `build` adds these cells, which an earlier handout lacked through no doing of hers.
+        if not (ours.grade_id or "").startswith("autograder_"):
+            self.repairs.append(f"The {_label(ours)} was missing and was {state}.")
         return replace(_restored(ours), answered=ours.role not in ANSWERS or self._wrote_beside(i))
 
     def _wrote_beside(self, i: int) -> bool:

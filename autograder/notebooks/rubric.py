@@ -12,6 +12,13 @@ _ITEM = re.compile(
 )
 
 
+def without_items(cell: Cell) -> str:
+    """The instructor's text, for a page that shows the items as markers have since changed them."""
+    if cell.cell_type == "code":
+        return cell.code
+    return re.sub(r"(?m)^\W*Rubric\W*\Z", "", _ITEM.sub("", cell.code).strip()).strip()
+
+
 def rubric_items(cell: Cell) -> list[tuple[float, str]]:
     """The points and text of each line such as `- [1.5] Names the leak.`, in order."""
     text = _COMMENT.sub("", cell.code) if cell.cell_type == "code" else cell.code

@@ -129,6 +129,11 @@ def _explain_to_instructors(error: UserError) -> ResponseReturnValue:
 
 def _message(heading: str, text: str, code: int) -> ResponseReturnValue:
     if request.blueprint == "practice":
+        text = (
+            "This assignment is not open in the portal. Run its test cells."
+            if code == 404
+            else text
+        )
         return text, code, {"Content-Type": "text/plain; charset=utf-8"}
     upload, back = None, None
     if request.endpoint == "students.upload":

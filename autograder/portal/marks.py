@@ -12,6 +12,7 @@ from autograder import people
 from autograder.grades import GivenMark, Key, Policy, Question, Score, StudentGrade, points_of
 from autograder.model import Cell, CellResult, Result
 from autograder.notebooks import code
+from autograder.notebooks.rubric import without_items
 from autograder.portal.context import record
 from autograder.portal.forms import Lines, Number, Page
 from autograder.record.marks import MAX_COMMENT, NewMark
@@ -146,7 +147,7 @@ def reading(name: str, result: Result, key: Key) -> Reading:
                 own = exercise.answers[0].cell.grade_id if is_test and exercise.answers else key[1]
                 model = by_id.get(own)
                 model = (
-                    structs.replace(model, source=model.code)
+                    structs.replace(model, source=without_items(model))
                     if model and model.hidden_source
                     else None
                 )

@@ -8,7 +8,7 @@ from msgspec import structs
 from autograder.model import Grade, Submission, Ungradable
 from autograder.notebooks import rebuild
 from autograder.portal.context import limiter, person, record, services
-from autograder.portal.students import require_open
+from autograder.record.settings import is_open
 from autograder.reports.feedback import feedback_page, handed_in
 
 pages = Blueprint("practice", __name__)
@@ -31,8 +31,10 @@ def _allowed() -> str:
 )
 def check(name: str) -> str:
     """Nothing is stored."""
-    require_open(name)
-    rules = record.policy(name).rules
+    policy = record.policy(name)
+    rules = policy.rules
+    if not is_open(policy) and person.role == "student":
+        abort(404)
     if rules.held or not rules.checks_an_hour:
         abort(403, "Your instructor has turned checks off for this assignment. Run its test cells.")
     assignment = structs.replace(record.assignment(name), public=True)

@@ -64,7 +64,7 @@ def _own(name: str) -> StudentGrade:
     return grade
 
 
-def require_open(name: str) -> None:
+def _require_open(name: str) -> None:
     if not (is_open(record.policy(name)) or person.role == "instructor"):
         abort(404)
 
@@ -124,7 +124,7 @@ def upload(name: str) -> ResponseReturnValue:
 
 @pages.get("/assignments/<name>/handout.zip")
 def handout(name: str) -> ResponseReturnValue:
-    require_open(name)
+    _require_open(name)
     files = handout_files(record.course, name)
     content = _handout_zip(name, tuple(files.items()), tuple(version_of([*files.values()])))
     return send_file(BytesIO(content), as_attachment=True, download_name=f"{name}.zip")
@@ -132,7 +132,7 @@ def handout(name: str) -> ResponseReturnValue:
 
 @pages.get("/assignments/<name>/files/<path:file>")
 def handout_file(name: str, file: str) -> ResponseReturnValue:
-    require_open(name)
+    _require_open(name)
     path = handout_files(record.course, name).get(file) or abort(404)
     return send_file(path, "application/octet-stream", as_attachment=True)
 
