@@ -1,5 +1,6 @@
 """The gradebook's rows for students' submissions to one assignment."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
@@ -21,6 +22,7 @@ from sqlalchemy import (
 )
 
 from autograder.course import tables as t
+from autograder.model import UserError
 
 Key = tuple[str, str]  # a notebook's name and a grade id
 NO_RESPONSE = "No response."
@@ -79,6 +81,10 @@ class Entries:
             for who, page, cell, row, score, extra, flag in self._read(
                 _rows(t.grade, *columns).where(grades), students
             ):
+                if not (math.isfinite(score or 0) and math.isfinite(extra or 0)):
+                    raise UserError(
+                        f"The gradebook's mark for {who} on {cell} is not a number. Correct it."
+                    )
                 values = Manual(score, extra or None, bool(flag) and score is not None)
                 found[who].rows[row] = (page, cell), False, values
                 seen.add(row)

@@ -6,7 +6,19 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, insert, inspect, select, update
+from sqlalchemy import (
+    URL,
+    Column,
+    Connection,
+    Integer,
+    MetaData,
+    Table,
+    delete,
+    insert,
+    inspect,
+    select,
+    update,
+)
 from sqlalchemy.exc import SQLAlchemyError
 
 from autograder.course import tables as t
@@ -19,6 +31,8 @@ from autograder.model import Assignment, UserError
 DETAILS = ("first_name", "last_name", "email", "lms_user_id")
 MAX_NAME = 128  # the width of nbgrader's columns
 _LOCK = "LOCK TABLE student, assignment, submitted_assignment, grade, comment IN EXCLUSIVE MODE"
+# The one table that we add. It tells an older copy of the gradebook from one that was edited.
+_REVISION = Table("autograder_revision", MetaData(), Column("revision", Integer, nullable=False))
 
 
 class Gradebook:
@@ -52,7 +66,7 @@ class Gradebook:
             advice = (
                 "If it is from an older nbgrader, run `nbgrader db upgrade`."
                 if "column" in cause
-                else "If it is damaged, restore it, or delete it to have it written afresh."
+                else "If it is damaged, move it away, and it will be written afresh."
             )
             raise UserError(
                 f"The gradebook {self.name} cannot be used ({cause}). {advice}"
@@ -81,9 +95,21 @@ class Book:
         self._db = db
         self._course_id = course_id
         self.afterwards: list[Callable[[], None]] = []
+        self.moved_on = False  # whether a copy from before this transaction is now out of date
 
     def after_commit(self, step: Callable[[], None]) -> None:
         self.afterwards.append(step)
+
+    def revision(self) -> int | None:
+        if not inspect(self._db).has_table(_REVISION.name):
+            return None
+        revision: int | None = self._db.scalar(select(_REVISION.c.revision))
+        return revision
+
+    def write_revision(self, revision: int) -> None:
+        _REVISION.create(self._db, checkfirst=True)
+        self._db.execute(delete(_REVISION))
+        self._db.execute(insert(_REVISION), {"revision": revision})
 
     def students(self, only: list[str] | None = None) -> dict[str, list[str]]:
         """The `DETAILS` of each student."""

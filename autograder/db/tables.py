@@ -63,7 +63,12 @@ def _timing() -> list[Column[Any]]:
 
 
 # One row, which ties the database to its course folder.
-course = Table("course", metadata, Column("id", Text, primary_key=True))
+course = Table(
+    "course",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _count("gradebook_revision"),  # the latest that we gave it
+)
 
 person = Table(
     "person",

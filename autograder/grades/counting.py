@@ -142,6 +142,8 @@ def _hold(
         policy, work.student
     ):
         return Hold.UNTIMED
-    if score.penalties and score.due and lateness.extended_elsewhere(policy, work, score.due):
-        return Hold.EXTENDED
+    if score.due and lateness.extended_elsewhere(policy, work, score.due):
+        scores = filter(None, (score_attempt(policy, work, each) for each in compared))
+        if any(each.penalties and each.ceiling + each.penalty > score.total for each in scores):
+            return Hold.EXTENDED
     return None

@@ -128,7 +128,7 @@ class GivenMark(Struct, frozen=True, gc=False):
 
 
 class Work(Struct, frozen=True, kw_only=True):
-    """One student's facts. Submissions and marks are those of all her teams, oldest first."""
+    """One student's facts, oldest first. Marks include those of her team-mates' other teams."""
 
     student: str
     submissions: tuple[Attempt, ...] = ()

@@ -57,7 +57,7 @@ def outline_of(result: Result, files: Mapping[str, str]) -> Outline:
         for notebook in result.notebooks
     }
     all_work = sorted(_digest(each, others) for each in work.values())
-    own_code = [cell for cell in cells if cell.role == "own" and cell.cell_type == "code"]
+    own_code = [c for c in cells if c.role in ("own", "answer") and c.cell_type == "code"]
     questions = []
     for notebook in result.notebooks:
         everything = _digest(work[notebook.name], all_work)
@@ -102,7 +102,7 @@ def _question(notebook: str, result: CellResult, kind: Kind, answer: bytes) -> Q
 
 
 def _helpers(answers: list[Cell], own_code: list[Cell]) -> list[Cell]:
-    """The student's own cells that set a name which these answers use."""
+    """The student's other cells that set a name which these answers use."""
     used = list(answers)
     for cell in used:  # grows as we go
         words = code.words(cell.source)

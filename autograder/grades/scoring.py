@@ -101,10 +101,13 @@ def points_of(policy: Policy, mark: Marked, question: Question) -> float | None:
 
 
 def _marks_on(work: Work, attempt: Attempt, outline: Outline) -> dict[Key, GivenMark]:
-    """The latest mark on each answer, given to this attempt or to the same answer in another."""
+    """The latest mark on each answer, given to this attempt or to the same answer in another.
+
+    The other can be any work in which whoever handed in this one had a part.
+    """
     marks = {}
     for mark in work.marks:
-        if mark.team != attempt.team:
+        if attempt.by not in work.members[mark.team]:
             continue
         question = outline.find(mark.notebook, mark.cell) or outline.find_renamed(
             mark.notebook, mark.cell, mark.answer

@@ -90,6 +90,7 @@ class _Import:
         self.entries = read_entries(record, name, roster)
         self.ids = {key: entry.person for key, entry in self.entries.items()}
         self.uploaders = {self.ids[key] for key in self.uploads}
+        self.earlier = {entry.person for entry in self.entries.values() if entry.versions}
         self.enrolled = people.everyone(record)
         self.grades = record.grades_of(name, list(self.ids.values()))
         self.policy = record.policy(name)
@@ -113,7 +114,7 @@ class _Import:
         self._enrol()
         groups = defaultdict(list)
         for key, upload in self.uploads.items():
-            groups[upload.group or (key,), *upload.entries.values()].append(key)
+            groups[upload.group or (key,), self._version(upload)].append(key)
         for keys in groups.values():
             try:
                 self._take(keys)
@@ -165,10 +166,10 @@ class _Import:
     def _take(self, keys: list[str]) -> None:
         """One person's work, or a group's."""
         upload = self.uploads[keys[0]]
-        entries = {file: self.download.entries[path] for file, path in upload.entries.items()}
-        if len(entries) > MAX_FILES or sum(e.file_size for e in entries.values()) > MAX_BYTES:
+        sizes = [self.download.entries[path].file_size for path in upload.entries.values()]
+        if len(sizes) > MAX_FILES or sum(sizes) > MAX_BYTES:
             raise UserError(f"It is over {MAX_BYTES // MB} MB or {MAX_FILES:,} files.")
-        version = digest(sorted((file, e.CRC, e.file_size) for file, e in entries.items()))
+        version = self._version(upload)
         lists = {key: self._compare(key, version) for key in keys}
         new = [key for key in keys if lists[key] in ("new", "replaced")]
         same = [key for key in keys if lists[key] == "unchanged"]
@@ -189,13 +190,17 @@ class _Import:
         for key in () if new else same:
             self._learn_time(key)
 
+    def _version(self, upload: Upload) -> str:
+        entries = {file: self.download.entries[path] for file, path in upload.entries.items()}
+        return digest(sorted((file, e.CRC, e.file_size) for file, e in entries.items()))
+
     def _compare(self, key: str, version: str) -> str:
         """The name of the report's list that this person belongs in."""
         entry, upload, grade = self.entries[key], self.uploads[key], self.grades[self.ids[key]]
+        if entry.versions[-1:] == [version] and grade.work.submissions:
+            return "unchanged"  # it keeps its first time, any repair, and its withdrawal
         if not grade.attempts:
             return "new"
-        if entry.versions[-1:] == [version]:
-            return "unchanged"  # it keeps its first time, and any repair that was made to it
         time, last = lateness.received_at(self.policy, self._timing(key)), _last_import(grade)
         zone = self.policy.lms_zone or self.policy.zone
         before = last and lateness.lms_time(last.timing.local_time, zone)
@@ -222,7 +227,8 @@ class _Import:
         if person and person.team_name and self.policy.rules.teams == "shared":
             # One member may hand in for a team. If another has too, the LMS has them work alone.
             team = people.team_mates(self.record, person)
-            members = team if len(self.uploaders.intersection(team)) == 1 else members
+            uploaders = self.uploaders.intersection(team) | self.earlier.intersection(team)
+            members = team if len(uploaders) == 1 else members
         return Incoming(work=work, members=members, source="lms", timing=self._timing(key))
 
     def _learn_time(self, key: str) -> None:

@@ -152,7 +152,9 @@ def _page(name: str, found: Found, form: MarkForm | None = None) -> ResponseRetu
                 claims.claim(record, key, [number], person.id)
     form = form or MarkForm(found.grade.policy, found.question, found.mark, sent=False)
     student = request.args.get("student") if person.role == "instructor" else None
-    earlier = [m for m in found.grade.work.marks if m.cell == key[1] and m is not found.mark]
+    work, by = found.grade.work, found.score.attempt.by
+    theirs = (each for each in work.marks if by in work.members[each.team])
+    earlier = [each for each in theirs if each.cell == key[1] and each is not found.mark]
     page = render_template(
         "mark.html",
         name=name,

@@ -79,13 +79,14 @@ def _save(asked: RegradeRequest, found: Found, form: ReplyForm) -> bool:
         form.conflict = [("Reply", asked.reply, form.reply.data)]
         return False
     # With no mark filled in, the score stays as it is.
-    keeps = form.score.data is None and not form.items.data and not found.mark
-    mark = (
-        NewMark() if keeps and form.validate() else None if keeps else form.read(needs_reason=False)
-    )
+    given = NewMark.like(found.mark)
+    if form.score.data is None and given.points is None and not (form.items.data or given.items):
+        mark = given if form.validate() else None
+    else:
+        mark = form.read(needs_reason=False)
     if mark is None or form.overtaken(mark):
         return False
-    if mark != NewMark.like(found.mark):
+    if mark != given:
         if found.question.kind == "test":
             mark = NewMark(
                 points=mark.points, extra_credit=mark.extra_credit, comment=form.reply.data

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from msgspec import Struct
-from sqlalchemy import insert
+from sqlalchemy import insert, select
 
 from autograder import times
 from autograder.db import tables as t
@@ -61,7 +61,8 @@ def add_marks(
     if rows:
         with record.writing() as db:
             db.execute(insert(t.mark), rows)
-            record.touch(name, {attempt.by for attempt, _, _ in marks})
+            member, teams = t.team_member.c, {attempt.team for attempt, _, _ in marks}
+            record.touch(name, set(db.scalars(select(member.person).where(member.team.in_(teams)))))
 
 
 def override(

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from operator import attrgetter
 from typing import Any
 
 from msgspec import structs
@@ -63,8 +64,13 @@ def read_work(db: Connection, name: str, students: Collection[str] | None) -> di
     teams: Select[Any] = select(_S.team).where(_S.assignment == name)
     if students is not None:
         teams = select(member.team).where(member.person.in_(list(students)))
+    # A mark can come from earlier work of a team-mate, in another team.
+    related = teams
+    if students is not None:
+        mates = select(member.person).where(member.team.in_(teams))
+        related = select(member.team).where(member.person.in_(mates))
 
-    def rows(query: Select[Any], table: Any) -> Any:
+    def rows(query: Select[Any], table: Any, teams: Select[Any] = teams) -> Any:
         query = query.where(table.assignment == name)
         return db.execute(query if students is None else query.where(table.team.in_(teams))).all()
 
@@ -75,13 +81,13 @@ def read_work(db: Connection, name: str, students: Collection[str] | None) -> di
         run = None if row[15] is None else Run(*row[15:])
         attempts[row[1]].append((position, Attempt(*row[:9], timing, run)))  # type: ignore[call-arg]
     marks: dict[int, list[GivenMark]] = defaultdict(list)
-    for row in rows(_MARKS, t.mark.c):
+    for row in rows(_MARKS, t.mark.c, related):
         items = tuple(map(int, row[7].split()))
         marks[row[1]].append(GivenMark(*row[:7], items, *row[8:]))  # type: ignore[call-arg]
 
     members: dict[int, tuple[str, ...]] = defaultdict(tuple)
     teams_of: dict[str, list[int]] = defaultdict(list)
-    for team, person in db.execute(select(t.team_member).where(member.team.in_(teams))):
+    for team, person in db.execute(select(t.team_member).where(member.team.in_(related))):
         members[team] += (person,)
         teams_of[person].append(team)
     people = list({*teams_of, *(students or ())})
@@ -100,10 +106,11 @@ def read_work(db: Connection, name: str, students: Collection[str] | None) -> di
     work = {}
     for student in {*teams_of, *extensions} if students is None else students:
         own = teams_of.get(student, ())
+        marked = {n for team in own for mate in members[team] for n in teams_of[mate]}
         work[student] = Work(
             student=student,
             submissions=tuple(each for _, each in sorted(a for n in own for a in attempts[n])),
-            marks=tuple(mark for team in own for mark in marks[team]),
+            marks=tuple(sorted((mark for n in marked for mark in marks[n]), key=attrgetter("id"))),
             members=members,
             extensions=extensions,
         )

@@ -227,7 +227,12 @@ class Inbox:
             if seen.timestamp == before.timestamp:
                 return held
             if seen.secret == before.secret:  # the exchange gives each hand-in a new one
-                if found.timing.unreadable or found.timing.received != grade.received(held):
+                # `nbgrader collect --update` brings back the exchange's time after a correction.
+                collected = (
+                    seen.secret and seen.timestamp == stored(self._record, held.id).timestamp
+                )
+                moved = found.timing.unreadable or found.timing.received != grade.received(held)
+                if moved and not collected:
                     correct_time(self._record, self._name, held, found.timing, AUTHOR)
                 return held
         # We may have put it there ourselves, and been stopped before we could note that.
@@ -258,8 +263,9 @@ class Inbox:
         held = _held(grade, before)
         if before and held and (seen.timestamp, seen.secret) == (before.timestamp, before.secret):
             members = sharers(grade.policy, grade.work, held)
-            source = "group" if held.source == "group" else found.source
-            if len(members) > 1 or seen.timestamp or held.source != "folder":
+            source = held.source if held.source in ("lms", "group") else found.source
+            known = len(members) > 1 or seen.timestamp or held.source != "folder"
+            if known and grade.student in members:
                 return structs.replace(found, members=members, timing=held.timing, source=source)
         if grade.policy.rules.teams == "shared":
             return structs.replace(found, members=people.team_mates(self._record, person))

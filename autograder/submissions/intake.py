@@ -71,7 +71,7 @@ def insert_submission(record: Record, name: str, incoming: Incoming, **columns: 
     work, files = incoming.work, files_of(incoming.work)
     row = {
         "assignment": name,
-        "team": people.team_of(record, incoming.members),
+        "team": people.team_of(record, [work.student, *incoming.members]),
         "by": work.student,
         "source": incoming.source,
         "digest": digest(files, incoming.problem),
@@ -96,6 +96,7 @@ class Stored(NamedTuple):
     problem: str
     repairs: tuple[str, ...]
     form: str
+    timestamp: str  # as it came, before any correction
 
 
 def find(record: Record, submission: int) -> Stored | None:
@@ -110,7 +111,9 @@ def stored(record: Record, submission: int) -> Stored:
         row = db.execute(select(t.submission).filter_by(id=submission)).one()
         rows = db.execute(select(t.file).filter_by(submission=submission))
         files = {each.path: File(each.sha256, each.executable) for each in rows}
-    return Stored(row.assignment, row.by, files, row.problem, tuple(row.repairs), row.form)
+    return Stored(
+        row.assignment, row.by, files, row.problem, tuple(row.repairs), row.form, row.timestamp
+    )
 
 
 def work_of(record: Record, found: Stored) -> Submission:
@@ -133,8 +136,9 @@ def share(
     """Hand the same work in again for these people, with its time and the marks that it has."""
     with record.writing() as db:
         found = stored(record, attempt.id)
+        by = found.by if found.by in members else members[0]
         incoming = Incoming(
-            work=work_of(record, found),
+            work=structs.replace(work_of(record, found), student=by),
             members=members,
             source=source or attempt.source,
             timing=attempt.timing,
@@ -154,8 +158,12 @@ def share(
 
 def correct_time(record: Record, name: str, attempt: Attempt, timing: Timing, author: str) -> None:
     with record.writing() as db:
-        row = {"submission": attempt.id, "author": author, "at": times.now()}
-        db.execute(insert(t.correction), row | structs.asdict(timing))
+        # Work that was mended or shared is in the record twice, but was handed in once.
+        own = record.grade(name, attempt.by).work.submissions
+        timed = attempt.timing.received or attempt.timing.local_time or attempt.timing.unreadable
+        same = (each.id for each in own if timed and each.timing == attempt.timing)
+        row = {"author": author, "at": times.now()} | structs.asdict(timing)
+        db.execute(insert(t.correction), [row | {"submission": n} for n in {attempt.id, *same}])
         if timing.received and timing.received != attempt.timing.received:
             shown = times.show_time(timing.received, record.policy(name).zone)
             record.log(

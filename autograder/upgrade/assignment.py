@@ -234,7 +234,11 @@ class AssignmentUpgrade:
         for key, mark in marks.items():
             read = _marked_earlier(key, shown.id, outlines) if key in unconfirmed else shown.id
             if mark != NewMark():
-                given = [(attempts[read or shown.id], key, mark)]
+                # An overruled test held for every attempt, so none overtakes the chosen one by it.
+                question = outlines[shown.id].find(*key)
+                overruled = read == shown.id and question and question.kind == "test"
+                others = [each for each in attempts.values() if overruled and each.passed_over]
+                given = [(each, key, mark) for each in (*others, attempts[read or shown.id])]
                 add_marks(record, name, given, AUTHOR, read=read is not None)
 
     def _is_in_gradebook(self, key: Key) -> bool:

@@ -84,7 +84,7 @@ class Search:
                 found = [*same, *found]
             shown = max(reversed(same), key=lambda each: each.in_folder)
             shown.outcome, shown.shown = outcome, True
-            for each in found:
+            for each in found if self._policy.rules.counts == "best" else ():
                 each.passed_over = not (each.shown or each.in_folder or each.waiting)
         for each in found if not present and (outcome or placed or not uploads) else ():
             each.withdrawn = True  # as deleting the folder did

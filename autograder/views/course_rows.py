@@ -28,7 +28,30 @@ def opened(record: Record) -> Iterator[Book]:
             "yet to see. Restore it, or delete it to have it written afresh."
         )
     with gradebook.open() as book:
+        with record.reading() as db:
+            latest = db.execute(select(t.course.c.gradebook_revision)).scalar_one()
+        found = book.revision()
+        if latest and (_is_known(record, book) if found is None else found < latest):
+            raise UserError(
+                f"The gradebook {gradebook.name} is an older copy, and would undo later marks and "
+                "extensions. Move it away, and it will be written afresh with all of them."
+            )
         yield book
+        if book.moved_on:
+            book.write_revision(revision := max(latest, found or 0) + 1)
+            book.after_commit(lambda: _remember_revision(record, revision))
+
+
+def _remember_revision(record: Record, revision: int) -> None:
+    behind = t.course.c.gradebook_revision < revision
+    with record.writing() as db:
+        db.execute(update(t.course).where(behind).values(gradebook_revision=revision))
+
+
+def _is_known(record: Record, book: Book) -> bool:
+    """Whether it is the gradebook that we last saw, or a copy of it, and not one made afresh."""
+    rows = {name: row for name, (row, _) in book.due_dates().items()}
+    return any(rows.get(name) == each["row"] for name, each in _remembered(record).items())
 
 
 def take_in_due_date(record: Record, book: Book, name: str) -> None:
@@ -37,6 +60,7 @@ def take_in_due_date(record: Record, book: Book, name: str) -> None:
     (row, stored), before = found, _remembered(record).get(name)
     if before and before["row"] == row and before["stored"] == _text(stored):
         return
+    book.moved_on = True
     zone, deadline = record.course.timezone, record.policy(name).deadline
     ours = deadline.due and times.to_gradebook(deadline.due, zone)
     with record.writing():
@@ -74,6 +98,7 @@ def write_assignment(record: Record, book: Book, assignment: Assignment) -> None
     if before["due"] != _text(due):
         stored = due and times.to_gradebook(due, record.course.timezone)
         book.write_due_date(name, stored)
+        book.moved_on = True
         book.after_commit(lambda: remember_due_date(record, name, before["row"], stored, due))
 
 
@@ -90,12 +115,12 @@ def take_in_people(record: Record, book: Book, students: Collection[str] | None)
     gone = [key for key, row in ours.items() if row.in_gradebook is not None and key not in theirs]
     if not (changes or gone):
         return
+    book.moved_on = True
     with record.writing():
         people.enrol(record, changes, entries.AUTHOR)
         remember_people(record, {key: theirs[key] for key in changes} | dict.fromkeys(gone))
-        rows = {name: row for name, (row, _) in book.due_dates().items()}
-        if any(rows.get(name) == each["row"] for name, each in _remembered(record).items()):
-            course = record.course  # it is the same gradebook, so a person has removed them
+        if _is_known(record, book):  # so a person has removed them
+            course = record.course
             for student, person in people.everyone(record, gone[:MAX_LISTED]).items():
                 folders = (course.folder("submitted", n, student) for n in course.assignments())
                 if person.is_student and not any(folder.exists() for folder in folders):
@@ -113,6 +138,7 @@ def write_people(record: Record, book: Book, students: Collection[str] | None) -
     }
     if wanted:
         book.write_students(wanted, book.students(_listed(wanted)))
+        book.moved_on = True
         book.after_commit(lambda: remember_people(record, dict(wanted)))
 
 

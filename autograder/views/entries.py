@@ -44,11 +44,14 @@ def take_in(record: Record, book: Book, name: str, students: Collection[str] | N
     with record.writing():
         enrolled = people.everyone(record, changed if len(changed) <= MAX_LISTED else None)
         grades = record.grades_of(name, changed.keys() & enrolled.keys())
-        written = {
-            student: _take(record, name, grade, changed[student], known.get(student))
-            for student, grade in grades.items()
-        }
+        written = {}
+        for student, grade in grades.items():
+            # A team-mate's rows may have changed the same marks a moment ago.
+            shared = any(len(grade.work.members[each.team]) > 1 for each in grade.attempts)
+            now = record.grade(name, student) if shared else grade
+            written[student] = _take(record, name, now, changed[student], known.get(student))
         if news := {key: rows for key, rows in written.items() if rows != known.get(key)}:
+            book.moved_on = True
             record.touch(name, news)
             save_views(record, name, {key: {"gradebook": rows} for key, rows in news.items()})
 
@@ -78,7 +81,9 @@ def write(
     rows = book.entries(name)
     rows.write(entries)
     written = {key: remembered(each, shown[key]) for key, each in rows.entered([*entries]).items()}
-    return {key: each for key, each in written.items() if each != views[key].gradebook}
+    news = {key: each for key, each in written.items() if each != views[key].gradebook}
+    book.moved_on |= bool(news)
+    return news
 
 
 def _entry(grade: StudentGrade, before: int | None) -> tuple[Entry, int | None]:

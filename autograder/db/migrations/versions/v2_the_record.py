@@ -31,7 +31,10 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
-        "course", sa.Column("id", sa.Text(), nullable=False), sa.PrimaryKeyConstraint("id")
+        "course",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("gradebook_revision", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
         "person",
