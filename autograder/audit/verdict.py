@@ -206,8 +206,8 @@ def _gaps(
             )
     for site in trace.unfollowed:
         yield (
-            f"A library scores a model {where(site, script)} out of our sight. Predict the "
-            "held-out rows in your own code, and score those predictions."
+            f"A library feeds or scores a model {where(site, script)} out of our sight. Keep the "
+            "rows in arrays or tensors, and score the predictions in your own code."
         )
     for comparison in engine.lost:
         yield _UNTESTED["lost"].format(where(comparison.site, script))

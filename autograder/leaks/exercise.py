@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -23,6 +24,7 @@ from autograder.tracing.records import (
     ROW_BITS,
     Change,
     Comparison,
+    Event,
     Floats,
     Input,
     Intervention,
@@ -162,7 +164,7 @@ class FunctionRuns(Subject):
             sides = list(self._sides(trace))
             found = (self._located(each, sides, labels) for each in trace.comparisons)
             trace.comparisons = [each for each in found if each]
-            trace.comparisons += self._unscored(trace, labels)
+            trace.comparisons += list(self._unscored(trace, labels))
         except (LookupError, ValueError):
             raise _interfered() from None
         trace.outcomes = dict.fromkeys((each.key for each in trace.comparisons), self._outcome)
@@ -174,7 +176,7 @@ class FunctionRuns(Subject):
         everything = np.arange(len(self.y))
         yield from (side for fold in self.folds for side in fold[::-1])
         for split in trace.splits:
-            names = given_rows(split.rows) if split.rows else None
+            names = given_rows(split.rows)
             names = everything if names is None and split.size == len(self.y) else names
             yield from (
                 names[side] for fold in split.folds for side in fold[::-1] if names is not None
@@ -189,75 +191,52 @@ class FunctionRuns(Subject):
         if len(pair[0].sketch) != len(pair[1].sketch):
             return None
         # F1 and others come out the same with their arguments swapped.
-        for known in (True, False):
-            for actual, predicted in (pair, pair[::-1]):
-                own = given_rows(actual.rows) if actual.rows else None
-                candidates = [] if own is None else [own]
-                for rows in candidates if known else (s for s in sides if len(s) >= _RECOGNISABLE):
-                    if (
-                        len(rows) == len(actual.sketch)
-                        and (known or np.ptp(labels[rows]))
-                        and self.target.are(actual.sketch, labels[rows])
-                    ):
-                        restated = comparison.how == "guess" and self.target.are(
-                            predicted.sketch, labels[rows]
-                        )
-                        if restated:
-                            return None
-                        ids = (GIVEN << ROW_BITS) + rows
-                        same_ids = predicted.rows and np.array_equal(predicted.rows.layers[0], ids)
-                        return structs.replace(
-                            comparison,
-                            actual=structs.replace(
-                                actual, rows=actual.rows if known else Rows(layers=(ids,))
-                            ),
-                            predicted=predicted
-                            if same_ids
-                            else structs.replace(predicted, rows=None),
-                        )
-        made_up = comparison.actual.rows and given_rows(comparison.actual.rows) is None
-        if comparison.how == "metric":  # of rows that a sampler made up, or of none of ours
-            return (
-                comparison
-                if made_up or comparison.predicted.rows
-                else structs.replace(comparison, actual=structs.replace(pair[0], rows=None))
-            )
-        return None
+        orders = pair, pair[::-1]
+        followed = [(a, p, own) for a, p in orders if (own := given_rows(a.rows)) is not None]
+        telling = [rows for rows in sides if len(rows) >= _RECOGNISABLE and np.ptp(labels[rows])]
+        unplaced = [(structs.replace(a, rows=None), p) for a, p in orders]
+        for actual, predicted, rows in chain(
+            followed, ((*two, r) for two in unplaced for r in telling)
+        ):
+            if not self.target.are(actual.sketch, labels[rows]):
+                continue
+            if comparison.how == "guess" and self.target.are(predicted.sketch, labels[rows]):
+                return None  # the labels twice over
+            ids = (GIVEN << ROW_BITS) + rows
+            if not (predicted.rows and np.array_equal(predicted.rows.layers[0], ids)):
+                predicted = structs.replace(predicted, rows=None)
+            actual = structs.replace(actual, rows=actual.rows or Rows(layers=(ids,)))
+            return structs.replace(comparison, actual=actual, predicted=predicted)
+        if comparison.how != "metric":
+            return None
+        # Its rows were made up by a sampler, or are none of ours.
+        if given_rows(pair[0].rows) is None or pair[1].rows:
+            return comparison
+        return structs.replace(comparison, actual=unplaced[0][0])
 
-    def _unscored(self, trace: Trace, labels: Floats) -> list[Comparison]:
+    def _unscored(self, trace: Trace, labels: Floats) -> Iterator[Comparison]:
         """Predictions for a fold whose comparison with the labels we did not see."""
-        scored = {
-            rows.tobytes()
-            for c in trace.comparisons
-            if c.actual.rows and (rows := given_rows(c.actual.rows)) is not None
-        }
-        wanted = {test.tobytes() for _, test in self.folds} - scored
-        found = []
+        scored = (given_rows(each.actual.rows) for each in trace.comparisons)
+        wanted = {test.tobytes() for _, test in self.folds}
+        wanted -= {rows.tobytes() for rows in scored if rows is not None}
         for number, made in enumerate(trace.predictions):
-            rows = given_rows(made.data.rows) if made.data.rows else None
+            rows = given_rows(made.data.rows)
             if rows is not None and rows.tobytes() in wanted and not made.inner:
-                event = {
-                    name: getattr(made, name)
-                    for name in ("key", "order", "site", "name", "inner", "place", "steps")
-                }
-                actual, predicted = (
-                    Input(sketch=x, rows=made.data.rows) for x in (labels[rows], made.output)
+                yield Comparison(
+                    **{name: getattr(made, name) for name in Event.__struct_fields__},
+                    how="by hand",
+                    predicted=Input(sketch=made.output, rows=made.data.rows),
+                    actual=Input(sketch=labels[rows], rows=made.data.rows),
+                    predictions=(number,),
                 )
-                found.append(
-                    Comparison(
-                        **event,
-                        how="by hand",
-                        predicted=predicted,
-                        actual=actual,
-                        predictions=(number,),
-                    )
-                )
-        return found
 
 
-def given_rows(rows: Rows) -> Ints | None:
+def given_rows(rows: Rows | None) -> Ints | None:
     """Their positions in the table that we handed over, if that is where they are all from."""
-    layer = next((x for x in rows.layers if len(x) and (x >> ROW_BITS == GIVEN).all()), None)
+    layer = next(
+        (x for x in (rows.layers if rows else ()) if len(x) and (x >> ROW_BITS == GIVEN).all()),
+        None,
+    )
     return None if layer is None else positions_of(layer)
 
 

@@ -87,7 +87,7 @@ def _judged(runs: FunctionRuns, everything: list[ScoredRows], validation: bool) 
 
 
 def _fold_of(runs: FunctionRuns, each: ScoredRows) -> int | None:
-    rows = given_rows(each.first.actual.rows) if each.first.actual.rows else None
+    rows = given_rows(each.first.actual.rows)
     found = (
         n
         for n, (_, test) in enumerate(runs.folds)
@@ -111,16 +111,12 @@ def _is_textbook(runs: FunctionRuns, judged: list[ScoredRows]) -> bool:
     outer = [each for each in trace.comparisons if not each.inner]
     if trace.rankings or not len(judged) == len(outer) == sum(not fit.inner for fit in trace.fits):
         return False
+    if runs.ordered or runs.groups is not None:
+        return False
     models: dict[bytes, list[str]] = {}
     for each in judged:
         made, rows = each.prediction, given_rows(each.rows)
-        if (
-            made is None
-            or made.fit is None
-            or rows is None
-            or runs.ordered
-            or runs.groups is not None
-        ):
+        if made is None or made.fit is None or rows is None:
             return False
         fit, train = trace.fits[made.fit], np.setdiff1d(np.arange(len(given)), rows)
         if not (

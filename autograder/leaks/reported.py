@@ -15,7 +15,7 @@ T = TypeVar("T")
 def comparisons_on(call: Call, rows: Ints) -> Iterator[tuple[Comparison, Ints]]:
     """Those that were given these rows' labels, each with the order that sorts it like `rows`."""
     for comparison in call.trace.comparisons:
-        theirs = given_rows(comparison.actual.rows) if comparison.actual.rows else None
+        theirs = given_rows(comparison.actual.rows)
         if theirs is not None and np.array_equal(np.sort(theirs), np.sort(rows)):
             yield comparison, np.argsort(theirs)[np.argsort(np.argsort(rows))]
 
@@ -52,7 +52,7 @@ def follows_our_folds(runs: FunctionRuns) -> bool:
     if not runs.splitter:
         return bool(runs.folds)
     for split in (s for s in call.trace.splits if is_ours(s) and s.folds and s.size == len(labels)):
-        rows = given_rows(split.rows) if split.rows else None
+        rows = given_rows(split.rows)
         if split.labels is not None and not runs.target.are(split.labels, labels):
             continue
         if rows is None or (np.diff(rows) > 0).all():

@@ -194,9 +194,9 @@ def evaluations(trace: Trace) -> tuple[list[ScoredRows], list[Comparison]]:
         if not parts and comparison.how == "metric":
             lost.append(comparison)
         for each in parts:
-            # A scikit-learn model that was given no labels has only found clusters.
+            # A scikit-learn model that was given these rows without labels only found clusters.
             clusters = each.fits and all(f.settings and not len(f.labels.sketch) for f in each.fits)
-            if not clusters and _is_truth(each):
+            if not (clusters and each.seen.any()) and _is_truth(each):
                 maker = each.prediction.key if each.prediction else comparison.key
                 same = found.setdefault((maker, each.at.tobytes()), each)
                 same.comparisons += [] if same is each else each.comparisons

@@ -8,22 +8,14 @@ from typing import Any
 from autograder.sandbox import inside, wire
 from autograder.sandbox.guest.errors import describe
 from autograder.tracing import drawing, paths
+from autograder.tracing.operations import names
 from autograder.tracing.records import Failure, Place, Trace
 from autograder.tracing.tags import Tags
 
 _MAX_FAILURES = 500
 _SCORING_MODULES = ("sklearn.metrics", "sklearn.model_selection", "sklearn.cross_validation")
 _SCORING_METHODS = {"score", "evaluate", "backward"}
-_CHANGING_METHODS = {
-    "fit",
-    "partial_fit",
-    "fit_transform",
-    "append",
-    "extend",
-    "insert",
-    "pop",
-    "add",
-}
+_CHANGING_METHODS = names("fit partial_fit fit_transform append extend insert pop add")
 
 
 class Failures:
@@ -130,12 +122,12 @@ def _written(statement: ast.stmt) -> set[str]:
         elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
             in_place = any(keyword.arg == "inplace" for keyword in node.keywords)
             found += [node.func] if in_place or node.func.attr in _CHANGING_METHODS else []
-    names = set()
+    written = set()
     for node in found:
         while isinstance(node, ast.Attribute | ast.Subscript):
             node = node.value
-        names |= {node.id} if isinstance(node, ast.Name) else set()
-    return names
+        written |= {node.id} if isinstance(node, ast.Name) else set()
+    return written
 
 
 def _missing(error: BaseException) -> str | None:

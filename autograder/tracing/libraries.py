@@ -51,9 +51,10 @@ class Libraries:
         """Tag the result of a call to another library. Returns whether it was about a model."""
         tables = [(value, tag) for value, tag in operation.operands if tag.rows]
         marks = Marks.of(tag.marks for value, tag in operation.operands if not tag.rows)
-        if operation.name == "cv" and tables and (site := inside.where()):
-            self._trace.unfollowed.append(site)
-        if operation.name == "evaluate" and marks.fits and len(tables) > 1:
+        scores = operation.name in ("evaluate", "score") and hasattr(operation.receiver, "predict")
+        if (operation.name == "cv" and tables) or (scores and len(tables) < 2):
+            self._lose_sight()
+        elif scores:
             made = self._evaluate(operation.receiver, marks, tables[0][0], tables[1][0])
             for value in result if isinstance(result, list) else [result]:
                 self._tags.put(value, Tag(marks=made))
@@ -125,6 +126,8 @@ class Libraries:
                 for part in [batch] if is_table(batch) else parts:
                     if is_table(part) and length(part) == size(rows):
                         self._tags.put(part, Tag(rows, step=whole[1].step, batch_of=whole[0]))
+            else:
+                self._lose_sight()
             return batch
 
         module._MapDatasetFetcher.fetch = tagged
@@ -132,9 +135,13 @@ class Libraries:
         loader = sys.modules["torch.utils.data.dataloader"]
         loader.DataLoader._get_iterator = lambda each: loader._SingleProcessDataLoaderIter(each)
 
+    def _lose_sight(self) -> None:
+        if (site := inside.where()) and site not in self._trace.unfollowed:
+            self._trace.unfollowed.append(site)
+
     def _whole(self, dataset: Any) -> Operand | None:
         """The widest table in a data set, with the rows of all its tables."""
-        held = vars(dataset) if hasattr(dataset, "__dict__") else {"items": dataset}
+        held = {"items": dataset} if is_table(dataset) else getattr(dataset, "__dict__", {})
         if "_whole" not in held:
             found: list[Operand] = self._tags.within(held.values(), 2)
             found = [
@@ -166,11 +173,8 @@ class Libraries:
             table, labels = holder.exog.copy(), holder.endog.copy()
             for part in (table, labels):
                 self._tags.put(part, Tag(tag.rows, step=tag.step))
-        both = (
-            np.c_[sketch_of(table), sketch_of(labels)]
-            if labels is not None and self._tags.steps is not None
-            else table
-        )
+        watched = labels is not None and self._tags.steps is not None
+        both = np.c_[sketch_of(table), sketch_of(labels)] if watched else table
         step = self._tags.step("hold", both, tag.rows, tables)
         self._tags.put(holder, Tag(tag.rows, step=step, table=table, labels=labels))
 
@@ -207,8 +211,9 @@ class Libraries:
         return part
 
     def _evaluate(self, model: Any, marks: Marks, table: Any, labels: Any) -> Marks:
-        """Keras compares in a compiled graph, so we ask for the same predictions ourselves."""
-        output = model.predict(table, verbose=0, batch_size=4096)
+        """Keras and others compare in compiled code, so we ask for the predictions ourselves."""
+        options = {"verbose": 0, "batch_size": 4096} if hasattr(model, "layers") else {}
+        output = model.predict(table, **options)
         self._predict("evaluate", marks, (table, self._tags.get(table) or Tag()), output)
         made = (self._tags.get(output) or Tag()).marks
         self._recorder.comparisons.record("evaluate", "metric", labels, output, made)
