@@ -20,6 +20,7 @@ from autograder.sandbox.explain import CRASH, placed
 _FAILED = "This check failed on hidden data."
 _CRASHED = "Your code raised an error on hidden data."
 _LEAKED = "On hidden data, held-out rows reached your model."
+_LEAK_ADVICE = "Fit every step, and make every choice, on the training rows alone."
 _ON_HIDDEN_DATA = Experiment(
     change="We changed hidden rows that your model must know nothing of.",
     moved="The model or its predictions changed with them.",
@@ -137,11 +138,11 @@ class Exercise:
             is_import = wrong.error_type in ("ImportError", "ModuleNotFoundError")
             return Finding(kind=CRASH, message=finding.message if is_import else _CRASHED)
         fixed = wrong.ours and not finding.is_leak
-        otherwise = _LEAKED if finding.is_leak else _FAILED
+        otherwise, fallback = (_LEAKED, _LEAK_ADVICE) if finding.is_leak else (_FAILED, None)
         return Finding(
             kind=finding.kind,
             message=finding.message if fixed or finding.message in literals else otherwise,
-            advice=finding.advice if wrong.ours or finding.advice in literals else None,
+            advice=finding.advice if fixed or finding.advice in literals else fallback,
             experiment=_ON_HIDDEN_DATA if finding.is_leak else None,
         )
 
