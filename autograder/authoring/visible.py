@@ -25,7 +25,7 @@ from autograder.sandbox import RestartingKernel, Sandbox
 
 RESULTS = "results.json"
 CALL = "same_as_solution"
-NOTICE = "# A quick test on public data. Other data, and leaks, are tested when you hand in.\n"
+NOTICE = "# A quick visible test. Other data, and leaks, are tested when you hand in.\n"
 _MAX_RESULT = 1500  # characters
 
 

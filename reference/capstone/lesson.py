@@ -213,7 +213,8 @@ assert max(np.nanmean(s) for _, s in study.items()) > 0.08, (
 #
 # We fit it on another 90 days of orders, and score it by average precision on the 300 days that
 # follow. The 8 points slide from nothing at the baseline, which ranks orders by their amount (about
-# 0.1), to all 8 at about 0.57, three quarters of the way to our reference model. The model earns
+# 0.1), to all 8 at about 0.57, three quarters of the way to our reference model. These figures
+# move with the hidden orders, so your report gives the ones that applied to you. The model earns
 # nothing if an order's chance depends on anything that is unknown at its checkout, **later orders
 # in the same table included**.
 

@@ -457,6 +457,7 @@ assert fold_f1.mean() < 0.76, "No honest F1 is this high. Is it accuracy, or a t
 # customer must not depend on who else is in the batch. It is scored by F1 on thousands of hidden
 # customers. Always saying "leaves" scores about 0.35 and earns nothing. A well-prepared logistic
 # regression scores about 0.62, and full marks start four fifths of the way there, at about 0.57.
+# These figures move with the hidden customers, so your report gives the ones that applied to you.
 # We fit your model five times, on different customers, so that luck evens out.
 
 

@@ -1,12 +1,14 @@
 """Checks for the forecasting lab."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from numbers import Real
 
 import numpy as np
 import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import structs
 from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeRegressor
 
@@ -29,6 +31,10 @@ from ..mercafresh import PUBLIC_SEED, demand
 # The share of the reference's lead that a forecast may lack. Months in place of the yearly wave,
 # or no price, cost about 0.06 of it, and no yearly wave at all about 0.38.
 MARGIN = 0.2
+HORIZON = 28
+# A forecast leans one way if this share of its days is on one side of the sales. A sound one has
+# about half on each.
+ONE_SIDED = 0.8
 
 
 def public_files() -> dict[str, pd.DataFrame]:
@@ -171,17 +177,51 @@ def products(draw: Draw) -> list[pd.DataFrame]:
     return [demand(draw.seed("product", n), 758 + 28 * (n % 13)) for n in range(26)]
 
 
+def leaning(student: Function, series: list[pd.DataFrame]) -> tuple[str, str] | None:
+    """A message and advice, if the forecasts are nearly all too low or nearly all too high."""
+    errors = []
+    for table in series:
+        history, ahead = table.iloc[:-HORIZON].copy(), table.iloc[-HORIZON:]
+        try:
+            with student.unrecorded():
+                predicted = student(history, ahead.drop(columns="units").copy())
+            errors.append(expect(predicted, "the forecast").array((HORIZON,)) - ahead["units"])
+        except Wrong:  # the score is settled, and looking for advice must not change it
+            return None
+    signs = np.sign(np.concatenate(errors))
+    if np.mean(signs < 0) >= ONE_SIDED:
+        return (
+            "Your forecast is too low on most days.",
+            "Sales grow, so the model needs a column that counts the days, and the count must "
+            "carry on into `future` and not start again at 0. If you fit logarithms, turn the "
+            "predictions back with `np.exp`.",
+        )
+    if np.mean(signs > 0) >= ONE_SIDED:
+        return (
+            "Your forecast is too high on most days.",
+            "Check that each column is made in the same way for `history` and `future`, and that "
+            "the count of days carries on from the one into the other with no jump.",
+        )
+    return None
+
+
 @check("forecast", points=4)
 def beats_the_naive_forecast(student: Function, reference: Function, draw: Draw) -> Credit:
     """The forecast is close to the sales of hidden days."""
     series = products(draw)
-    return score_forecast(
+    credit = score_forecast(
         student,
         reference,
         series,
         target="units",
+        horizon=HORIZON,
         windows=1,
         margin=MARGIN,
         advice="Plot your errors on the last weeks of `sales`, and go through the hints: the "
         "weekday, the trend, the yearly wave, the three planned columns, and the logarithm.",
     )
+    if credit.share < 1 and credit.finding and (said := leaning(student, series)):
+        message, advice = said
+        finding = structs.replace(credit.finding, message=message, advice=advice)
+        return replace(credit, finding=finding)
+    return credit

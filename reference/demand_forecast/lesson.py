@@ -341,7 +341,8 @@ same_as_solution(
 # Some things to try:
 #
 # - A weekday is a category, not a quantity: give each its own 0/1 column.
-# - Growth needs a column that counts the days. A line can continue a trend; a tree cannot.
+# - Growth needs a column that counts the days. A line can continue a trend; a tree cannot. The
+#   count must carry on from `history` into `future`.
 # - The sine and cosine of `2 * np.pi * day_of_year / 365.25` draw a yearly wave.
 # - The price, the promotions and the holidays of the coming days are in `future`. Use all three.
 # - A promotion lifts sales by a percentage. Fit `np.log(units)`, and such effects add up; turn the
@@ -396,6 +397,10 @@ for name, values, style in (("Yours", predicted, "-"), ("Seasonal naive", repeat
 ax.set(xlabel="Days ahead", ylabel="Units", ylim=(0, None), title="The last four weeks")
 ax.legend(loc="lower left", ncols=3)
 plt.show()
+assert predicted.sum() > 0.85 * ahead["units"].sum(), (
+    "This forecast is far too low. Check that it is in units, that the count of days carries on "
+    "into `future` and does not start again at 0, and that the model has the yearly wave."
+)
 assert mean_absolute_error(ahead["units"], predicted) < mean_absolute_error(
     ahead["units"], repeated
 ), "On these four weeks, this is no better than repeating the last week. Is it in units?"

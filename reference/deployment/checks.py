@@ -40,7 +40,7 @@ def public_files() -> dict[str, pd.DataFrame]:
     view=unordered,
     what="the list of fields",
     advice="Go through the fields of the limits, not of the record. Try a value on a limit, "
-    "a gap, an absent field, text and infinity.",
+    "a zero outside its limits, a gap, an absent field, text and infinity.",
 )
 def finds_every_fault(rng: np.random.Generator) -> Iterator[Case]:
     """Every faulty field is named, and no sound one."""

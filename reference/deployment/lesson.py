@@ -117,6 +117,9 @@ assert len(faulty_fields(sound, limits)) == 0, "A gap and an extra field are bot
 assert set(faulty_fields({"satisfaction": 85, "support_tickets": "2"}, limits)) == set(limits), (
     "Name all three faults: a value out of range, text, and an absent field."
 )
+assert set(faulty_fields({**sound, "satisfaction": 0}, limits)) == {"satisfaction"}, (
+    "Zero is a number and not a gap, so compare it with its limits."
+)
 ranges = dict.fromkeys(["low", "high", "nan", "under", "over", "text", "empty", "absent"], (0, 10))
 request = {
     "low": 0,

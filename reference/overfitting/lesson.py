@@ -309,7 +309,8 @@ same_as_solution(
 # The **lasso** charges for $\sum |w_j|$ instead. A square becomes negligible near zero and an
 # absolute value does not, so ridge only shrinks weights, while the lasso sets weak ones to exactly
 # zero. Either penalty depends on units: measure a column in cents rather than euros, and its weight
-# becomes a hundred times cheaper. So **standardise first**.
+# becomes a hundred times smaller, which makes it a hundred times cheaper for the lasso and ten
+# thousand times cheaper for ridge. So **standardise first**.
 
 # %% picture=true
 standard = StandardScaler().fit_transform(X_spend)  # for the picture only: nothing is scored

@@ -151,8 +151,9 @@ def reads_moved_digits(student: Function, draw: Draw) -> None:
         raise Wrong(
             "The model reads fewer than 70% of the moved digits.",
             kind="thrown-by-a-shift",
-            advice="To the model, each pixel is a column of its own. Either undo the move in "
-            "every image, new ones included, or train on moves in all four directions.",
+            advice="To the model, each pixel is a column of its own. Either train on moves in "
+            "all four directions, or centre every image. New images need centring too, so do it "
+            "inside the pipeline, with a `FunctionTransformer`.",
         )
 
 

@@ -99,7 +99,8 @@ print(f"MAE {toy_errors.mean():,.0f} ± {toy_errors.std():,.0f} euros")
 #
 # - **Score:** mean absolute error (MAE). The baseline multiplies the area by the median price per
 #   square metre, and is off by about 75,000. The reference is off by about 25,000, and full marks
-#   start at about 34,000.
+#   start at about 34,000. In all three projects, such figures move with the hidden data, so your
+#   report gives the ones that applied to you.
 # - **Twist:** the city is building a new district. For this point, your model must beat the
 #   baseline, and also give a price for homes in a district that it has never seen.
 
@@ -202,7 +203,8 @@ print(f"Held-out accuracy: {accuracy_score(shown_test, read):.3f}")
 print(f"One pixel to the right: {accuracy_score(shown_test, read_nudged):.3f}")
 assert accuracy_score(shown_test, read) > 0.78, "This does not beat the baseline. Try `SVC`."
 assert accuracy_score(shown_test, read_nudged) > 0.58, (
-    "The model is thrown by moved digits. Centre the ink, or train on moved copies."
+    "The model is thrown by moved digits. Train on moved copies, or centre the ink. New images "
+    "need centring too, so do it inside the pipeline, with a `FunctionTransformer`."
 )
 
 # %% [markdown]

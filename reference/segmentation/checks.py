@@ -140,13 +140,17 @@ def labelled_points(draw: Draw, names: list[int]) -> tuple[np.ndarray, np.ndarra
 @matches_reference(
     "silhouettes",
     points=2,
-    at_least=1,
+    at_least=2,
     what="the silhouettes",
     advice="Leave the point itself out of the mean distance to its own cluster. For the "
     "other clusters, take each one's mean distance, and then the smallest.",
 )
 def silhouette_values(draw: Draw) -> Iterator[Case]:
     """Each point's silhouette is right."""
+    # Small enough to show. The wide cluster has the nearest centre, but not the nearest points.
+    start, wide, near = draw.rng("line").integers([0, 8, 4], [9, 13, 7])
+    line = start + np.array([0.0, 1, -wide, wide + 2, near, near + 1])
+    yield line[:, None], np.repeat([0, 1, 2], 2)
     for k in (4, 3, 5):
         yield labelled_points(draw, list(range(k)))
 

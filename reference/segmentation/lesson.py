@@ -201,6 +201,11 @@ same_as_solution(
     "Here there are three clusters, with the labels 2, 5 and 7. Take the nearest other "
     "cluster by its mean distance.",
 )
+same_as_solution(
+    silhouettes(np.array([[0.0], [1], [-8], [10], [4], [5]]), np.array([0, 0, 1, 1, 2, 2])),
+    "For the first point, b is 4.5. Cluster 1 has the nearer centre, but its points are 9 away "
+    "on average.",
+)
 
 # %% [markdown]
 # Here are the inertia and the mean silhouette for several $k$. The third panel belongs to the next

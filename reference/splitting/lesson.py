@@ -421,7 +421,7 @@ def leave_one_out_f1(model, X, y):
 obvious = pd.DataFrame({"days_idle": [1.0, 2, 3, 4, 5, 6, 7, 90, 91, 92]})
 pooled = leave_one_out_f1(GaussianNB(), obvious, pd.Series([0] * 7 + [1] * 3))
 assert np.isclose(pooled, 1), "Every prediction here is right, so F1 is 1."
-mixed = pd.DataFrame({"days_idle": [1.0, 3, 4, 6, 9, 14, 22, 30, 8, 17, 25, 41]})
+mixed = pd.DataFrame({"days_idle": [1.0, 3, 4, 6, 9, 14, 22, 30, 12, 25, 38, 41]})
 same_as_solution(
     leave_one_out_f1(GaussianNB(), mixed, pd.Series([0] * 8 + [1] * 4)),
     "Predict each row with a model fitted on all the others, and take one F1 of those predictions.",

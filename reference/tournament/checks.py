@@ -151,6 +151,18 @@ def overlapping_ranges(draw: Draw) -> Iterator[Case]:
         yield (table.iloc[np.roll(np.arange(6), 2 + n)],)
     # Eighths are exact in binary, so these touch however the ends are computed.
     yield (pd.DataFrame({"mean": [0.5, 0.75, 0.25], "std": 0.125}, index=NAMES[:3]),)
+    # The highest mean, the highest lower end and the highest upper end are in three different rows.
+    rng = draw.rng("spreads")
+    uneven = pd.DataFrame(
+        {"mean": [0.64, 0.62, 0.55, 0.6, 0.48, 0.45], "std": [0.1, 0.01, 0.02, 0.2, 0.02, 0.11]},
+        index=rng.permutation(NAMES).tolist(),
+    )
+    yield (uneven.iloc[rng.permutation(6)] * rng.uniform(0.8, 1.2),)
+    # Any means and spreads, for the wrong rules that nobody has thought of.
+    for rows in (1, 2, 4, 6, 12, 12, 24, 24, 24, 24):
+        spreads = np.exp(rng.uniform(np.log(0.005), np.log(0.15), rows))
+        table = pd.DataFrame({"mean": rng.uniform(0.45, 0.75, rows), "std": spreads})
+        yield (table.rename(index="model {}".format),)
 
 
 @matches_reference(

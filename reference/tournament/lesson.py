@@ -348,6 +348,14 @@ same_as_solution(
     sorted(tied_with_leader(edges)),
     "Compare each range with the leader's alone, using both spreads. Ranges that touch are tied.",
 )
+uneven = pd.DataFrame(
+    {"mean": [0.64, 0.62, 0.55, 0.60, 0.48], "std": [0.10, 0.01, 0.02, 0.20, 0.02]},
+    index=list("abcde"),
+)
+same_as_solution(
+    sorted(tied_with_leader(uneven)),
+    "The leader is a, by its mean, so a range must reach 0.54, wherever the other ranges end.",
+)
 
 # %% [markdown]
 # ### Which model?
