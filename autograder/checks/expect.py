@@ -19,7 +19,8 @@ from autograder.checks.outcomes import Wrong
 
 _SEQUENCES = (list, tuple, np.ndarray, pd.Series, pd.Index)
 _MAX_CLASSES = 20
-_ABOUT_VALUES = (Mismatch.VALUE, Mismatch.VALUES, Mismatch.NAN, Mismatch.NOT_NAN)
+_MAX_SHOWN = 12  # items of a list, to be written out
+_ABOUT_VALUES = (Mismatch.VALUE, Mismatch.VALUES, Mismatch.NAN, Mismatch.NOT_NAN, Mismatch.NAMES)
 
 
 class _Short(reprlib.Repr):
@@ -29,7 +30,7 @@ class _Short(reprlib.Repr):
 
 
 _short = _Short()
-_short.maxlist = _short.maxtuple = _short.maxdict = _short.maxset = 12
+_short.maxlist = _short.maxtuple = _short.maxdict = _short.maxset = _MAX_SHOWN
 _short.maxstring = _short.maxother = 120
 
 
@@ -96,7 +97,7 @@ class Expectation:
         if not isinstance(value, _SEQUENCES) or getattr(value, "ndim", 1) == 0:
             self._wrong_type("a list, tuple or array")
         if count is not None and len(value) != count:
-            self._fail(Mismatch.LENGTH, _both(len(value), count))
+            self._fail(Mismatch.LENGTH, _lengths(len(value), count))
         return list(value)
 
     def mapping(self, keys: Iterable[Any] | None = None) -> dict[Any, Any]:
@@ -163,6 +164,8 @@ class Expectation:
 
     def _compare_sequences(self, wanted: Any, tolerance: float) -> None:
         expected = _as_floats(wanted)
+        if _is_flat(self.value) and _is_flat(wanted) and len(self.value) != len(wanted):
+            self._wrong_length(list(self.value), list(wanted))
         if expected is None or expected.size == 0:
             pairs = zip(self.items(len(wanted)), wanted, strict=True)
             for position, (found_item, item) in enumerate(pairs):
@@ -207,6 +210,15 @@ class Expectation:
     def _differs(self, found: Any, wanted: Any) -> NoReturn:
         several = self.at or isinstance(wanted, set)
         self._fail(Mismatch.VALUES if several else Mismatch.VALUE, _both(found, wanted))
+
+    def _wrong_length(self, found: list[Any], wanted: list[Any]) -> NoReturn:
+        # Names are picked out by a rule, so advice on having one entry for each row would mislead.
+        names = all(isinstance(item, str) for item in wanted) and len(wanted) <= _MAX_SHOWN
+        short = max(len(found), len(wanted)) <= _MAX_SHOWN
+        self._fail(
+            Mismatch.NAMES if names else Mismatch.LENGTH,
+            _both(found, wanted) if short else _lengths(len(found), len(wanted)),
+        )
 
     def _wrong_type(self, form: str) -> NoReturn:
         if self.value is None and not self.at:
@@ -280,6 +292,15 @@ def _as_floats(value: Any) -> np.ndarray | None:
 
 def _both(found: Any, wanted: Any) -> str:
     return f"We got {show(found)} where we expected {show(wanted)}."
+
+
+def _lengths(found: int, wanted: int) -> str:
+    return f"We got a length of {found} where we expected a length of {wanted}."
+
+
+def _is_flat(value: Any) -> bool:
+    one_axis = isinstance(value, _SEQUENCES) and getattr(value, "ndim", 1) == 1
+    return one_axis and all(map(pd.api.types.is_scalar, value))
 
 
 def _first(where: np.ndarray, found: np.ndarray, wanted: np.ndarray) -> str:

@@ -27,6 +27,10 @@ class Mismatch(Enum):
         "is not enough.",
     )
     LENGTH = "The number of items in {what} is wrong.", _ONE_FOR_EACH
+    NAMES = (
+        "There are too many or too few items in {what}.",
+        "Read which items the task asks for, and try your function on an example of each kind.",
+    )
     ROWS = "The number of rows in {what} is wrong.", _ONE_FOR_EACH
     SHAPE = "The shape of {what} is wrong.", _ONE_FOR_EACH
     KEYS = "The keys in {what} are not those that the task asks for.", _NAMES

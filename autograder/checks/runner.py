@@ -26,7 +26,10 @@ _ON_HIDDEN_DATA = Experiment(
     moved="The model or its predictions changed with them.",
     control="In a second run with nothing changed, they stayed as they were.",
 )
-_PUBLIC_PASSES = "Your code passes on the public data, so look for what it assumes about its input."
+_PUBLIC_PASSES = (
+    "This check fails on hidden data but passes on the public data, so look for what your code "
+    "assumes about its input."
+)
 
 
 @dataclass

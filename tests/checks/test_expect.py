@@ -65,6 +65,23 @@ def test_each_stage_says_what_differs(found, wanted, said):
     assert failure.value.finding.advice
 
 
+@pytest.mark.parametrize(
+    ("found", "wanted", "detail", "about_rows"),
+    [
+        ([], ["age"], "We got [] where we expected ['age'].", False),
+        (pd.Index(["age"]), [], "We got ['age'] where we expected [].", False),
+        ([0.5], np.array([0.5, 0.25]), "We got [0.5] where we expected [0.5, 0.25].", True),
+        (["a"], ["a"] * 40, "We got a length of 1 where we expected a length of 40.", True),
+    ],
+)
+def test_short_lists_of_unequal_length_are_shown(found, wanted, detail, about_rows):
+    with pytest.raises(Wrong) as failure:
+        expect(found).close_to(wanted, advice="Try a zero.")
+    finding = failure.value.finding
+    assert finding.detail == detail and "age" not in finding.message
+    assert finding.advice.endswith("Try a zero.") and ("rows" in finding.advice) == about_rows
+
+
 def test_a_part_is_named_in_words():
     with pytest.raises(Wrong, match="A column is missing from the pair") as failure:
         expect((FRAME[["a"]], 1), "the pair").close_to((FRAME, 1))
