@@ -29,6 +29,7 @@ from autograder.grading.batch import grade_class
 from autograder.lms import read_roster
 from autograder.lms.exporting import export_grades
 from autograder.lms.importing import import_class
+from autograder.model import UserError
 from autograder.record import settings as assignment
 from autograder.record.marks import NewMark, add_marks
 from autograder.submissions import intake, uploads
@@ -41,6 +42,7 @@ STUDENTS = st.sampled_from(["ana", "bo"])
 # The wrong answer, if any, and the essay. The essay is worth 2, and a blank one earns nothing.
 WORK = st.tuples(st.sampled_from(["", "square", "median"]), st.sampled_from(["", "One.", "Two."]))
 DAYS = st.integers(0, 3)
+POINTS = st.sampled_from([0.5, 0, 2])
 
 
 class Killed(BaseException):
@@ -93,7 +95,7 @@ class Term(RuleBasedStateMachine):
         self.workers, self.record = workers, self.course.record()
         self.students = {"ana": Student(), "bo": Student()}
         self.best, self.due, self.square, self.events = False, START, 1, 0
-        self.graded = True
+        self.graded, self.backup = True, None
 
     def teardown(self):
         self.record.database.close()
@@ -132,9 +134,9 @@ class Term(RuleBasedStateMachine):
         work=WORK,
         days=DAYS,
         way=st.sampled_from(["portal", "folder", "lms"]),
-        grade=st.booleans(),
+        then=st.sampled_from([0.5, 2, "grade", "wait"]),
     )
-    def hand_in(self, student, work, days, way, grade):
+    def hand_in(self, student, work, days, way, then):
         time, notebook, root = self.time(days), self.notebook(*work), self.course.root
         notebook += b" " * self.events if way != "portal" else b""  # as a file saved afresh is
         if way == "portal":
@@ -154,15 +156,51 @@ class Term(RuleBasedStateMachine):
             intake.set_received(self.record, "ps1", latest, time, "dr")
         self.students[student].attempts.append(Attempt(*work, time))
         self.graded = False
-        if grade:
+        if then == "grade":
             self.grade(False)
+        elif then != "wait":
+            self.mark(student, then, way == "folder")
+
+    @rule(student=STUDENTS, essays=st.permutations(["", "One.", "Two."]), first=POINTS)
+    def revise(self, student, essays, first):
+        """Marked work, and then another answer: this is where a mark can go astray."""
+        self.hand_in(student, ("", essays[0]), 0, "portal", first)
+        self.hand_in(student, ("", essays[1]), 0, "portal", "grade")
+
+    @rule(student=STUDENTS, days=st.none() | DAYS)
+    def withdraw_or_correct_the_time(self, student, days):
+        attempts, own = self.taken_in().grade("ps1", student).attempts, self.students[student]
+        if attempts and days is None:
+            intake.set_withdrawn(self.record, "ps1", attempts[-1], True, "dr")
+            own.attempts.pop()
+        elif attempts:
+            own.attempts[-1].time = self.time(days)
+            intake.set_received(self.record, "ps1", attempts[-1], own.attempts[-1].time, "dr")
+        views.publish(self.record, "ps1")
+        self.graded = False
+
+    @rule()
+    def back_up_or_restore_the_gradebook(self):
+        path = self.course.root / "gradebook.db"
+        if not path.exists():
+            return
+        self.taken_in()
+        backup, self.backup = self.backup, path.read_bytes()
+        if backup:
+            path.write_bytes(backup)
+            try:
+                self.taken_in()
+            except UserError as error:
+                assert "older copy" in str(error)
+                path.unlink()
+                self.grade(False)
 
     @rule(force=st.booleans())
     def grade(self, force):
         grade_class(self.record, "ps1", self.workers, force=force)
         self.graded = True
 
-    @rule(student=STUDENTS, points=st.sampled_from([0, 0.5, 2]), in_formgrader=st.booleans())
+    @rule(student=STUDENTS, points=POINTS, in_formgrader=st.booleans())
     def mark(self, student, points, in_formgrader):
         """Whichever answer a marker is shown."""
         self.grade(False)
