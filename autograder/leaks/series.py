@@ -132,8 +132,8 @@ class TimeFeatures:
             wording.TARGET_AS_FEATURE if copied else wording.LOOKS_AHEAD,
             site,
             f"We changed {target} from row {cut[0]} on.",
-            f"Feature {number} of row {row} changed, although that row may use {target} only up "
-            f"to row {row - self.horizon}.",
+            f"Column {number} of your features changed in row {row}, although that row may use "
+            f"{target} only up to row {row - self.horizon}.",
             wording.in_time(),
             target=target,
         )

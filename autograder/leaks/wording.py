@@ -33,18 +33,22 @@ class Mistake:
 
 
 _FROM_TRAINING = (
-    "Learn it from the training rows alone, then apply it unchanged to the held-out rows. A step "
-    "inside a `Pipeline` does this for you, in every fold."
+    "Learn such values from the training rows alone, then apply them unchanged to the held-out "
+    "rows. A step inside a `Pipeline` does this for you, in every fold."
 )
 _AFTER_THE_SPLIT = (
     "Anything that looks at the labels, such as feature selection, target encoding or class "
     "weights, is part of training. Do it after the split, on the training rows alone."
 )
-_APART = "Fit a new model on the training rows alone, and score it on the held-out rows alone."
+_APART = (
+    "Fit a new model on the training rows alone, and score it on the held-out rows alone. If you "
+    "meant to, print the length of what `fit` gets, and look at the lines that select those rows."
+)
 _OVERSAMPLE_LATER = "Split first, and then oversample the training rows alone."
 _ONLY_THE_PAST = (
     "Use only what was known at the time: `shift` the target before any rolling or expanding "
-    "statistic, and never fill gaps from later rows."
+    "statistic, and never fill gaps from later rows. A mean, quantile or maximum of the whole "
+    "series holds later values too, even if you shift afterwards."
 )
 _CHOOSE_FIRST = (
     "Choose the model, its settings and its threshold with the training rows alone, by an inner "
@@ -183,9 +187,9 @@ _MOVED = {
     Moved.TRAINING: "The features that the model was trained on changed.",
     Moved.LABELS: "The labels that the model was trained on changed.",
     Moved.WEIGHTS: "The weights that the model was trained with changed.",
-    Moved.INPUTS: "The model was given other features for rows whose features we had left alone.",
+    Moved.INPUTS: "Rows that we had left alone then reached the model with different values.",
     Moved.SETTINGS: "The model's settings changed, although its training rows did not.",
-    Moved.OUTPUT: "The predictions changed for rows whose features we had left alone.",
+    Moved.OUTPUT: "The predictions changed for rows that we had left alone.",
 }
 
 

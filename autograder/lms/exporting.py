@@ -114,7 +114,12 @@ def reason(grade: StudentGrade | None) -> str | None:
     if grade is None:
         return Hold.MISSING
     if grade.hold == Hold.AWAITING and grade.score and grade.work.marks:
-        theirs = (each for each in grade.work.marks if each.team == grade.score.attempt.team)
+        attempt, work = grade.score.attempt, grade.work
+        theirs = (
+            each
+            for each in work.marks
+            if attempt.by in work.members[each.team] and each.submission != attempt.id
+        )
         marked = {each.cell for each in theirs if each.points is not None or each.items}
         again = (q.cell in marked and q.key not in grade.score.marks for q in grade.score.awaiting)
         if all(again) and grade.counting == grade.attempts[-1]:

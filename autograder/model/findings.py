@@ -32,7 +32,7 @@ class Folds(Struct, frozen=True, tag=True):
     """A sketch of a split: one string a fold, one letter a block of rows.
 
     `t` is trained on, `h` held out and `.` unused. `X` is held out and was changed by us, `!` is
-    trained on and moved as a result, and `B` is on both sides.
+    left alone but moved as a result, and `B` is on both sides.
     """
 
     caption: str
