@@ -94,6 +94,8 @@ def sliding_credit(
     message = (
         "Your predictions beat the baseline, but not yet by enough for full marks."
         if share
+        else "Your predictions are clearly worse than the baseline, which points to a mistake."
+        if behind - lead > max(lead, noise(theirs))
         else "Your predictions are no better than the baseline."
     )
     bars = (
