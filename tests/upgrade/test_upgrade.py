@@ -174,3 +174,10 @@ def test_the_upgrade_survives_kill_9(root):
             break
     assert (done.returncode, kills > 4) == (0, True)
     assert_exports_as_before(root)
+
+
+def test_an_overruled_test_does_not_let_an_earlier_attempt_win(root):
+    with Gradebook(f"sqlite:///{root}/gradebook.db") as book:
+        book.find_grade("test_double", "p", "uploads", "bea").manual_score = 0
+        book.db.commit()
+    assert open_record(root).grade("uploads", "bea").final == 1.5
