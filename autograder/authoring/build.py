@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from autograder import views
 from autograder.authoring.draft import Record, drafted, is_ignored, read_record, record_path
 from autograder.authoring.visible import RESULTS
 from autograder.course import Course
@@ -14,6 +15,7 @@ from autograder.course.fingerprint import digest
 from autograder.disk import make_folder, write_atomically
 from autograder.model import Assignment, UserError
 from autograder.notebooks import write_notebook
+from autograder.opening import record_of
 
 HIDDEN_REGION = re.compile(r"^[#\s=]*BEGIN (SOLUTION|HIDDEN TESTS|MARK SCHEME)", re.MULTILINE)
 
@@ -71,7 +73,7 @@ def build(course: Course, name: str, force: bool = False) -> list[Change]:
         else:
             make_folder(change.path.parent, 0o2775 if course.shared else None)
             write_atomically(change.path, change.content, 0o664 if course.shared else 0o644)
-    course.assignment(name)
+    views.publish(record_of(course), name, students=())
     return changes
 
 

@@ -118,7 +118,7 @@ def reason(grade: StudentGrade | None) -> str | None:
         theirs = (
             each
             for each in work.marks
-            if attempt.by in work.members[each.team] and each.submission != attempt.id
+            if each.team == attempt.team and each.submission != attempt.id
         )
         marked = {each.cell for each in theirs if each.points is not None or each.items}
         again = (q.cell in marked and q.key not in grade.score.marks for q in grade.score.awaiting)

@@ -124,6 +124,9 @@ class Supervisor:
             return False
         if is_new_folder:
             return not path.exists()
+        leads_in = any(f"{each}/".startswith(f"{path}/") for each in self._view.visible)
+        if leads_in and str(path) not in map(str, SCRATCH):  # Python lists these, to import
+            return False
         if path.is_relative_to("/etc"):  # a program does without settings only if they are absent
             return path.is_file()
         at_the_top = path.parent == Path("/") and not path.exists()
