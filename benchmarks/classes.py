@@ -127,6 +127,7 @@ def lab_class(root: Path, size: int, name: str = "cv_exercises") -> str:
     """A bundled lab, answered with its right answers and known mistakes. No two files are alike."""
     timed(root.parent, "autograder", "init", root.name, "--only", name)
     (root / "nbgrader_config.py").write_text(STOCK_CONFIG)
+    (root / "nbgrader_config.json").unlink()  # or nbgrader would hand the grading to us
     timed(root, "nbgrader", "generate_assignment", name, "--force")
     course = Course.open(root)
     for number, student in enumerate(simulate_class(record_of(course), name, size + 1)):
