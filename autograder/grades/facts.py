@@ -137,3 +137,7 @@ class Work(Struct, frozen=True, kw_only=True):
     extensions: Mapping[str, Extension] = {}  # by person
     lms_extended: bool = False  # the LMS gives her more time than the class
     lms_due: str = ""  # until when, as it shows that
+
+    def marks_for(self, attempt: Attempt) -> list[GivenMark]:
+        """Those on any work in which whoever handed in this attempt had a part."""
+        return [each for each in self.marks if attempt.by in self.members[each.team]]

@@ -101,14 +101,9 @@ def points_of(policy: Policy, mark: Marked, question: Question) -> float | None:
 
 
 def _marks_on(work: Work, attempt: Attempt, outline: Outline) -> dict[Key, GivenMark]:
-    """The latest mark on each answer, given to this attempt or to the same answer in another.
-
-    The other can be any work in which whoever handed in this one had a part.
-    """
+    """The latest mark on each answer, given to this attempt or to the same answer in another."""
     marks = {}
-    for mark in work.marks:
-        if attempt.by not in work.members[mark.team]:
-            continue
+    for mark in work.marks_for(attempt):
         question = outline.find(mark.notebook, mark.cell) or outline.find_renamed(
             mark.notebook, mark.cell, mark.answer
         )

@@ -115,9 +115,9 @@ class _Import:
         groups = defaultdict(list)
         for key, upload in self.uploads.items():
             groups[upload.group or (key,), self._version(upload)].append(key)
-        for keys in groups.values():
+        for (_, version), keys in groups.items():
             try:
-                self._take(keys)
+                self._take(keys, version)
             except UserError as error:
                 self.report.refused |= {self.ids[key]: str(error) for key in keys}
             files = (data for each in self.incoming for data in each.work.files.values())
@@ -163,13 +163,12 @@ class _Import:
                 record.set(self.name, lms_zone=self.new_zone)
                 record.touch(self.name)
 
-    def _take(self, keys: list[str]) -> None:
+    def _take(self, keys: list[str], version: str) -> None:
         """One person's work, or a group's."""
         upload = self.uploads[keys[0]]
         sizes = [self.download.entries[path].file_size for path in upload.entries.values()]
         if len(sizes) > MAX_FILES or sum(sizes) > MAX_BYTES:
             raise UserError(f"It is over {MAX_BYTES // MB} MB or {MAX_FILES:,} files.")
-        version = self._version(upload)
         lists = {key: self._compare(key, version) for key in keys}
         new = [key for key in keys if lists[key] in ("new", "replaced")]
         same = [key for key in keys if lists[key] == "unchanged"]

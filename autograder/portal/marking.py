@@ -152,8 +152,7 @@ def _page(name: str, found: Found, form: MarkForm | None = None) -> ResponseRetu
                 claims.claim(record, key, [number], person.id)
     form = form or MarkForm(found.grade.policy, found.question, found.mark, sent=False)
     student = request.args.get("student") if person.role == "instructor" else None
-    work, by = found.grade.work, found.score.attempt.by
-    theirs = (each for each in work.marks if by in work.members[each.team])
+    theirs = found.grade.work.marks_for(found.score.attempt)
     earlier = [each for each in theirs if each.cell == key[1] and each is not found.mark]
     page = render_template(
         "mark.html",
