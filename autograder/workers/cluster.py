@@ -27,16 +27,15 @@ class Cluster:
                 "--scheduler needs Dask. Install this package with its `dask` extra."
             ) from None
         _require_private(address)
+        security = _security(address) if address.startswith("tls://") else None
         try:
-            tls = address.startswith("tls://")
-            security = distributed.Security(require_encryption=True) if tls else None
             self._client = distributed.Client(
                 address, security=security, timeout=_CONNECT_SECONDS, set_as_default=False
             )
-        except (OSError, RuntimeError, TypeError, ValueError, AssertionError) as error:
+        except (OSError, RuntimeError, ValueError) as error:
             raise UserError(
-                f"Cannot connect to the scheduler at {address}: {error}. "
-                "A tls:// address needs Dask's certificate settings; see docs/clusters.md."
+                f"Cannot connect to the scheduler at {address} ({error}). Check the address, and "
+                "that the scheduler is running."
             ) from error
         self._unconfined = unconfined
         self._bundles: dict[str, tuple[Assignment, Any]] = {}
@@ -105,6 +104,20 @@ class Cluster:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _security(address: str) -> Any:
+    """Checked first, since a client that fails on it is left open and can block the next one."""
+    from distributed import Security
+
+    with suppress(OSError, ValueError):
+        security = Security(require_encryption=True)
+        if security.get_connection_args("client")["ssl_context"]:
+            return security
+    raise UserError(
+        f"{address} needs Dask's certificate settings, which are missing or name a file that "
+        "cannot be read. Set them as docs/clusters.md shows."
+    )
 
 
 def _require_private(address: str) -> None:

@@ -112,9 +112,6 @@ def test_checks_travel_over_tls_with_no_shared_files(tmp_path, start, monkeypatc
         monkeypatch.setenv(f"DASK_DISTRIBUTED__COMM__TLS__{role}__CERT", str(certificate))
         monkeypatch.setenv(f"DASK_DISTRIBUTED__COMM__TLS__{role}__KEY", str(key))
     address, _ = start(1, "tls")
-    with pytest.raises(UserError, match="certificate settings"):
-        Cluster(address)
-
     checks = """
         @check("f", points=2)
         def right(student, reference):
@@ -136,3 +133,16 @@ def test_an_unencrypted_address_beyond_loopback_is_refused_before_connecting(add
     monkeypatch.setattr("distributed.Client", lambda *_, **__: pytest.fail("it tried to connect"))
     with pytest.raises(UserError, match="TLS"):
         Cluster(address)
+
+
+@pytest.mark.parametrize("certificate", [None, "missing.pem"])
+def test_no_client_is_left_open_for_want_of_a_certificate(certificate, monkeypatch):
+    import dask
+
+    monkeypatch.setattr("distributed.Client", lambda *_, **__: pytest.fail("it made a client"))
+    tls = {"ca-file": certificate, "client.cert": certificate}
+    with (
+        dask.config.set({f"distributed.comm.tls.{key}": value for key, value in tls.items()}),
+        pytest.raises(UserError, match="certificate settings"),
+    ):
+        Cluster("tls://127.0.0.1:1")
