@@ -92,11 +92,28 @@ link = Table(
     _text("role"),
 )
 
+# An account at an identity provider, a hub or an LMS.
+identity = Table(
+    "identity",
+    metadata,
+    _id(),
+    _text("issuer"),
+    _text("subject"),
+    _key("person", index=True),
+    _text("label"),  # what its issuer calls it, for an instructor to read
+    _flag("undone"),  # kept, so that the next sign-in does not make the same join again
+    *_signed(),
+    Index("ix_identity_account", "issuer", "subject", unique=True),
+)
+
+# Started either with a link or with an identity.
 session = Table(
     "session",
     metadata,
     Column("id", Text, primary_key=True),  # the SHA-256 of its token
-    _key("link", index=True),
+    _key("link", index=True, nullable=True),
+    _key("identity", index=True, nullable=True),
+    Column("ends", DateTime),
 )
 
 # A fixed set of people, so that a later change of teams leaves earlier work with its authors.

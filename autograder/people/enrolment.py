@@ -101,14 +101,17 @@ def remove(record: Record, person: Person, author: str) -> None:
     """Their links end and their grades are left out, but their work and marks are kept."""
     with record.writing():
         _change(record, person, {"removed": True}, author)
-        end_links(record, person.id)
+        end_access(record, person.id)
 
 
-def end_links(record: Record, person: str) -> int:
+def end_access(record: Record, person: str) -> bool:
+    """End their links and all their sessions. Returns whether they had any."""
     with record.writing() as db:
         links = select(t.link.c.id).filter_by(person=person)
-        db.execute(delete(t.session).where(t.session.c.link.in_(links)))
-        return db.execute(delete(t.link).filter_by(person=person)).rowcount
+        identities = select(t.identity.c.id).filter_by(person=person)
+        theirs = t.session.c.link.in_(links) | t.session.c.identity.in_(identities)
+        ended = db.execute(delete(t.session).where(theirs)).rowcount
+        return bool(ended + db.execute(delete(t.link).filter_by(person=person)).rowcount)
 
 
 def team_mates(record: Record, person: Person) -> list[str]:

@@ -1,17 +1,16 @@
-"""Personal sign-in links, and the sessions that they start. Only digests of tokens are kept."""
+"""Personal sign-in links. Only digests of tokens are kept."""
 
 import hashlib
 import secrets
 from collections.abc import Sequence
-from typing import Any
 from urllib.parse import urlsplit
 
 from msgspec import structs
-from sqlalchemy import Select, delete, insert, select
+from sqlalchemy import insert, select
 
 from autograder.db import tables as t
 from autograder.model import UserError
-from autograder.people.enrolment import Person, Role, end_links, enrol, everyone, find, match_id
+from autograder.people.enrolment import Person, Role, end_access, enrol, everyone, find, match_id
 from autograder.record import Record
 
 
@@ -41,7 +40,7 @@ def invite(
         enrolled = everyone(record)
         tokens = {typed: secrets.token_hex(32) for typed in ids}
         rows = [
-            {"id": _digest(token), "person": ids[typed], "role": enrolled[ids[typed]].role}
+            {"id": digest(token), "person": ids[typed], "role": enrolled[ids[typed]].role}
             for typed, token in tokens.items()
         ]
         if rows:
@@ -51,10 +50,10 @@ def invite(
 
 
 def revoke(record: Record, people: Sequence[str], author: str) -> None:
-    """End all of these people's links, and the sessions that were started with them."""
+    """End all of these people's links, and all their sessions."""
     with record.writing():
         known = everyone(record)
-        ended = {each for each in people if end_links(record, match_id(each, known))}
+        ended = {each for each in people if end_access(record, match_id(each, known))}
         for person in ended:
             record.log(author, "Their links were revoked.", person=match_id(person, known))
     if unknown := ", ".join(sorted(set(people) - ended)):
@@ -71,33 +70,13 @@ def invited(record: Record) -> set[str]:
 
 
 def link_holder(record: Record, token: str) -> Person | None:
-    return _holder(record, select(t.link).filter_by(id=_digest(token)))
-
-
-def start_session(record: Record, link_token: str) -> str:
-    token = secrets.token_hex(32)
-    with record.writing() as db:
-        db.execute(insert(t.session), {"id": _digest(token), "link": _digest(link_token)})
-    return token
-
-
-def session_holder(record: Record, token: str) -> Person | None:
-    return _holder(record, select(t.link).join(t.session).where(t.session.c.id == _digest(token)))
-
-
-def end_session(record: Record, token: str) -> None:
-    with record.writing() as db:
-        db.execute(delete(t.session).filter_by(id=_digest(token)))
-
-
-def _holder(record: Record, query: Select[Any]) -> Person | None:
-    """In the role of the link: release 0.1.0 let one id have a student's and an instructor's."""
     with record.reading() as db:
-        link = db.execute(query).first()
+        link = db.execute(select(t.link).filter_by(id=digest(token))).first()
         person = link and find(record, link.person)
+    # Release 0.1.0 let one id have both a student's link and an instructor's.
     return structs.replace(person, role=link.role) if link and person else None
 
 
-def _digest(token: str) -> str:
+def digest(token: str) -> str:
     # A token is 256 random bits, so it needs no salt and no slow hash.
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()

@@ -4,7 +4,7 @@ from flask import Blueprint, abort, flash, g, redirect, render_template, request
 from flask_login import LoginManager, UserMixin, current_user, login_user, logout_user
 from werkzeug import Response
 
-from autograder.people import Person, Role, links
+from autograder.people import Person, Role, links, sessions
 from autograder.portal.context import limiter, record
 
 pages = Blueprint("access", __name__)
@@ -33,7 +33,7 @@ class Visitor(UserMixin):  # type: ignore[misc]
 
 @logins.user_loader  # type: ignore[untyped-decorator]
 def _visitor(token: str) -> Visitor | None:
-    person = links.session_holder(record, token)
+    person = sessions.holder(record, token)
     return Visitor(token, person) if person else None
 
 
@@ -75,9 +75,21 @@ def sign_in() -> Response:
         flash(f"You are signed in as {g.person.id}. Sign out before you use another link.")
     elif g.person != owner:
         _end_session()
-        login_user(Visitor(links.start_session(record, _link()), owner))
+        login_user(Visitor(sessions.start_by_link(record, _link()), owner))
     # Always a redirect, so that the token stays out of the address bar.
     return redirect(url_for("home.home"), 303)
+
+
+def sign_in_as(issuer: str, subject: str) -> Person:
+    """Start a session for an identity that its issuer has just vouched for, and that is joined."""
+    token = sessions.start_by_identity(record, issuer, subject)
+    person = token and sessions.holder(record, token)
+    if not token or not person:
+        abort(403, "You are not enrolled in this course. Ask your instructor to enrol you.")
+    _end_session()
+    login_user(Visitor(token, person))
+    g.person = person
+    return person
 
 
 @pages.post("/signout")
@@ -88,7 +100,7 @@ def sign_out() -> str:
 
 def _end_session() -> None:
     if current_user.is_authenticated:
-        links.end_session(record, current_user.id)
+        sessions.end(record, current_user.id)
         logout_user()
     session.clear()
     g.person = None

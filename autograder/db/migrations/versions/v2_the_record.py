@@ -93,6 +93,24 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("assignment", "person"),
     )
     op.create_table(
+        "identity",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("issuer", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("undone", sa.Boolean(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["person"],
+            ["person.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_identity_account", "identity", ["issuer", "subject"], unique=True)
+    op.create_index(op.f("ix_identity_person"), "identity", ["person"], unique=False)
+    op.create_table(
         "link",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("person", sa.Text(), nullable=False),
@@ -354,13 +372,20 @@ def upgrade() -> None:
     op.create_table(
         "session",
         sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("link", sa.Text(), nullable=False),
+        sa.Column("link", sa.Text(), nullable=True),
+        sa.Column("identity", sa.Integer(), nullable=True),
+        sa.Column("ends", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["identity"],
+            ["identity.id"],
+        ),
         sa.ForeignKeyConstraint(
             ["link"],
             ["link.id"],
         ),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index(op.f("ix_session_identity"), "session", ["identity"], unique=False)
     op.create_index(op.f("ix_session_link"), "session", ["link"], unique=False)
     op.create_table(
         "result",
