@@ -321,3 +321,73 @@ view = Table(
     _text("autograded"),
     _text("feedback"),
 )
+
+# An LMS that knows the portal as an LTI tool. This alone lets nobody in.
+lti_platform = Table(
+    "lti_platform",
+    metadata,
+    _id(),
+    *map(_text, ("issuer", "client_id", "login_url", "token_url", "keys_url", "audience")),
+)
+
+# A course there that an instructor has linked. Its rows stay when it is unlinked.
+lti_course = Table(
+    "lti_course",
+    metadata,
+    _id(),
+    _key("platform", "lti_platform.id"),
+    *map(_text, ("deployment", "context", "title", "family", "members_url", "columns_url")),
+    _flag("linked"),
+    Column("read", DateTime),  # when its roster and columns were last asked for
+    _text("read_problem"),
+    _text("problem"),  # why no grade can be sent just now
+    _count("tries"),
+    Column("retry", DateTime),
+)
+
+lti_member = Table(
+    "lti_member",
+    metadata,
+    _key("course", "lti_course.id", primary_key=True),
+    Column("subject", Text, primary_key=True),
+    *map(_text, ("role", "first_name", "last_name", "email", "login", "sis_id", "user_id")),
+    _flag("active"),
+)
+
+# A column of the LMS's gradebook, which LTI calls a line item.
+lti_column = Table(
+    "lti_column",
+    metadata,
+    _id(),
+    _key("course", "lti_course.id"),
+    *map(_text, ("assignment", "url", "tag")),
+    _flag("gone"),
+)
+
+# What was last offered to the LMS. What is still to send follows from this and the grades.
+lti_score = Table(
+    "lti_score",
+    metadata,
+    _key("column", "lti_column.id", primary_key=True),
+    Column("subject", Text, primary_key=True),
+    Column("points", Double),  # null to clear the grade
+    Column("maximum", Double),
+    Column("submission", Integer),
+    Column("stamp", DateTime, nullable=False),
+    _flag("delivered"),
+    Column("shown", Double),  # the points that the LMS has, or may have
+    Column("counted", Integer),  # the last submission that the LMS is known to have
+    _text("problem"),
+    _count("tries"),
+    Column("retry", DateTime),
+)
+
+# What works once: a launch's state and nonce, and the codes to register and to link.
+lti_ticket = Table(
+    "lti_ticket",
+    metadata,
+    Column("id", Text, primary_key=True),  # the SHA-256 of its token
+    _text("kind"),
+    Column("content", JSON, nullable=False),
+    Column("expires", DateTime, nullable=False, index=True),
+)

@@ -37,6 +37,26 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
+        "lti_platform",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("issuer", sa.Text(), nullable=False),
+        sa.Column("client_id", sa.Text(), nullable=False),
+        sa.Column("login_url", sa.Text(), nullable=False),
+        sa.Column("token_url", sa.Text(), nullable=False),
+        sa.Column("keys_url", sa.Text(), nullable=False),
+        sa.Column("audience", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "lti_ticket",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("content", sa.JSON(), nullable=False),
+        sa.Column("expires", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_lti_ticket_expires"), "lti_ticket", ["expires"], unique=False)
+    op.create_table(
         "person",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("role", sa.Text(), nullable=False),
@@ -141,6 +161,28 @@ def upgrade() -> None:
             ["person.id"],
         ),
         sa.PrimaryKeyConstraint("assignment", "key"),
+    )
+    op.create_table(
+        "lti_course",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("platform", sa.Integer(), nullable=False),
+        sa.Column("deployment", sa.Text(), nullable=False),
+        sa.Column("context", sa.Text(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("family", sa.Text(), nullable=False),
+        sa.Column("members_url", sa.Text(), nullable=False),
+        sa.Column("columns_url", sa.Text(), nullable=False),
+        sa.Column("linked", sa.Boolean(), nullable=False),
+        sa.Column("read", sa.DateTime(), nullable=True),
+        sa.Column("read_problem", sa.Text(), nullable=False),
+        sa.Column("problem", sa.Text(), nullable=False),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("retry", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["platform"],
+            ["lti_platform.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
         "reference_run",
@@ -290,6 +332,38 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("submission", "path"),
     )
     op.create_table(
+        "lti_column",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("course", sa.Integer(), nullable=False),
+        sa.Column("assignment", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("tag", sa.Text(), nullable=False),
+        sa.Column("gone", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["course"],
+            ["lti_course.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "lti_member",
+        sa.Column("course", sa.Integer(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("first_name", sa.Text(), nullable=False),
+        sa.Column("last_name", sa.Text(), nullable=False),
+        sa.Column("email", sa.Text(), nullable=False),
+        sa.Column("login", sa.Text(), nullable=False),
+        sa.Column("sis_id", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Text(), nullable=False),
+        sa.Column("active", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["course"],
+            ["lti_course.id"],
+        ),
+        sa.PrimaryKeyConstraint("course", "subject"),
+    )
+    op.create_table(
         "mark",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("assignment", sa.Text(), nullable=False),
@@ -387,6 +461,26 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_session_identity"), "session", ["identity"], unique=False)
     op.create_index(op.f("ix_session_link"), "session", ["link"], unique=False)
+    op.create_table(
+        "lti_score",
+        sa.Column("column", sa.Integer(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("points", sa.Double(), nullable=True),
+        sa.Column("maximum", sa.Double(), nullable=True),
+        sa.Column("submission", sa.Integer(), nullable=True),
+        sa.Column("stamp", sa.DateTime(), nullable=False),
+        sa.Column("delivered", sa.Boolean(), nullable=False),
+        sa.Column("shown", sa.Double(), nullable=True),
+        sa.Column("counted", sa.Integer(), nullable=True),
+        sa.Column("problem", sa.Text(), nullable=False),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("retry", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["column"],
+            ["lti_column.id"],
+        ),
+        sa.PrimaryKeyConstraint("column", "subject"),
+    )
     op.create_table(
         "result",
         sa.Column("run", sa.Integer(), nullable=False),
