@@ -284,6 +284,20 @@ regrade_request = Table(
     _text("replied_by"),
 )
 
+# What a person made of two similar pieces of work. A later row takes its place.
+similarity_decision = Table(
+    "similarity_decision",
+    metadata,
+    _id(),
+    _key("assignment", index=True),
+    _text("a"),  # the authors, as in `team.members`
+    _text("b"),  # empty for a solution
+    _text("verdict"),
+    _text("note"),
+    _count("seen"),  # the id of the latest of their submissions that was compared
+    *_signed(),
+)
+
 event = Table(
     "event",
     metadata,

@@ -216,6 +216,29 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_rubric_item_assignment"), "rubric_item", ["assignment"], unique=False)
     op.create_table(
+        "similarity_decision",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("assignment", sa.Text(), nullable=False),
+        sa.Column("a", sa.Text(), nullable=False),
+        sa.Column("b", sa.Text(), nullable=False),
+        sa.Column("verdict", sa.Text(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=False),
+        sa.Column("seen", sa.Integer(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["assignment"],
+            ["assignment.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(
+        op.f("ix_similarity_decision_assignment"),
+        "similarity_decision",
+        ["assignment"],
+        unique=False,
+    )
+    op.create_table(
         "submission",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("assignment", sa.Text(), nullable=False),
