@@ -10,7 +10,7 @@ from autograder.portal.context import limiter, record
 pages = Blueprint("access", __name__)
 logins = LoginManager()
 
-PUBLIC = ("access.sign_in", "static")
+PUBLIC = ("access.sign_in", "health.health", "static")
 # By blueprint. A blueprint that is not listed is for instructors alone.
 ROLES: dict[str, tuple[Role, ...]] = {
     "access": ("student", "marker", "instructor"),

@@ -17,6 +17,7 @@ from autograder.notebooks.folder import MB
 from autograder.portal import (
     access,
     groups,
+    health,
     home,
     marking,
     practice,
@@ -48,7 +49,7 @@ EXPLANATIONS = {
     500: "Something went wrong on our side. Try again, and tell your instructor if it lasts.",
 }
 _PAGES = (
-    *(access, home, students, practice),
+    *(access, health, home, students, practice),
     *(marking, groups, rubrics, requests),
     *(teaching, work, roster, term),
 )

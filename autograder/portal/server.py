@@ -1,7 +1,5 @@
 """Run the portal."""
 
-import logging
-import signal
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -17,7 +15,9 @@ from autograder.model import UserError
 from autograder.people.links import invited
 from autograder.portal.app import create_app
 from autograder.portal.context import ARRIVED
+from autograder.portal.logs import start_logging
 from autograder.portal.services import Services
+from autograder.portal.stopping import Loop
 from autograder.record import Record
 from autograder.record.settings import is_open
 from autograder.submissions.uploads import MAX_BYTES
@@ -55,6 +55,7 @@ def serve(
     """Serve until interrupted. `on_ready` gets the address; port 0 picks a free one."""
     if (lock := record.course.state.try_lock("portal", 2)) is None:
         raise UserError(f"Another portal is already serving {record.course.root}.")
+    start_logging()
     services = Services(record, pool)
     sockets: dict[int, Any] = {}
     try:
@@ -82,8 +83,7 @@ def serve(
     for listener in sockets.values():
         if isinstance(listener, BaseWSGIServer):
             listener.channel_class = _Channel
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns of every short wait
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    loop = Loop(sockets)
     try:
         services.start()
         # A name such as localhost can give several sockets.
@@ -92,7 +92,7 @@ def serve(
         url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
         on_ready(url)
         print(_first_steps(record, url), file=sys.stderr)
-        server.run()
+        loop.run()
     finally:
         services.stop()
         server.close()

@@ -59,6 +59,10 @@ class Services:
             if thread.is_alive():
                 thread.join(5)
 
+    @property
+    def running(self) -> bool:
+        return all(thread.is_alive() for thread in self._threads)
+
     def problem(self, name: str) -> str | None:
         return self.queue.problems.get(name) or self.troubles.get(name)
 

@@ -34,7 +34,7 @@ def routes(portal):
     values = {"name": "ps1", "student": "ana", "who": "cy", "number": 1, "file": "data.csv"}
     values |= {"notebook": "problem1", "cell": "essay"}
     for rule in portal.app.url_map.iter_rules():
-        if rule.endpoint not in ("access.sign_in", "access.sign_out", "static"):
+        if rule.endpoint not in ("access.sign_in", "access.sign_out", "health.health", "static"):
             address = rule.build({key: values[key] for key in rule.arguments})[1]
             address += "?answer=1" * (rule.endpoint == "marking.save")
             for method in sorted(rule.methods - {"HEAD", "OPTIONS"}):
