@@ -24,6 +24,14 @@ def serve(
     host: Annotated[
         str, typer.Option(help="Keep loopback, behind a proxy with TLS.")
     ] = "127.0.0.1",
+    url: Annotated[
+        str | None,
+        typer.Option(metavar="BASE", help="Where browsers reach it, or just its path, as /ml."),
+    ] = None,
+    proxy: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ADDRESS", help="A proxy to believe. Give it once for each."),
+    ] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     unconfined: Unconfined = False,
@@ -35,6 +43,8 @@ def serve(
         from autograder.portal import server
 
         record = open_record()
+        given = {"url": url, "proxies": proxy}
+        record.course.config.Portal.update({key: value for key, value in given.items() if value})
         pool.ready()
         server.serve(record, pool, port, host=host, on_ready=_announce)
 
@@ -61,8 +71,9 @@ def enrol(
 def invite(
     people: Annotated[list[str], typer.Argument(metavar="STUDENT...")],
     url: Annotated[
-        str, typer.Option(metavar="BASE", help="Where the portal is reached.")
-    ] = f"http://127.0.0.1:{PORT}",
+        str | None,
+        typer.Option(metavar="BASE", help="Where the portal is reached, if not at c.Portal.url."),
+    ] = None,
     instructor: Annotated[
         bool, typer.Option("--instructor", help="These people teach: they can do everything.")
     ] = False,
@@ -78,16 +89,19 @@ def invite(
     from autograder import views
     from autograder.opening import open_record
     from autograder.people import Role, links
+    from autograder.portal.settings import read_settings
 
     if instructor and marker:
         raise UserError("Give --instructor or --marker, not both.")
     role: Role | None = "instructor" if instructor else "marker" if marker else None
     with working():
         record = open_record()
+        if not revoke and url is None and "://" not in (url := read_settings(record.course).url):
+            url = f"http://127.0.0.1:{PORT}{url}"
         views.publish_people(record)
         if revoke:
             links.revoke(record, people, author())
-        made = {} if revoke else links.invite(record, people, url, author(), role)
+        made = {} if revoke else links.invite(record, people, url or "", author(), role)
         views.publish_people(record)
     if as_json:
         typer.echo(msgspec.json.encode({"revoked": people} if revoke else {"links": made}))
@@ -98,7 +112,11 @@ def invite(
 
 
 def require_portal() -> None:
-    if not all(map(find_spec, ("flask", "flask_limiter", "flask_login", "flask_wtf", "waitress"))):
+    if not all(
+        map(
+            find_spec, ("authlib", "flask", "flask_limiter", "flask_login", "flask_wtf", "waitress")
+        )
+    ):
         raise UserError(
             "The portal needs an extra: install `ml-autograder[portal]`. In a checkout, that is "
             "`pip install '.[portal]'`."

@@ -101,6 +101,7 @@ identity = Table(
     _text("subject"),
     _key("person", index=True),
     _text("label"),  # what its issuer calls it, for an instructor to read
+    _flag("claimed"),  # by someone signed in as the person, perhaps with a link that had got out
     _flag("undone"),  # kept, so that the next sign-in does not make the same join again
     *_signed(),
     Index("ix_identity_account", "issuer", "subject", unique=True),

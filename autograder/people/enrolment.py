@@ -105,12 +105,14 @@ def remove(record: Record, person: Person, author: str) -> None:
 
 
 def end_access(record: Record, person: str) -> bool:
-    """End their links and all their sessions. Returns whether they had any."""
+    """End their links, their sessions and the joins made in those. Returns whether any were."""
     with record.writing() as db:
         links = select(t.link.c.id).filter_by(person=person)
         identities = select(t.identity.c.id).filter_by(person=person)
         theirs = t.session.c.link.in_(links) | t.session.c.identity.in_(identities)
         ended = db.execute(delete(t.session).where(theirs)).rowcount
+        claimed = update(t.identity).filter_by(person=person, claimed=True, undone=False)
+        ended += db.execute(claimed.values(undone=True)).rowcount
         return bool(ended + db.execute(delete(t.link).filter_by(person=person)).rowcount)
 
 

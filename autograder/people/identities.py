@@ -18,6 +18,10 @@ from autograder.record import Record
 MAX_LENGTH = 255  # of a subject, as in OpenID Connect and LTI, and of an issuer and a label
 
 
+class BadAccount(UserError):
+    """An issuer or a subject that cannot be stored."""
+
+
 class Identity(NamedTuple):
     id: int
     issuer: str
@@ -78,7 +82,7 @@ def recognise(
         if len(fitting) != 1 or (known and known.person == fitting[0].id):
             return None
         person = fitting[0]
-        if any(not each.undone for each in listed(record, person=person.id, issuer=issuer)):
+        if _has_account(record, person.id, issuer):
             return None
         join(record, issuer, subject, person.id, person.id, label or verified_email or login)
         return person
@@ -101,11 +105,23 @@ def join(
             )
         label = "".join(filter(str.isprintable, label))[:MAX_LENGTH] or subject
         row = {"person": person, "label": label, "author": author, "at": times.now()}
+        row |= {"claimed": False, "undone": False}
         if known:
-            db.execute(update(t.identity).filter_by(id=known.id).values(undone=False, **row))
+            db.execute(update(t.identity).filter_by(id=known.id).values(row))
         else:
             db.execute(insert(t.identity), {"issuer": issuer, "subject": subject, **row})
         record.log(author, f"The account {label} at {issuer} was joined to them.", person=person)
+
+
+def claim(record: Record, issuer: str, subject: str, person: str, label: str) -> None:
+    """A join that someone makes for herself. Revoking her links undoes it."""
+    with record.writing() as db:
+        if _has_account(record, person, issuer):
+            raise UserError("You already have an account there. Ask your instructor to undo it.")
+        join(record, issuer, subject, person, person, label)
+        db.execute(
+            update(t.identity).filter_by(issuer=issuer, subject=subject).values(claimed=True)
+        )
 
 
 def unlink(record: Record, issuer: str, subject: str, author: str) -> None:
@@ -118,9 +134,13 @@ def unlink(record: Record, issuer: str, subject: str, author: str) -> None:
             record.log(author, said, person=known.person)
 
 
+def _has_account(record: Record, person: str, issuer: str) -> bool:
+    return any(not each.undone for each in listed(record, person=person, issuer=issuer))
+
+
 def _known(record: Record, issuer: str, subject: str) -> Identity | None:
     if not all(0 < len(each) <= MAX_LENGTH and each.isprintable() for each in (issuer, subject)):
-        raise UserError(
+        raise BadAccount(
             f"An account's issuer and subject must have 1 to {MAX_LENGTH} printable characters."
         )
     with record.reading() as db:

@@ -17,8 +17,11 @@ from autograder.record import Record
 IDENTITY_LASTS = timedelta(days=14)
 
 
-def start_by_link(record: Record, link_token: str) -> str:
-    return _start(record, link=digest(link_token))
+def start_by_link(record: Record, link: str) -> str | None:
+    """`link` is the digest of a link's token. None if there is no such link."""
+    with record.writing() as db:
+        known = db.scalar(select(t.link.c.id).filter_by(id=link))
+        return _start(record, link=link) if known else None
 
 
 def start_by_identity(record: Record, issuer: str, subject: str) -> str | None:

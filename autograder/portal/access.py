@@ -1,6 +1,17 @@
 """Who is asking, and what they may reach."""
 
-from flask import Blueprint, abort, flash, g, redirect, render_template, request, session, url_for
+from flask import (
+    Blueprint,
+    abort,
+    current_app,
+    flash,
+    g,
+    redirect,
+    render_template,
+    request,
+    session,
+    url_for,
+)
 from flask_login import LoginManager, UserMixin, current_user, login_user, logout_user
 from werkzeug import Response
 
@@ -10,10 +21,11 @@ from autograder.portal.context import limiter, record
 pages = Blueprint("access", __name__)
 logins = LoginManager()
 
-PUBLIC = ("access.sign_in", "health.health", "static")
+PUBLIC = ("access.sign_in", "signin.start", "signin.finish", "health.health", "static")
 # By blueprint. A blueprint that is not listed is for instructors alone.
 ROLES: dict[str, tuple[Role, ...]] = {
     "access": ("student", "marker", "instructor"),
+    "signin": ("student", "marker", "instructor"),
     "home": ("student", "marker", "instructor"),
     "students": ("student", "instructor"),
     "practice": ("student", "instructor"),
@@ -43,14 +55,19 @@ def authorise() -> None:
         return
     if request.blueprint == "practice":  # from a notebook, which has no cookie
         given = request.authorization
-        g.person = links.link_holder(record, given.token) if given and given.token else None
+        if token := given and given.token:
+            g.person = links.link_holder(record, token) or sessions.holder(record, token)
     elif current_user.is_authenticated:
         g.person = current_user.person
+    elif "link" in session:  # the cookie of release 0.1.0, whose open forms can still be sent
+        _sign_in(sessions.start_by_link(record, session.pop("link")))
     if request.endpoint in PUBLIC:
         return
     if g.person is None:
         if request.blueprint == "practice":
             abort(401, "That sign-in link does not work. Check it, or ask for a new one.")
+        if current_app.extensions["providers"]:
+            abort(403, "Sign in below, or open your personal link if you were sent one.")
         abort(403, "Open your personal link to sign in. If it no longer works, ask for a new one.")
     if g.person.role not in ROLES.get(request.blueprint or "", ("instructor",)):
         abort(404)
@@ -63,8 +80,15 @@ def _link() -> str:
     return request.args.get("token", "")[:100]
 
 
+def _link_or_sender() -> str:
+    """Bad links count against their sender, and so never keep out a neighbour with a good one."""
+    return _link() if links.link_holder(record, _link()) else str(request.remote_addr)
+
+
 @pages.get("/signin")
-@limiter.limit("60/minute", key_func=_link, error_message="Wait a minute, and open the link again.")
+@limiter.limit(
+    "60/minute", key_func=_link_or_sender, error_message="Wait a minute, and open the link again."
+)
 def sign_in() -> Response:
     """A link works any number of times, since mail scanners open it before its owner does."""
     owner = links.link_holder(record, _link())
@@ -75,7 +99,7 @@ def sign_in() -> Response:
         flash(f"You are signed in as {g.person.id}. Sign out before you use another link.")
     elif g.person != owner:
         _end_session()
-        login_user(Visitor(sessions.start_by_link(record, _link()), owner))
+        _sign_in(sessions.start_by_link(record, links.digest(_link())))
     # Always a redirect, so that the token stays out of the address bar.
     return redirect(url_for("home.home"), 303)
 
@@ -83,10 +107,16 @@ def sign_in() -> Response:
 def sign_in_as(issuer: str, subject: str) -> Person:
     """Start a session for an identity that its issuer has just vouched for, and that is joined."""
     token = sessions.start_by_identity(record, issuer, subject)
-    person = token and sessions.holder(record, token)
-    if not token or not person:
-        abort(403, "You are not enrolled in this course. Ask your instructor to enrol you.")
-    _end_session()
+    if token:
+        _end_session()
+    return _sign_in(token) or abort(
+        403, "You are not enrolled in this course. Ask your instructor to enrol you."
+    )
+
+
+def _sign_in(token: str | None) -> Person | None:
+    if not token or not (person := sessions.holder(record, token)):
+        return None
     login_user(Visitor(token, person))
     g.person = person
     return person
@@ -95,7 +125,10 @@ def sign_in_as(issuer: str, subject: str) -> Person:
 @pages.post("/signout")
 def sign_out() -> str:
     _end_session()
-    return render_template("message.html", heading="Signed out", text="Your link still works.")
+    text = "You can sign in again in the same way."
+    if current_app.extensions["providers"]:
+        text = "On a shared computer, also sign out of the account that you signed in with."
+    return render_template("message.html", heading="Signed out", text=text)
 
 
 def _end_session() -> None:

@@ -21,16 +21,20 @@ from autograder.portal import (
     home,
     marking,
     practice,
+    providers,
     requests,
     roster,
     rubrics,
+    signin,
     students,
     teaching,
     term,
     work,
 )
-from autograder.portal.context import limiter, name_of, quoted, record, title_of
+from autograder.portal.context import here, limiter, name_of, quoted, record, title_of
+from autograder.portal.proxies import BehindProxies
 from autograder.portal.services import Services
+from autograder.portal.settings import read_settings
 from autograder.reports import pages
 from autograder.submissions.uploads import MAX_BYTES
 
@@ -49,7 +53,7 @@ EXPLANATIONS = {
     500: "Something went wrong on our side. Try again, and tell your instructor if it lasts.",
 }
 _PAGES = (
-    *(access, health, home, students, practice),
+    *(access, signin, health, home, students, practice),
     *(marking, groups, rubrics, requests),
     *(teaching, work, roster, term),
 )
@@ -59,10 +63,16 @@ class _Sessions(SecureCookieSessionInterface):
     def get_cookie_secure(self, app: Flask) -> bool:
         return request.is_secure
 
+    def get_cookie_path(self, app: Flask) -> str:
+        return request.script_root or "/"
+
 
 def create_app(services: Services) -> Flask:
     app = Flask(__name__)
     app.extensions["services"] = services
+    settings = read_settings(services.record.course)
+    app.extensions["providers"] = providers.configured(services.record.course, settings)
+    app.wsgi_app = BehindProxies(app.wsgi_app, settings)  # type: ignore[method-assign]
     key = hmac.new(services.record.course.state.secret, b"portal sessions", "sha512").hexdigest()
     app.session_interface = _Sessions()
     app.config.update(
@@ -76,6 +86,7 @@ def create_app(services: Services) -> Flask:
     )
     app.jinja_loader = FileSystemLoader([f"{app.root_path}/templates", pages.TEMPLATES])
     pages.configure(app.jinja_env)
+    app.add_template_global(here)
     app.jinja_env.filters.update(
         local=_local, zone_of=_zone_of, title_of=title_of, name_of=name_of, quoted=quoted
     )

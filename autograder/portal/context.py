@@ -45,6 +45,12 @@ def name_of(who: str) -> str:
     return str(g.names.get(who, who))
 
 
+def here() -> str:
+    """This page's address. `request.path` lacks the portal's prefix, and is not quoted."""
+    query = urlencode(list(request.args.items(multi=True)))
+    return quote(request.script_root + request.path) + f"?{query}" * bool(query)
+
+
 def done(message: str, address: str) -> Response:
     flash(message)
     return redirect(address, 303)

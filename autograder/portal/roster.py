@@ -7,7 +7,7 @@ from pathlib import Path
 from flask import Blueprint, abort, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 from msgspec import structs
-from wtforms import FileField, HiddenField, SelectField
+from wtforms import FileField, HiddenField, SelectChoice, SelectField
 from wtforms.validators import DataRequired, Length
 
 from autograder import people, views
@@ -15,7 +15,7 @@ from autograder.course.gradebook import MAX_NAME
 from autograder.lms.matching import enrol_roster
 from autograder.lms.sheet import as_text, write_csv
 from autograder.model import UserError
-from autograder.people import links
+from autograder.people import identities, links
 from autograder.portal.context import done, record
 from autograder.portal.context import person as visitor
 from autograder.portal.forms import Line, Page
@@ -32,7 +32,9 @@ class PersonForm(Page):
     last_name = Line("Last name", [_SHORT])
     email = Line("Email", [_SHORT])
     team_name = Line("Team", [_SHORT], description="empty for none")
-    role = SelectField("Role", choices=[(role, role.capitalize()) for role in people.ROLES])
+    role = SelectField(
+        "Role", choices=[SelectChoice(role, role.capitalize()) for role in people.ROLES]
+    )
 
     def fields(self) -> dict[str, str]:
         return {field: self[field].data for field in _FIELDS}
@@ -56,6 +58,7 @@ def everyone(**forms: Page) -> ResponseReturnValue:
         "people.html",
         people=sorted(listed, key=lambda p: (p.removed, -people.ROLES.index(p.role))),
         invited=links.invited(record),
+        joined={each.person for each in identities.listed(record) if not each.undone},
         addresses=url_for(".person", who="-").removesuffix("-"),
         forms={"new": NewPersonForm(role="student"), "roster": RosterForm()} | forms,
     )
@@ -142,6 +145,7 @@ def person(who: str, link: str | None = None) -> ResponseReturnValue:
         form=form,
         link=link,
         invited=who in links.invited(record),
+        accounts=identities.listed(record, person=who),
         grades=grades if found.role == "student" else {},
         changes=changes(record, person=who, count=20),
     )
@@ -157,6 +161,25 @@ def invite(who: str) -> ResponseReturnValue:
     if request.form.get("revoke") and who != visitor.id and who in links.invited(record):
         links.revoke(record, [who], visitor.id)
     return person(who, links.invite(record, [who], request.url_root, visitor.id)[who])
+
+
+@pages.post("/<who>/account")
+def change_join(who: str) -> ResponseReturnValue:
+    """Undo a join, or make one again that was undone."""
+    said = "That account is no longer theirs, so nothing was changed."
+    with record.writing():
+        for each in identities.listed(record, person=(people.find(record, who) or abort(404)).id):
+            if request.form.get("again") == str(each.id):
+                identities.join(record, each.issuer, each.subject, who, visitor.id, each.label)
+                said = f"{each.label} can sign in as {who} again."
+            elif request.form.get("undo") != str(each.id):
+                continue
+            elif who == visitor.id and who not in links.invited(record):
+                said = "Make yourself a link first, so that you can still sign in."
+            else:
+                identities.unlink(record, each.issuer, each.subject, visitor.id)
+                said = f"{each.label} is signed out, and can no longer sign in as {who}."
+    return done(said, url_for(".person", who=who))
 
 
 @pages.post("/<who>/remove")

@@ -8,7 +8,7 @@ from wtforms import HiddenField
 from wtforms.validators import DataRequired, Length
 
 from autograder.grades import RubricItem
-from autograder.portal.context import done, look_at, person, record, services
+from autograder.portal.context import done, here, look_at, person, record, services
 from autograder.portal.forms import Line, Number, Page
 from autograder.portal.marking import QUESTION, answers_to
 from autograder.portal.marks import with_rubrics
@@ -52,11 +52,9 @@ def rubric(name: str, notebook: str, cell: str) -> ResponseReturnValue:
         saved = sent is not None and _save(name, key, answers.question.points, sent)
     if saved:
         services.changed(name)
-        return done("The rubric is saved, and so is every mark that uses it.", request.full_path)
+        return done("The rubric is saved, and so is every mark that uses it.", here())
     if request.method == "POST" and not sent:
-        return done(
-            "Someone has removed that item, so your change was not saved.", request.full_path
-        )
+        return done("Someone has removed that item, so your change was not saved.", here())
     used = Counter(item for each in answers.by_hand if each.mark for item in each.mark.items)
     page = render_template(
         "rubric.html",

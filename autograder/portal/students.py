@@ -9,7 +9,7 @@ from pathlib import Path
 
 from flask import Blueprint, abort, g, redirect, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
-from wtforms import SelectField
+from wtforms import SelectChoice, SelectField
 from wtforms.validators import DataRequired, Length
 
 from autograder import people
@@ -25,6 +25,7 @@ from autograder.portal.context import (
     arrived,
     done,
     graded,
+    here,
     limiter,
     look_at,
     person,
@@ -155,13 +156,15 @@ def regrade_requests(name: str) -> ResponseReturnValue:
     cells = read_diagnoses(record, [own.score])[own.score.attempt.id].cells
     titles = {(cell.notebook, cell.cell): cell.title for cell in cells}
     form = RequestForm(sent=sent)
-    form.question.choices = [("/".join(k), titles.get(k, k[1]).replace("`", "")) for k in windows]
+    form.question.choices = [
+        SelectChoice("/".join(k), titles.get(k, k[1]).replace("`", "")) for k in windows
+    ]
     form.question.validate_choice = False  # `ask` decides, and says why not
     if sent and form.validate():
         with form.blaming(form.question):
             notebook, _, cell = (form.question.data or "").rpartition("/")
             requests.ask(record, name, person.id, (notebook, cell), form.reason.data)
-            return done("Your request was sent. The reply will be on this page.", request.path)
+            return done("Your request was sent. The reply will be on this page.", here())
     page = render_template(
         "regrade.html", name=name, grade=own, form=form, asked=asked, windows=windows, titles=titles
     )

@@ -7,7 +7,7 @@ from typing import Any
 from flask import Blueprint, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 from msgspec import structs
-from wtforms import HiddenField, IntegerField, SelectField
+from wtforms import HiddenField, IntegerField, SelectChoice, SelectField
 from wtforms.validators import NumberRange
 
 from autograder import people, times
@@ -41,7 +41,9 @@ def _count(field: str, least: int, most: int, description: str = "") -> IntegerF
 
 
 def _choice(field: str) -> SelectField:
-    return SelectField(RULES[field][0], choices=list(RULES[field][1].items()))
+    return SelectField(
+        RULES[field][0], choices=[SelectChoice(*each) for each in RULES[field][1].items()]
+    )
 
 
 class RulesForm(Page):

@@ -13,7 +13,7 @@ from tests.support.portal import PAGE, Visitor, words
 STUDENT, MARKER, INSTRUCTOR = "student", "marker", "instructor"
 # Who may reach each route. A route that is not listed here fails the test.
 ALLOWED = {
-    (STUDENT, MARKER, INSTRUCTOR): "home.home",
+    (STUDENT, MARKER, INSTRUCTOR): "signin.account signin.join home.home",
     (STUDENT, INSTRUCTOR): """students.assignment students.upload students.handout practice.check
         students.handout_file students.attempt students.attempt_status students.attempt_files""",
     (STUDENT,): "students.grade students.regrade_requests",
@@ -24,8 +24,10 @@ ALLOWED = {
         teaching.moves teaching.class_report teaching.grades teaching.release work.student
         work.student_report work.extend work.received work.settle work.attempts roster.everyone
         roster.add roster.enrol roster.download_links roster.person roster.invite roster.remove
-        term.grades term.download term.waiting term.log""",
+        roster.change_join term.grades term.download term.waiting term.log""",
 }
+OPEN_TO_ALL = """access.sign_in access.sign_out signin.start signin.finish health.health
+    static""".split()  # noqa: SIM905
 ROLES = {route: roles for roles, routes in ALLOWED.items() for route in routes.split()}
 
 
@@ -34,7 +36,7 @@ def routes(portal):
     values = {"name": "ps1", "student": "ana", "who": "cy", "number": 1, "file": "data.csv"}
     values |= {"notebook": "problem1", "cell": "essay"}
     for rule in portal.app.url_map.iter_rules():
-        if rule.endpoint not in ("access.sign_in", "access.sign_out", "health.health", "static"):
+        if rule.endpoint not in OPEN_TO_ALL:
             address = rule.build({key: values[key] for key in rule.arguments})[1]
             address += "?answer=1" * (rule.endpoint == "marking.save")
             for method in sorted(rule.methods - {"HEAD", "OPTIONS"}):
@@ -88,7 +90,10 @@ def test_closing_leaves_students_their_reports_and_nothing_else(asked):
     assert (refused.status_code, "is closed. Your upload was not" in words(refused)) == (403, True)
     assert asked.ana.get(f"{PAGE}/handout.zip").status_code == 404
     for route, method, address in routes(asked):
-        assert request(ben, method, address).status_code == 404 or route == "home.home"
+        assert (
+            request(ben, method, address).status_code == 404
+            or route in ALLOWED[STUDENT, MARKER, INSTRUCTOR].split()
+        )
 
 
 def test_a_new_assignment_is_closed_until_it_is_opened(idle):
