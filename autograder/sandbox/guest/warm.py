@@ -10,7 +10,7 @@ import threadpoolctl
 from joblib.parallel import SequentialBackend
 
 from autograder.sandbox import inside
-from autograder.sandbox.guest import labels, system, tuning
+from autograder.sandbox.guest import system, tuning
 
 # Nothing experimental: an import that fails for the student must fail here too.
 _SKLEARN = """
@@ -39,8 +39,6 @@ def up(mode: str) -> None:
         system.do_without_dev_shm()
     system.own_up_to_kills()
     inside.replace_entropy()
-    tuning.remember_introspection()
-    labels.install()
     with warnings.catch_warnings(action="ignore"):
         _exercise()
     importlib.import_module("autograder.sandbox.guest.kernel")
