@@ -3,17 +3,17 @@
 Runs are stored with the assignment's fingerprint, so every release must compute the same one.
 """
 
-import hashlib
 import os
 import sys
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 
-import msgspec
 from msgspec import structs
 
 from autograder.course.reference import code_of, used_files
+from autograder.digests import digest as digest
+from autograder.digests import files_digest as files_digest
 from autograder.model import Assignment, Cell, Limits, Notebook
 from autograder.notebooks.timeouts import cell_seconds
 
@@ -30,31 +30,6 @@ JUDGE = (
     "sandbox",
     "tracing",
 )
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(msgspec.msgpack.encode(parts, order="deterministic")).hexdigest()
-
-
-def files_digest(path: Path) -> str:
-    """The contents of a file, or the names and contents of everything in a folder."""
-    if path.is_dir():
-        return digest([(os.fsencode(each.name), files_digest(each)) for each in _entries(path)])
-    if not path.is_file():
-        return ""
-    stat = path.stat()
-    return _file_digest(path, stat.st_ino, stat.st_size, stat.st_ctime_ns)
-
-
-@lru_cache(maxsize=65536)
-def _file_digest(path: Path, *_version: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _entries(folder: Path) -> list[Path]:
-    caches = ("__pycache__", ".ipynb_checkpoints", ".git")
-    return sorted(each for each in folder.iterdir() if each.name not in caches)
 
 
 def with_fingerprint(assignment: Assignment) -> Assignment:
