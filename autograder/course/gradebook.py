@@ -95,7 +95,6 @@ class Book:
         self._db = db
         self._course_id = course_id
         self.afterwards: list[Callable[[], None]] = []
-        self.moved_on = False  # whether a copy from before this transaction is now out of date
 
     def after_commit(self, step: Callable[[], None]) -> None:
         self.afterwards.append(step)

@@ -6,7 +6,18 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, Integer, NullPool, create_engine, inspect, text
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    Integer,
+    NullPool,
+    UpdateBase,
+    create_engine,
+    event,
+    inspect,
+    text,
+)
 from sqlalchemy.exc import DBAPIError, IntegrityError, SQLAlchemyError
 
 from autograder.db.tables import metadata
@@ -49,6 +60,7 @@ class Database:
         self.name = str(self.file or url)
         self._engine = connect(url)
         self._thread = threading.local()
+        event.listen(self._engine, "after_execute", self._count_change)
 
     @contextmanager
     def transaction(self, *, writes: bool = False) -> Iterator[Connection]:
@@ -73,6 +85,13 @@ class Database:
                 f"The database {self.name} cannot be used ({cause}). If it is busy, full or out of "
                 "reach, mend that and try again; if it is damaged, restore it from a backup."
             ) from error
+
+    def changes(self) -> int:
+        """How many inserts, updates and deletes this thread has run."""
+        return getattr(self._thread, "changes", 0)
+
+    def _count_change(self, db: Connection, statement: object, *_: object) -> None:
+        self._thread.changes = self.changes() + isinstance(statement, UpdateBase)
 
     def version(self) -> str | None:
         """The latest migration that the database has had, or None if it is empty."""

@@ -36,8 +36,10 @@ def opened(record: Record) -> Iterator[Book]:
                 f"The gradebook {gradebook.name} is an older copy, and would undo later marks and "
                 "extensions. Move it away, and it will be written afresh with all of them."
             )
+        changes = record.database.changes()
         yield book
-        if book.moved_on:
+        # Once the record remembers something new about the gradebook, earlier copies are too old.
+        if book.afterwards or record.database.changes() != changes:
             book.write_revision(revision := max(latest, found or 0) + 1)
             book.after_commit(lambda: _remember_revision(record, revision))
 
@@ -60,7 +62,6 @@ def take_in_due_date(record: Record, book: Book, name: str) -> None:
     (row, stored), before = found, _remembered(record).get(name)
     if before and before["row"] == row and before["stored"] == _text(stored):
         return
-    book.moved_on = True
     zone, deadline = record.course.timezone, record.policy(name).deadline
     ours = deadline.due and times.to_gradebook(deadline.due, zone)
     with record.writing():
@@ -98,7 +99,6 @@ def write_assignment(record: Record, book: Book, assignment: Assignment) -> None
     if before["due"] != _text(due):
         stored = due and times.to_gradebook(due, record.course.timezone)
         book.write_due_date(name, stored)
-        book.moved_on = True
         book.after_commit(lambda: remember_due_date(record, name, before["row"], stored, due))
 
 
@@ -115,7 +115,6 @@ def take_in_people(record: Record, book: Book, students: Collection[str] | None)
     gone = [key for key, row in ours.items() if row.in_gradebook is not None and key not in theirs]
     if not (changes or gone):
         return
-    book.moved_on = True
     with record.writing():
         people.enrol(record, changes, entries.AUTHOR)
         remember_people(record, {key: theirs[key] for key in changes} | dict.fromkeys(gone))
@@ -138,7 +137,6 @@ def write_people(record: Record, book: Book, students: Collection[str] | None) -
     }
     if wanted:
         book.write_students(wanted, book.students(_listed(wanted)))
-        book.moved_on = True
         book.after_commit(lambda: remember_people(record, dict(wanted)))
 
 

@@ -51,7 +51,6 @@ def take_in(record: Record, book: Book, name: str, students: Collection[str] | N
             now = record.grade(name, student) if shared else grade
             written[student] = _take(record, name, now, changed[student], known.get(student))
         if news := {key: rows for key, rows in written.items() if rows != known.get(key)}:
-            book.moved_on = True
             record.touch(name, news)
             save_views(record, name, {key: {"gradebook": rows} for key, rows in news.items()})
 
@@ -69,9 +68,13 @@ def remembered(entered: Entered, submission: int | None) -> Written:
 
 
 def write(
-    book: Book, name: str, grades: Mapping[str, StudentGrade], views: Mapping[str, View]
-) -> dict[str, Written]:
-    """Call `take_in` first. Returns what there is to remember, where that has changed."""
+    record: Record,
+    book: Book,
+    name: str,
+    grades: Mapping[str, StudentGrade],
+    views: Mapping[str, View],
+) -> None:
+    """Give the gradebook these grades. Call `take_in` first, or a person's change is lost."""
     entries, shown = {}, {}
     for student, grade in grades.items():
         before = views[student].gradebook
@@ -81,9 +84,9 @@ def write(
     rows = book.entries(name)
     rows.write(entries)
     written = {key: remembered(each, shown[key]) for key, each in rows.entered([*entries]).items()}
-    news = {key: each for key, each in written.items() if each != views[key].gradebook}
-    book.moved_on |= bool(news)
-    return news
+    news = {key: {"gradebook": new} for key, new in written.items() if new != views[key].gradebook}
+    if news:
+        book.after_commit(lambda: save_views(record, name, news))
 
 
 def _entry(grade: StudentGrade, before: int | None) -> tuple[Entry, int | None]:

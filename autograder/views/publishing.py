@@ -82,9 +82,7 @@ def _publish(record: Record, name: str, students: list[str]) -> None:
             views, enrolled = read_views(record, name, students), people.everyone(record, students)
             grades = record.grades_of(name, [s for s in students if not enrolled[s].removed])
             course_rows.write_people(record, book, grades)
-            written = entries.write(book, name, grades, views)
-        for student, rows in written.items():
-            changes[student]["gradebook"] = rows
+            entries.write(record, book, name, grades, views)
         for student, grade in grades.items():
             try:
                 if submitted := place(record, name, grade, views[student].submitted):
