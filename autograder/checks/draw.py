@@ -8,9 +8,12 @@ import numpy as np
 class Draw:
     """Seeds by label: the same labels always give the same draw."""
 
-    def __init__(self, key: bytes = b"public", *, hidden: bool = False) -> None:
+    def __init__(
+        self, key: bytes = b"public", *, hidden: bool = False, final: bool = False
+    ) -> None:
         self._key = key
         self.hidden = hidden
+        self.final = final  # for a leaderboard's final ranks, which need rows of their own
 
     def seed(self, *labels: object) -> int:
         """An integer below 2**32, as scikit-learn and NumPy take."""
@@ -21,7 +24,7 @@ class Draw:
 
     def within(self, *labels: object) -> "Draw":
         """An independent family of draws."""
-        return Draw(self._digest(("within", *labels)), hidden=self.hidden)
+        return Draw(self._digest(("within", *labels)), hidden=self.hidden, final=self.final)
 
     def _digest(self, labels: tuple[object, ...]) -> bytes:
         return hmac.digest(self._key, repr([str(label) for label in labels]).encode(), "sha256")

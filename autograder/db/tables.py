@@ -309,6 +309,28 @@ event = Table(
     *_signed(),
 )
 
+leaderboard = Table(
+    "leaderboard",
+    metadata,
+    _key("assignment", primary_key=True),
+    Column("exercise", Text, primary_key=True),
+    _flag("shown"),
+    Column("closed", DateTime),  # when the final ranks were asked for
+)
+
+# What a run's submission scored on a leaderboard's rows. It can always be computed again.
+leaderboard_score = Table(
+    "leaderboard_score",
+    metadata,
+    _id(),
+    _key("assignment", index=True),
+    _text("exercise"),
+    _flag("final"),
+    _text("fingerprint"),
+    Column("run", Integer),  # null for the instructor's solutions
+    Column("outcome", LargeBinary, nullable=False),
+)
+
 # Whose each row of an LMS's roster is, and which versions of their work have been imported.
 lms_entry = Table(
     "lms_entry",

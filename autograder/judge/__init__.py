@@ -53,8 +53,11 @@ def grade(assignment: Assignment, submission: Submission, sandbox: Sandbox) -> R
                 mode = run.kernel.mode
                 if notebook is not rebuilt.notebooks[-1]:
                     setting = run.next_setting()
-                run.complete()
-                cells = key.check(run) if key else run.results
+                if key and submission.round:
+                    cells = key.measure(run, submission.round)
+                else:
+                    run.complete()
+                    cells = key.check(run) if key else run.results
         except Killed:
             cells = [_not_run(cell) for cell in notebook.cells]
             setting = replace(setting, hindrance=held.KILLED)

@@ -15,6 +15,7 @@ from autograder.judge import held
 from autograder.judge.hints import with_hint
 from autograder.judge.memo import KeptMemo, Memo
 from autograder.judge.notebook_run import NotebookRun
+from autograder.judge.rounds import play
 from autograder.judge.setting import Setting
 from autograder.model import (
     Assignment,
@@ -22,6 +23,7 @@ from autograder.model import (
     Evidence,
     Finding,
     Notebook,
+    Round,
     UserError,
 )
 from autograder.notebooks import answer_with, rebuild, solutions
@@ -101,6 +103,20 @@ class AnswerKey:
             solution = self._solutions.get(name, "")
             checks = with_hint(exercise.results.values(), name, answer, solution, work.cells)
             results[n] = structs.replace(results[n], checks=checks)
+        return results
+
+    def measure(self, run: NotebookRun, round_: Round) -> list[CellResult]:
+        """Only the cells that a leaderboard asks about, scored on its rows."""
+        setting, results = run.setting.public, []
+        work = Work(run.notebook.cells, setting.files, self.assignment.limits, setting.open)
+        for cell in run.notebook.cells:
+            name = (cell.grade_id or "").removeprefix("test_")
+            if cell.grade_id in self.points and round_.exercise in (None, name):
+                exercise = Exercise(
+                    self.checks, name, self._reference(run.notebook.name, name), work
+                )
+                checks = play(round_, self.assignment, exercise, _student(run, name))
+                results.append(CellResult(cell, checks=checks))
         return results
 
     def close(self) -> None:

@@ -12,6 +12,7 @@ from autograder.checks import Credit, Function, Wrong, expect
 from autograder.checks.outcomes import FULL_MARKS, LOW_SCORE
 from autograder.leaks.metrics import Metric, Target, standard_error
 from autograder.leaks.models import Build
+from autograder.leaks.predictions import Predictions, collect, name_tables
 from autograder.leaks.weak_model import one_column_tree
 from autograder.model import Bars, Finding
 from autograder.tracing import calls
@@ -64,6 +65,7 @@ def sliding_credit(
             f"The {metric.name} of your predictions cannot be worked out.",
             advice="Print a few predictions, and check that they are in the range of the target.",
         )
+    collect(Predictions(metric, labels, theirs, ours, trivial))
 
     def noise(other: Floats) -> float:
         """By how much these predictions may trail the reference's through luck."""
@@ -112,9 +114,9 @@ def sliding_credit(
 def score_model(
     student: Function,
     reference: Function,
-    train: Data | list[Data],
-    test: Data,
-    *,
+    train: Any,
+    test: Any = None,
+    *rest: Any,
     target: Hashable | None = None,
     metric: str | Metric | None = None,
     margin: float | None = None,
@@ -123,8 +125,13 @@ def score_model(
 ) -> Credit:
     """Fit both models in their sandboxes and score them here, where the labels stay.
 
-    Several training sets share out the test rows, which evens out the luck of any one of them.
+    The data is `train, test`, or else `X_train, y_train, X_test, y_test`, spread out or in a tuple.
+    A list of training sets shares out the test rows, which evens out the luck of any one of them.
     """
+    given = train if test is None and isinstance(train, tuple) else (train, test, *rest)
+    if len(given) not in (2, 4) or any(each is None for each in given):
+        raise ValueError("give the data as `train, test` or as `X_train, y_train, X_test, y_test`")
+    train, test = given if len(given) == 2 else (given[:2], given[2:])
     sets = [_pair(each, target) for each in (train if isinstance(train, list) else [train])]
     X_test, y_test = _pair(test, target)
     task = Target(y_test, metric)
@@ -152,6 +159,7 @@ def score_model(
         sliding_credit, y_test, reference=ours, baseline=baseline, metric=task.metric, margin=margin
     )
     earned = credit(student=theirs, advice=advice)
+    name_tables((X_test, y_test), sets)
     # Only `verify` reads this, and it hands in the solution, so nobody else pays for the tree.
     if np.array_equal(theirs, ours):
         weak = [one_column_tree(task, *each) for each in rounds]
@@ -183,14 +191,15 @@ def score_forecast(
 
     Each forecast is made in a process of its own, which never gets the target of its stretch.
     """
-    truth, theirs, ours, naive = [], [], [], []
+    scored, past, theirs, ours, naive = [], [], [], [], []
     for table in [series] if isinstance(series, pd.DataFrame) else series:
         first = len(table) - windows * horizon
         if min(horizon, season, windows) < 1 or first < season or target not in table:
             raise ValueError(
                 f"the series needs the column {target!r}, and a season before the windows"
             )
-        truth.append(table[target].iloc[first:])
+        scored.append(table.iloc[first:])
+        past.append(table.iloc[:first])
         for start in range(first, len(table), horizon):
             # Copies, as a pickled slice could otherwise carry the rows beyond it.
             history = table.iloc[:start].copy()
@@ -198,8 +207,9 @@ def score_forecast(
             theirs.append(expect(student(history, future), "the forecast").array(shape=(horizon,)))
             ours.append(np.asarray(reference(history, future), dtype=float).ravel())
             naive.append(np.resize(history[target].to_numpy()[-season:], horizon))
-    return sliding_credit(
-        pd.concat(truth, ignore_index=True),
+    rows = pd.concat(scored, ignore_index=True)
+    credit = sliding_credit(
+        rows[target],
         student=np.concatenate(theirs),
         reference=np.concatenate(ours),
         baseline=np.concatenate(naive),
@@ -207,6 +217,8 @@ def score_forecast(
         margin=margin,
         advice=advice,
     )
+    name_tables(rows, past)
+    return credit
 
 
 def _pair(data: Data, target: Hashable | None) -> tuple[Any, Any]:

@@ -13,6 +13,7 @@ from autograder.model.errors import Ungradable, UserError
 from autograder.model.findings import Bars, Evidence, Experiment, Finding, Folds, LeakKind, Table
 from autograder.model.grade import Grade, Mark
 from autograder.model.results import CellResult, CheckResult, NotebookResult, Output, Result
+from autograder.model.rounds import Measurement, Round
 
 __all__ = [
     "Assignment",
@@ -28,12 +29,14 @@ __all__ = [
     "LeakKind",
     "Limits",
     "Mark",
+    "Measurement",
     "Notebook",
     "NotebookResult",
     "Output",
     "Program",
     "Result",
     "Role",
+    "Round",
     "Submission",
     "Table",
     "Ungradable",

@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from autograder.model.rounds import Round
+
 USUAL_FOLDER = "autograded/{student_id}"  # nbgrader runs notebooks in a folder below this
 
 Role = Literal[
@@ -107,3 +109,4 @@ class Submission(Struct, frozen=True, kw_only=True):
     executable: frozenset[str] = frozenset()  # the files that may be run as programs
     # What was left out while reading the files, in words for the student.
     repairs: tuple[str, ...] = ()
+    round: Round | None = None  # to score it for a leaderboard, in place of grading it

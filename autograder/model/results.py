@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from autograder.model.assignment import Cell
 from autograder.model.findings import Evidence, Finding
+from autograder.model.rounds import Measurement
 
 # An nbformat 4 output. It is well formed, but its content is the student's and is not sanitised.
 Output = dict[str, Any]
@@ -26,6 +27,7 @@ class CheckResult(Struct, frozen=True, kw_only=True):
     evidence: tuple[Evidence, ...] = ()
     fault: str | None = None  # for the instructor only
     too_easy: str | None = None  # for `verify`: which weak answer would get full marks as well
+    measurement: Measurement | None = None  # only in a leaderboard's round
 
 
 class CellResult(Struct, frozen=True, omit_defaults=True):

@@ -132,6 +132,36 @@ def upgrade() -> None:
     op.create_index("ix_identity_account", "identity", ["issuer", "subject"], unique=True)
     op.create_index(op.f("ix_identity_person"), "identity", ["person"], unique=False)
     op.create_table(
+        "leaderboard",
+        sa.Column("assignment", sa.Text(), nullable=False),
+        sa.Column("exercise", sa.Text(), nullable=False),
+        sa.Column("shown", sa.Boolean(), nullable=False),
+        sa.Column("closed", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["assignment"],
+            ["assignment.id"],
+        ),
+        sa.PrimaryKeyConstraint("assignment", "exercise"),
+    )
+    op.create_table(
+        "leaderboard_score",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("assignment", sa.Text(), nullable=False),
+        sa.Column("exercise", sa.Text(), nullable=False),
+        sa.Column("final", sa.Boolean(), nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("run", sa.Integer(), nullable=True),
+        sa.Column("outcome", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["assignment"],
+            ["assignment.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(
+        op.f("ix_leaderboard_score_assignment"), "leaderboard_score", ["assignment"], unique=False
+    )
+    op.create_table(
         "link",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("person", sa.Text(), nullable=False),
