@@ -5,7 +5,18 @@ from typing import Annotated
 
 import typer
 
-from autograder.cli import audit, authoring, deadlines, doctor, grading, lms, portal, report, trying
+from autograder.cli import (
+    audit,
+    authoring,
+    backup,
+    deadlines,
+    doctor,
+    grading,
+    lms,
+    portal,
+    report,
+    trying,
+)
 
 app = typer.Typer(
     help="Grade nbgrader assignments in a sandbox, find data leaks, and write feedback.",
@@ -19,6 +30,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Write": [authoring.new, authoring.verify, authoring.build, trying.check],
     "Grade": [grading.grade, grading.feedback, grading.status, grading.override, report.report],
     "Hand in and hand back": [lms.import_, lms.export, portal.serve, portal.enrol, portal.invite],
+    "Keep": [backup.backup, backup.restore, backup.rollover],
     "Dates": [
         deadlines.open_,
         deadlines.close,

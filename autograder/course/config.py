@@ -72,12 +72,12 @@ def reading_config(root: Path) -> Iterator[None]:
 
 def load_config(folder: Path) -> Config:
     """Jupyter's folders, then `folder`, then the course root if that is somewhere else."""
-    config = _read([str(folder), *jupyter_config_path()])
+    config = read_files([str(folder), *jupyter_config_path()])
     overrides = Config(json.loads(os.environ.get(OVERRIDES, "{}"), object_hook=_argument))
     config.merge(overrides)
     root = folder / config.CourseDirectory.get("root", "")
     if root.resolve() != folder:
-        config.merge(_read([str(root)]))
+        config.merge(read_files([str(root)]))
         config.merge(overrides)
     config.CourseDirectory.root = str(root.resolve())
     if unknown := set(config.Autograder) - set(Autograder.class_trait_names(config=True)):
@@ -89,7 +89,7 @@ def _argument(value: dict[str, object]) -> object:
     return DeferredConfigString(value["argument"]) if value.keys() == {"argument"} else value
 
 
-def _read(folders: list[str]) -> Config:
+def read_files(folders: list[str]) -> Config:
     config = Config()
     for loaded, _ in Application._load_config_files(
         Path(CONFIG_FILE).stem, folders, QUIET, raise_config_file_errors=True

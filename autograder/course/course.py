@@ -1,6 +1,7 @@
 """A course folder, laid out as its nbgrader configuration says."""
 
 import glob
+import os
 import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
@@ -63,7 +64,7 @@ class Course:
         penalties = AssignLatePenalties(parent=autograde, log=QUIET)
         penalties.init_plugin()
         self._late_plugin = penalties.plugin_inst if penalties.enabled else None
-        self._db_url = self._located(self.directory.db_url)
+        self.gradebook_url = self._located(self.directory.db_url)
 
     def _located(self, address: str) -> URL:
         """An SQLite file is named from the course's folder."""
@@ -90,7 +91,7 @@ class Course:
 
     @cached_property
     def gradebook(self) -> Gradebook:
-        return Gradebook(self._db_url, self.directory.course_id, self.state)
+        return Gradebook(self.gradebook_url, self.directory.course_id, self.state)
 
     def late_rule(
         self, percent: float | None
@@ -154,12 +155,18 @@ class Course:
 
     @cached_property
     def reader(self) -> AssignmentReader:
-        return AssignmentReader(self.directory, self.state, self.folder, self._private())
+        return AssignmentReader(self.directory, self.state, self.folder, self.private())
 
-    def _private(self) -> tuple[Path, ...]:
+    def private(self) -> tuple[Path, ...]:
         folders = [self.root / getattr(self.directory, f"{step}_directory") for step in STEPS]
         folders += [self.root, self.root / "reference", self.state.folder]
         folders += [Path(self._exchange.root), Path(self._exchange.cache)]
-        urls = (self._db_url, self.record_url)
-        folders += [Path(url.database or "") for url in urls if url.get_backend_name() == "sqlite"]
-        return tuple(sorted({path.resolve() for path in folders}))
+        return tuple(sorted({path.resolve() for path in (*folders, *self.database_files())}))
+
+    def database_files(self) -> list[Path]:
+        urls = (self.gradebook_url, self.record_url)
+        return [Path(url.database or "") for url in urls if url.get_backend_name() == "sqlite"]
+
+    def uses_exchange(self) -> bool:
+        name = self.directory.course_id
+        return bool(name) and os.path.exists(Path(self._exchange.root, name))  # noqa: PTH110

@@ -56,6 +56,14 @@ def with_fingerprint(assignment: Assignment) -> Assignment:
     )
 
 
+def fingerprint_anywhere(assignment: Assignment) -> str:
+    """Leaves out the paths that change when the course is put in another folder."""
+    placeless = structs.replace(assignment, shared={}, reference=None, working_folder=None)
+    used = used_files(assignment.reference) if assignment.reference else []
+    secret = assignment.secret if used else None
+    return digest(with_fingerprint(placeless).fingerprint, secret, sorted(map(files_digest, used)))
+
+
 def _is_program(path: Path) -> bool:
     return path.is_file() and bool(path.stat().st_mode & 0o111)
 

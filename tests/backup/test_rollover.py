@@ -1,0 +1,55 @@
+from datetime import datetime
+
+import pytest
+
+from autograder import people
+from autograder.backup.rollover import roll_over
+from autograder.grades import Deadline
+from autograder.model import UserError
+from autograder.record.rubrics import add_item
+from autograder.record.settings import set_deadline
+from tests.backup.test_backup import at, rows
+from tests.support.plain_course import run
+from tests.support.portal import Portal
+
+
+def test_the_assignments_and_nothing_of_any_student(tmp_path, databases, workers):
+    exchange = tmp_path / "exchange"
+    (exchange / "ml/inbound").mkdir(parents=True)
+    settings = "c.CourseDirectory.course_id = 'ml'", f"c.Exchange.root = {str(exchange)!r}"
+    course = Portal(tmp_path / "2030", workers, *databases, *settings)
+    for name in ("roster.csv", "lms/grades.csv", "data/a.csv", "data/marks.csv", "plugin.py"):
+        (course.root / name).parent.mkdir(exist_ok=True)
+        (course.root / name).write_text("1" if name in ("data/a.csv", "plugin.py") else "zuleika")
+    (course.source.parent / "a.csv").symlink_to(course.root / "data/a.csv")
+    course.visitor("zuleika").upload(course.notebook(essay="By zuleika."))
+    course.grade(workers)
+    course.mark("zuleika", "essay", 1, comment="Good, zuleika.")
+    course.rules(counts="best")
+    record = course.record()
+    set_deadline(record, "ps1", Deadline(due=datetime(2030, 1, 1), percent=10), "dr")
+    add_item(record, "ps1", ("problem1", "essay"), 1, "Names the cause.", "dr")
+    before = rows(record)
+
+    said = run(course.root, "autograder", "rollover", "../2031").stdout
+    assert "ml-2031" in said
+    assert "students: lms, roster.csv." in said
+    new = at(course, tmp_path / "2031")
+    files = [path for path in new.root.rglob("*") if path.is_file()]
+    assert not [path for path in files if b"zuleika" in bytes(path) + path.read_bytes()]
+    for name in ("plugin.py", "source/ps1/a.csv", "release/ps1/problem1.ipynb"):
+        assert new.root / name in files
+    assert new.open().state.secret != record.course.state.secret
+    assert new.open().directory.course_id == "ml-2031"
+    assert not people.everyone(new.record())
+    policy = new.record().policy("ps1")
+    assert (policy.opens, policy.deadline) == (None, Deadline(percent=10))
+    assert policy.rules.counts == "best"
+    texts = [each.text for each in policy.items.values()]
+    assert texts == [each.text for each in record.policy("ps1").items.values()]
+    new.hand_in("ana")
+    assert new.grade(workers)["ana"].score == 6
+    assert rows(record) == before
+    for folder, why in ((new.root, "not an empty folder"), (course.root / "next", "inside this")):
+        with pytest.raises(UserError, match=why):
+            roll_over(record, folder)
