@@ -67,6 +67,7 @@ class FunctionRuns(Subject):
     ordered: bool = False
     after_outcome: tuple[str, ...] = ()
     spare: tuple[pd.DataFrame, pd.Series] | None = None  # rows that no probe uses
+    in_notebook: bool = False  # the notebook's own tables are made again from our rows
     plain: Call = field(init=False)
 
     strength, only_reported = Strength.ANY_VALUE, True
@@ -120,14 +121,16 @@ class FunctionRuns(Subject):
         return [name for name in names if name in ours]
 
     def request(self, intervention: Intervention, replay: Replay | None) -> tuple[Request, Floats]:
-        X, y, ids = self.X, self.y, ids_of(GIVEN, len(self.y))
+        X, y, table, ids = self.X, self.y, None, ids_of(GIVEN, len(self.y))
         if intervention.change:
             kept = [self.group_column] if self.group_column else []
             table = changed_table(self._table, GIVEN, intervention.change, kept)
             X, y = table.iloc[:, :-1].set_axis(X.columns, axis=1), table.iloc[:, -1].rename(y.name)
         sides = self.folds[0] if self.folds and not self.splitter else ()
         rows = (ids, *(ids[side] for side in sides))
-        request = Request(self.arguments(X, y, self.folds), rows, intervention, replay, self.seed)
+        data = (self._table if table is None else table) if self.in_notebook else None
+        arguments = self.arguments(X, y, self.folds)
+        request = Request(arguments, rows, intervention, replay, self.seed, data)
         return request, self.target.encode(y)
 
     @property

@@ -1,6 +1,7 @@
 """Put a function that scores a model through the engine, and say what came of it."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 from msgspec import structs
@@ -61,6 +62,23 @@ def assert_no_leak(runs: FunctionRuns, examples: int, validation: bool) -> None:
         )
     if engine.untested or not engine.tested or not _covers_the_folds(runs, judged):
         raise Untested(UNTESTED[next(iter(engine.untested.values()), "lost")])
+
+
+def leak_in_notebook(runs: FunctionRuns, validation: bool) -> Finding | None:
+    """A leak in tables that the function takes from the notebook, and not from its arguments."""
+    runs = replace(runs, in_notebook=True, spare=None)
+    try:
+        runs.start()
+        assert_no_leak(runs, 1, validation)
+    except Untested:
+        return None
+    except Wrong as wrong:
+        found, cell = wrong.finding, runs.student.cell
+        if not found.is_leak or found.cell == cell:
+            return found if found.is_leak else None
+        sites = (fit.site for fit in runs.trace.fits if fit.site and fit.site[0] == cell)
+        return wording.prepared_elsewhere(found, next(sites, None))
+    return None
 
 
 def _judged(runs: FunctionRuns, everything: list[ScoredRows], validation: bool) -> list[ScoredRows]:

@@ -25,7 +25,8 @@ from autograder.tracing.sketch import column_of, differs
 Build = Callable[[Any, Any, Any], Any]  # of the student's function, X and y: a fitted model
 
 _TRAINING_ROWS, _NEW_ROWS = 1000, 200
-_ROUNDING = 1e-6
+_ROUNDING = 1e-5  # in single precision, a prediction depends on how many rows are asked for
+_CUTS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,7 @@ class ReturnedModel:
     new: pd.DataFrame
     after_outcome: tuple[Hashable, ...]
     build: Build
+    ordered: bool = False  # the new rows are in time order, and each may use those before it
 
     def assert_no_leak(self) -> None:
         """Fail with a leak if a prediction uses other new rows, or what follows the outcome."""
@@ -45,11 +47,15 @@ class ReturnedModel:
         others = ids[(lot(ids) < 0.75) & ~(gaps & (gaps.cumsum(axis=0) <= 3)).any(axis=1)]
         changes = [
             Change(features=rows, only=only, push=push, strength=strength)
-            for rows, only in [(ids, later)] * bool(later) + [(others, ())]
+            for rows, only in [(ids, later)] * bool(later) + [(others, ())] * (not self.ordered)
             for push in PUSHES
             for strength in (Strength.NO_NEW_CATEGORIES, Strength.WITHIN_RANGE)
         ]
         tables = [changed_table(self.new, GIVEN, change) for change in changes]
+        # Dates are never distorted, so later rows are left out instead.
+        for cut in (len(ids) * n // _CUTS for n in range(1, _CUTS) if self.ordered):
+            changes.append(Change(features=ids[cut:]))
+            tables.append(self.new.iloc[:cut].copy())
         plain, *outputs, control = self._predict([self.new, *tables, self.new])
         if plain is None:
             raise Wrong(
@@ -60,7 +66,8 @@ class ReturnedModel:
             raise Untested("The model predicts differently each time that it is asked.")
         for change, table, output in zip(changes, tables, outputs, strict=True):
             kept = ~np.isin(ids, change.features) | bool(change.only)
-            if output is not None and differs(plain, output, _ROUNDING)[kept].any():
+            rows = slice(len(table))
+            if output is not None and differs(plain[rows], output, _ROUNDING)[kept[rows]].any():
                 raise Wrong.of(self._finding(change, table), self.student.cell)
         if all(output is None for output in outputs):
             raise Untested("The model fails on every changed table that it is asked about.")
@@ -73,7 +80,7 @@ class ReturnedModel:
         for number, output in enumerate(outputs[: len(tables)] if type(outputs) is list else ()):
             with suppress(TypeError, ValueError):
                 values = column_of(output)
-                found[number] = values if len(values) == len(self.new) else None
+                found[number] = values if len(values) == len(tables[number]) else None
         return found
 
     def _finding(self, change: Change, table: pd.DataFrame) -> Finding:
@@ -84,6 +91,9 @@ class ReturnedModel:
             sketch = wording.picture("The outcome is used as a feature", held_out="XXXX")
             told = f"We changed {names} in new rows.", "Their predictions changed."
             return wording.leak(wording.OUTCOME_AS_FEATURE, site, *told, sketch, target=names)
+        if self.ordered:
+            told = "We left out the later rows.", "The predictions for the earlier ones changed."
+            return wording.leak(wording.LATER_NEW_ROWS, None, *told, wording.in_time())
         sketch = wording.picture("The changed rows reach other new rows", held_out="XXX!")
         told = "We changed some of the new rows.", "The predictions for the others changed."
         return wording.leak(
@@ -112,10 +122,16 @@ def returned_model(
     y: pd.Series,
     *,
     after_outcome: Sequence[Hashable] = (),
+    later: pd.DataFrame | None = None,
     build: Build = calls.build_model,
 ) -> ReturnedModel:
-    """For `f()`, which returns an unfitted model, or `f(X, y)`, which returns a fitted one."""
+    """For `f()`, which returns an unfitted model, or `f(X, y)`, which returns a fitted one.
+
+    With `later`, the rows that follow `X` in time, it learns from all of `X` and is asked of those.
+    """
     X, y = layout.checked(X, y, after_outcome)
+    if later is not None:
+        return ReturnedModel(student, X, y, later, tuple(after_outcome), build, ordered=True)
     target = Target(y)
     classes = target.encode(y) if target.discrete else None
     used = layout.sample(_TRAINING_ROWS + _NEW_ROWS, len(y), classes, None, draw.rng("leaks"))

@@ -1,10 +1,11 @@
 """Leak experiments for a function that prepares or splits data, and scores no model."""
 
 from collections.abc import Callable, Sequence
-from itertools import permutations
+from itertools import combinations
 from typing import Any
 
 import numpy as np
+from sklearn.neighbors import KNeighborsRegressor
 
 from autograder.checks import Function, Wrong
 from autograder.leaks import wording
@@ -36,18 +37,24 @@ def assert_unmoved(
 
 
 def assert_apart(student: Function, parts: Sequence[Any]) -> None:
-    """Fail with a leak if marking the rows of one part of a split marks rows of another.
+    """Fail with a leak if the labels of one part of a split reach a model trained on another.
 
     Each part is the positions of its rows.
     """
-    for marked, other in permutations((np.asarray(part) for part in parts), 2):
-        if np.isin(other, marked).any():
+    columns = [np.reshape(part, (-1, 1)) for part in parts if len(part)]
+    for train, test in combinations(columns, 2):
+        # All labels are 0, but that the second run sets those of the held-out rows to 1.
+        before, after, control = (
+            KNeighborsRegressor(1).fit(train, label * np.isin(train, test)).predict(test)
+            for label in (0, 1, 0)
+        )
+        if not np.array_equal(before, after) and np.array_equal(before, control):
             finding = wording.leak(
                 wording.PARTS_OVERLAP,
                 None,
-                "We marked the rows of one part of your split.",
-                "Rows of another part then had the mark too.",
+                "We trained a model on one part of your split, changed the labels of the rows in "
+                "another part, and trained it again.",
+                "Its predictions for those rows followed their labels.",
                 wording.picture("Rows that are on both sides", held_out="BBhh"),
-                "Before that, no row had a mark.",
             )
             raise Wrong.of(finding, student.cell)

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypedDict, Unpack
 import numpy as np
 import pandas as pd
 
-from autograder.checks import Draw, Function, OverLimit, Wrong, expect
+from autograder.checks import Draw, Function, OverLimit, Untested, Wrong, expect
 from autograder.leaks import function_leaks, honest, layout
 from autograder.leaks.exercise import FunctionRuns
 from autograder.leaks.layout import Fold
@@ -49,7 +49,16 @@ class Evaluation:
 
         With `validation`, that holds for the folds on which it makes a choice too.
         """
-        function_leaks.assert_no_leak(self._runs, self.options.get("examples", 1), validation)
+        try:
+            function_leaks.assert_no_leak(self._runs, self.options.get("examples", 1), validation)
+        except (Wrong, Untested) as failure:
+            if isinstance(failure, Untested) or not (
+                failure.finding.is_leak or isinstance(failure, OverLimit)
+            ):
+                runs = self._on(self.options.get("rows", ROWS), layout.FEW_FOLDS)
+                if finding := function_leaks.leak_in_notebook(runs, validation):
+                    raise Wrong.of(finding, self.student.cell) from None
+            raise
 
     def assert_honest(self) -> None:
         """Fail, but not with a leak, unless the scores are a model's true held-out scores."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from msgspec import structs
 
 from autograder.leaks.movement import Moved
 from autograder.leaks.origin import Origins
@@ -146,6 +147,12 @@ ACROSS_NEW_ROWS = Mistake(
     "the other new rows.",
     "Learn means, scales and counts in `fit`, and only apply them when you predict.",
 )
+LATER_NEW_ROWS = Mistake(
+    "temporal-leak",
+    "{line} lets later rows change the predictions for earlier ones.",
+    "Learn means, scales and counts in `fit`, not from the table that you are asked about. A "
+    "row's features may look back, but never ahead.",
+)
 PARTS_OVERLAP = Mistake(
     "overlap-leak",
     "{line} puts some rows into more than one part of the split.",
@@ -211,6 +218,18 @@ def leak(
         cell=site and site[0],
         line=site and site[1],
         experiment=Experiment(change=change, moved=moved, control=control, picture=picture),
+    )
+
+
+def prepared_elsewhere(found: Finding, site: Site | None) -> Finding:
+    """A leak that starts in another cell, told at the line that uses its table."""
+    return structs.replace(
+        found,
+        message=f"{f'Line {site[1]}' if site else 'Your code'} uses a table that was prepared in "
+        f"cell {found.cell}, and held-out rows leak into it there. In that cell: {found.message}",
+        advice=f"Build the features from your function's own arguments. {found.advice}",
+        cell=site and site[0],
+        line=site and site[1],
     )
 
 

@@ -13,15 +13,16 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.model_selection import BaseCrossValidator, KFold, StratifiedKFold, TimeSeriesSplit
 
+from autograder.sandbox import inside
 from autograder.tracing.distortion import is_discrete
-from autograder.tracing.functions import instrument
+from autograder.tracing.functions import instrument, preparation
 from autograder.tracing.hooks import Hooks
-from autograder.tracing.lineage import is_table, length, positions_of
+from autograder.tracing.lineage import PANDAS, is_table, length, positions_of, source_of
 from autograder.tracing.recorder import Recorder
 from autograder.tracing.records import GIVEN, Floats, Intervention, Ints, Replay, Rows, Source, pack
 from autograder.tracing.rewrite import HOOKS
 from autograder.tracing.sketch import column_of
-from autograder.tracing.tags import Tag
+from autograder.tracing.tags import Tag, Tags
 
 Call = Callable[..., Any]
 Traced = tuple[Any, NDArray[np.uint8]]
@@ -64,6 +65,8 @@ class Request:
     intervention: Intervention = field(default_factory=Intervention)
     replay: Replay | None = None
     seed: int = 0
+    # If set, the notebook's tables that the function reads are made again from this data.
+    notebook_data: pd.DataFrame | None = None
 
 
 def traced(function: Call, request: Request, on_prediction: Call | None = None) -> Traced:
@@ -83,9 +86,28 @@ def traced(function: Call, request: Request, on_prediction: Call | None = None) 
     sys.setrecursionlimit(4 * sys.getrecursionlimit())  # for our hooks' frames
     instrument([function, *request.arguments])
     with recorder:
+        if request.notebook_data is not None:
+            _prepare_again(function, request.notebook_data, Rows(layers=request.rows[:1]), tags)
         result = function(*request.arguments)
     recorder.trace.result_step = max((tag.step for _, tag in tags.within([result])), default=-1)
     return result, pack(recorder.trace)
+
+
+def _prepare_again(function: Call, data: pd.DataFrame, rows: Rows, tags: Tags) -> None:
+    """Run the statements behind the function's tables, with our rows in place of those loaded."""
+    values, statements = inside.namespace(), preparation(function)
+    if not statements:
+        raise LookupError("it reads no table of the notebook's")
+    for code, names in statements:
+        exec(code, values)
+        for name in (name for name in names if isinstance(values.get(name), PANDAS)):
+            loaded, own = pd.DataFrame(values[name]), tags.rows(values[name])
+            shared = data.columns.intersection(loaded.columns)
+            if len(shared) and not (own and source_of(own.layers[0]) == GIVEN):
+                table = loaded.iloc[np.arange(len(data)) % len(loaded)].reset_index(drop=True)
+                table[shared] = data[shared]
+                values[name] = table = table if values[name].ndim == 2 else table.iloc[:, 0]
+                tags.put(table, Tag(rows, step=tags.step("load", table, rows, [])))
 
 
 def predict_fresh(function: Call, request: Request, key: str, fresh: pd.DataFrame) -> Floats | None:

@@ -41,7 +41,7 @@ class Failures:
             cause = self._failed(error, place, cause, self._evaluates(nodes, read))
         elif cause is not None:
             self._trace.affected.append((place, cause))
-        for name in _written(statement):
+        for name in written(statement):
             self._unset.pop(name, None)
             if cause is not None:
                 self._unset[name] = cause
@@ -109,7 +109,7 @@ def _methods(nodes: list[ast.AST]) -> set[str]:
     return {function.attr for function in called if isinstance(function, ast.Attribute)}
 
 
-def _written(statement: ast.stmt) -> set[str]:
+def written(statement: ast.stmt) -> set[str]:
     """The names that a statement binds, or whose values it changes in place."""
     if isinstance(statement, ast.FunctionDef | ast.ClassDef):
         return {statement.name}
@@ -122,12 +122,12 @@ def _written(statement: ast.stmt) -> set[str]:
         elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
             in_place = any(keyword.arg == "inplace" for keyword in node.keywords)
             found += [node.func] if in_place or node.func.attr in _CHANGING_METHODS else []
-    written = set()
+    changed = set()
     for node in found:
         while isinstance(node, ast.Attribute | ast.Subscript):
             node = node.value
-        written |= {node.id} if isinstance(node, ast.Name) else set()
-    return written
+        changed |= {node.id} if isinstance(node, ast.Name) else set()
+    return changed
 
 
 def _missing(error: BaseException) -> str | None:

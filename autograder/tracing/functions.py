@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from autograder.sandbox import inside
+from autograder.tracing.failures import written
+from autograder.tracing.lineage import is_table
 from autograder.tracing.rewrite import parse, rewrite
 
 
@@ -24,6 +26,24 @@ def instrument(functions: list[Any]) -> None:
             if filename not in cells:
                 cells[filename] = _rewritten(filename)
             each.__code__ = cells[filename][each.__code__]
+
+
+def preparation(function: Any) -> list[tuple[CodeType, set[str]]]:
+    """The notebook's statements behind the tables that a function reads, and the names they set."""
+    values, found = inside.namespace(), []
+    codes = (code for each in _reachable([function]) for code in _codes(each.__code__))
+    wanted = {name for code in codes for name in code.co_names if is_table(values.get(name))}
+    for cell in reversed([name for name in linecache.cache if inside.cell_number(name)]):
+        with suppress(SyntaxError):
+            for statement in reversed(parse("".join(linecache.getlines(cell)), cell)):
+                if (changed := written(statement)) & wanted:
+                    names = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
+                    if isinstance(statement, ast.Assign):
+                        wanted -= {node.id for node in names}
+                    read = {node.id for node in names if isinstance(node.ctx, ast.Load)}
+                    wanted |= {n for n in read if not isinstance(values.get(n), ModuleType | type)}
+                    found.append((compile(rewrite(statement, False), cell, "exec"), changed))
+    return found[::-1]
 
 
 class OwnModules:

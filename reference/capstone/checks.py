@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,8 +21,7 @@ from autograder.checks import (
     expect,
     matches_reference,
 )
-from autograder.leaks import sliding_credit
-from autograder.model import Experiment
+from autograder.leaks import returned_model, sliding_credit
 
 from ..challenges import predictions
 from ..mercafresh import PUBLIC_SEED
@@ -121,53 +119,17 @@ def past_and_later(draw: Draw) -> tuple[tuple[pd.DataFrame, pd.Series], pd.DataF
     return (X[:PAST].copy(), y[:PAST].copy()), X[PAST:].assign(**{AFTER_OUTCOME: 0}), y[PAST:]
 
 
-def differ(chances: np.ndarray, others: Any) -> bool:
-    """Whether `others`, which may be for the first rows only, are not these. None tells nothing."""
-    if others is None:
-        return False
-    found = expect(others, "the table of chances").array((None, 2))[: len(chances)]
-    return not np.allclose(found, chances[: len(found)], rtol=0, atol=1e-5)
-
-
-def shown_by(change: str, moved: str) -> Experiment:
-    control = "When we asked about the same orders twice, their chances stayed as they were."
-    return Experiment(change=change, moved=moved, control=control)
-
-
 @check("fraud_model", points=8)
 def ranks_later_orders(student: Function, reference: Function, draw: Draw) -> Credit:
     """From what is known at the checkout, the model puts later fraud at the top of the queue."""
     train, X, y = past_and_later(draw)
-    # Cut inside a burst, where a look at the next orders would tell most.
-    cut = 500 + int(X["orders_last_hour"].iloc[500:].argmax())
-    start = X.iloc[:cut]
-    charged = start.assign(**{AFTER_OUTCOME: np.arange(cut) % 2})
-    whole, early, again, told = predictions(
-        student, train, X, start, start, charged, method="predict_proba"
-    )
+    [whole] = predictions(student, train, X, method="predict_proba")
     chances = expect(whole, "the table of chances").array((len(X), 2))
-    if early is not None and not differ(expect(early).array((cut, 2)), again):
-        if differ(np.asarray(early), told):
-            raise Wrong(
-                "Your model uses `chargeback`, which is not known until the outcome is.",
-                experiment=shown_by(
-                    "We changed `chargeback` in new orders.", "Their chances changed."
-                ),
-                kind="target-leak",
-                advice="A chargeback comes weeks after the checkout. Keep it out of the model.",
-                cell=student.cell,
-            )
-        if differ(chances, early):
-            raise Wrong(
-                "Your model lets later orders change the chances of earlier ones.",
-                experiment=shown_by(
-                    "We left out the later orders.", "The chances of the earlier ones changed."
-                ),
-                kind="temporal-leak",
-                advice="Learn means, scales and counts in `fit`, not from the table that you are "
-                "asked about. An order's features may look back, but never ahead.",
-                cell=student.cell,
-            )
+    # Their middle is inside a burst, where a look at the next orders would tell most.
+    burst = 500 + int(X["orders_last_hour"].iloc[500:-500].argmax())
+    later = X.iloc[burst - 500 : burst + 500].assign(**{AFTER_OUTCOME: np.arange(1000) % 2})
+    model = returned_model(student, draw, *train, after_outcome=[AFTER_OUTCOME], later=later.copy())
+    model.assert_no_leak()
     [ours] = predictions(reference, train, X, method="predict_proba")
     return sliding_credit(
         y,

@@ -49,6 +49,15 @@ def test_a_returned_model(sandbox, code, after_outcome, wanted):
     assert (finding and (finding.kind, finding.line)) == wanted
 
 
+@pytest.mark.parametrize(("periods", "wanted"), [(1, None), (-1, "temporal-leak")])
+def test_later_rows_may_look_back_but_not_ahead(sandbox, periods, wanted):
+    step = f"FunctionTransformer(lambda table: table.diff({periods}).fillna(0))"
+    with answer(sandbox, f"f = lambda: make_pipeline({step}, GaussianNB())") as student:
+        model = returned_model(student, hidden(), X[:400], Y[:400], later=X[400:])
+        finding = finding_of(model.assert_no_leak)
+    assert (finding and finding.kind) == wanted
+
+
 @pytest.mark.parametrize("metric", ["f1", "roc_auc"])
 @pytest.mark.parametrize(
     ("model", "least", "most"),

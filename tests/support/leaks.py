@@ -49,10 +49,10 @@ def hidden(secret=SECRET):
 
 
 @contextmanager
-def answer(sandbox, code, name="f", limits=None):
+def answer(sandbox, code, name="f", limits=None, handout="", files=None):
     limits = limits or Limits()
-    with sandbox.open({}, limits) as session:
-        for number, source in ((1, IMPORTS), (CELL, dedent(code).lstrip("\n"))):
+    with sandbox.open(files or {}, limits) as session:
+        for number, source in ((1, IMPORTS + handout), (CELL, dedent(code).lstrip("\n"))):
             run = session.kernel.run_cell(source, number, 30)
             assert run.error is None, run.error
         yield Function(name, CELL, limits, session.kernel.fork, {})
@@ -66,19 +66,25 @@ def finding_of(assertion):
     return None
 
 
-def properties(student, draw):
+def properties(student, draw, rename=str):
     """The leak property of one of the course's functions, and what else it must satisfy."""
     seed = draw.seed()
+
+    def xy(data):
+        X, y = data(seed)
+        return X.rename(columns=rename), y.rename(rename(y.name))
+
     if student.name == "make_features":
-        shape = leaks.time_features(student, draw, mercafresh.demand(seed, 420), target="units")
+        series = mercafresh.demand(seed, 420).rename(columns=rename)
+        shape = leaks.time_features(student, draw, series, target=rename("units"))
         return shape.assert_no_leak, shape.assert_uses_past
     if student.name == "compare_depths":
-        return (leaks.own_folds(student, draw, *mercafresh.complete_xy(seed)).assert_no_leak,)
+        return (leaks.own_folds(student, draw, *xy(mercafresh.complete_xy)).assert_no_leak,)
     attach, data = {
         "leak_free_scores": (leaks.cross_validation, mercafresh.numeric_xy),
         "evaluate_churn": (leaks.cross_validation, mercafresh.churn_xy),
         "nested_scores": (leaks.cross_validation, mercafresh.complete_xy),
         "tune_and_test": (leaks.tune_then_test, mercafresh.complete_xy),
     }[student.name]
-    shape = attach(student, draw, *data(seed))
+    shape = attach(student, draw, *xy(data))
     return shape.assert_no_leak, shape.assert_honest
