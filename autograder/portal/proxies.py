@@ -33,7 +33,7 @@ class BehindProxies:
         host = hosts[-hops:][0] if hops else ""
         # With no proxy named, one on this machine may still say that the browser used TLS.
         if not self.networks and environ.get("REMOTE_ADDR") == LOOPBACK:
-            hops = 1
+            hops = len(schemes)
         scheme = self.public.scheme or (schemes[-hops:][0].lower() if hops else "")
         if scheme in ("http", "https"):
             environ["wsgi.url_scheme"] = scheme

@@ -1,9 +1,12 @@
 import re
 import shutil
 import zipfile
+from collections import Counter
 from io import BytesIO
+from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
 import pytest
+from bs4 import BeautifulSoup
 
 from autograder import people
 from autograder.model import UserError
@@ -79,6 +82,59 @@ def test_every_route_with_every_role(asked):
             assert "form has expired" in visitors[ROLES[route][0]].client.post(address).text, (
                 address
             )
+
+
+def test_nothing_leads_out_of_the_prefix(asked):
+    """Every route, every address on every page, and each form's redirect, for every role."""
+    base = "http://localhost/my/course"
+    asked.services.stop()
+    asked.configure("c.Portal.url = '/my/course'")
+    asked.restart()
+    asked.services.start()
+    reached = set()
+
+    def endpoint(address, method):
+        path = unquote(urlsplit(address).path).removeprefix("/my/course")
+        return asked.app.url_map.bind("localhost").match(path, method)[0]
+
+    def addresses(reply, page):
+        """Those of the portal's own that it names, and its forms."""
+        assert reply.status_code < 500, page
+        for cookie in reply.headers.getlist("Set-Cookie"):
+            assert "Path=/my/course" in cookie, page
+        text = reply.text if reply.mimetype.startswith("text/") else ""
+        soup = BeautifulSoup(text if reply.mimetype == "text/html" else "", "html.parser")
+        named = [reply.location or "", *re.findall(r"(?:http://localhost|url=)(/[^\s\"'<]*)", text)]
+        for tag in soup.find_all():
+            named += [
+                value
+                for key, value in tag.attrs.items()
+                if key in ("href", "src") or (key.startswith("data-") and value.startswith("/"))
+            ]
+        own = [urldefrag(urljoin(page, each)).url for each in filter(None, named)]
+        own = [each for each in own if urlsplit(each).netloc == "localhost"]
+        forms = [(urljoin(page, form.get("action", "")), form) for form in soup.select("form")]
+        for address in own + [action for action, _ in forms]:
+            assert address.startswith(f"{base}/"), (page, address)
+        return own, [each for each in forms if each[1].get("method") == "post"]
+
+    for who, role in (("ana", STUDENT), ("ta", MARKER), ("teacher", INSTRUCTOR)):
+        client, seen, forms = asked.app.test_client(), Counter(), {}
+        waiting = [invite(asked.record(), [who], base, "dr", role)[who]]
+        waiting += [base + address for _, method, address in routes(asked) if method == "GET"]
+        for page in waiting:
+            seen[route := endpoint(page, "GET")] += 1
+            if seen[route] <= 3:
+                own, found = addresses(reply := client.get(page), page)
+                waiting += [each for each in dict.fromkeys(own) if each not in waiting]
+                forms |= {endpoint(action, "POST"): (action, form) for action, form in found}
+                reached |= {route} if reply.status_code < 400 else set()
+        for route in sorted(forms, key=lambda route: route.endswith(("remove", "sign_out"))):
+            action, form = forms[route]
+            fields = {each["name"]: "Words." for each in form.select("textarea")}
+            fields |= {e["name"]: e.get("value", "") for e in form.select("input[name]")}
+            addresses(client.post(action, data=fields), action)
+    assert reached >= {route for route, method, _ in routes(asked) if method == "GET"} | {"static"}
 
 
 def test_closing_leaves_students_their_reports_and_nothing_else(asked):
