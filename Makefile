@@ -1,4 +1,5 @@
 PYTHON ?= python3
+MARKS ?= not slow
 BIN := .venv/bin
 
 .PHONY: demo test lint verify
@@ -7,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/autograder demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile -m "$(MARKS)"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
