@@ -13,9 +13,10 @@ import msgspec
 
 from autograder.checks.outcomes import Crashed, OverLimit, ReferenceFailed
 from autograder.model import Finding, Limits
-from autograder.sandbox import Error, Process, Raised, Stopped, inside
+from autograder.sandbox import Error, Raised, Stopped, inside
 from autograder.sandbox.codec import decode
 from autograder.sandbox.explain import explain_limit
+from autograder.sandbox.process import Callee
 from autograder.sandbox.wire import Garbled
 
 # What a request led to: an encoded value, an exception or a limit.
@@ -31,7 +32,7 @@ class Function:
     name: str
     cell: int | None  # the number of its answer cell
     limits: Limits
-    _fork: Callable[[], Process]
+    _fork: Callable[[], Callee]
     _memo: MutableMapping[bytes, Outcome]
     _key: bytes = b""  # tells it from the others that share its memo
     _trusted: bool = False
@@ -114,7 +115,7 @@ class _Conversation:
         self.function = function
         self.requests: list[bytes] = []
         self.key = function._key
-        self.process: Process | None = None
+        self.process: Callee | None = None
         self.served = 0
         self.has_handles = False
 

@@ -11,6 +11,7 @@ from autograder.grading import runs
 from autograder.grading.preflight import has_passed
 from autograder.grading.queue import GradingQueue
 from autograder.grading.summary import Summary, summarise
+from autograder.judge.transcript import forget_transcripts
 from autograder.model import UserError
 from autograder.record import Record
 from autograder.workers import Workers
@@ -36,10 +37,12 @@ def grade_class(
 ) -> list[Summary]:
     """Grade these students, or all, and return a summary of each, in order of id.
 
-    `force` also runs submissions that are up to date. `on_progress` gets the number of runs that
-    are done, and their total.
+    `force` also runs submissions that are up to date, and reuses nothing of their earlier runs.
+    `on_progress` gets the number of runs that are done, and their total.
     """
     assignment, since = record.assignment(name), times.now()
+    if force:
+        forget_transcripts(assignment)
     with closing(
         GradingQueue(record, workers, window=lambda jobs: WINDOW_PER_JOB * jobs, pauses=False)
     ) as queue:

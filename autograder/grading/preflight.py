@@ -3,6 +3,7 @@
 from concurrent.futures import Future
 
 from autograder.judge.solutions import check_solutions
+from autograder.judge.transcript import INSTRUCTOR
 from autograder.model import Assignment, Result, UserError
 from autograder.notebooks import answer_with, solutions
 from autograder.record import Record
@@ -66,5 +67,5 @@ class Preflight:
 
     def _start(self) -> Future[Result]:
         self._tries -= 1
-        answers = answer_with(self.assignment, "instructor", solutions(self.assignment))
+        answers = answer_with(self.assignment, INSTRUCTOR, solutions(self.assignment))
         return self._workers.submit(self.assignment, answers)

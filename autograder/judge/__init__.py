@@ -10,6 +10,7 @@ from autograder.judge.key_cache import answer_key_for
 from autograder.judge.notebook_run import NotebookRun
 from autograder.judge.public import without_secrets
 from autograder.judge.setting import Setting
+from autograder.judge.transcript import Transcript
 from autograder.model import (
     Assignment,
     Cell,
@@ -28,6 +29,18 @@ __all__ = ["grade"]
 def grade(assignment: Assignment, submission: Submission, sandbox: Sandbox) -> Result:
     if assignment.public:
         assignment = without_secrets(assignment)
+    transcript = Transcript.of(assignment, submission.student)
+    result = _grade(assignment, submission, sandbox, transcript)
+    if transcript:
+        transcript.save()
+        if transcript.recalled and not transcript.sound:
+            return _grade(assignment, submission, sandbox, None)
+    return result
+
+
+def _grade(
+    assignment: Assignment, submission: Submission, sandbox: Sandbox, transcript: Transcript | None
+) -> Result:
     key = answer_key_for(assignment, sandbox)
     points = key.points if key else {}
     assignment = structs.replace(
@@ -46,6 +59,7 @@ def grade(assignment: Assignment, submission: Submission, sandbox: Sandbox) -> R
         return result(status="ungradable", message=str(cause), repairs=submission.repairs)
 
     setting = Setting.of(assignment, sandbox, submission.student, rebuilt, points)
+    setting = replace(setting, transcript=transcript)
     notebooks, mode = [], None
     for notebook in rebuilt.notebooks:
         try:

@@ -1,7 +1,7 @@
 """An assignment's checks and live reference, and their use on one student's notebook."""
 
 from contextlib import ExitStack, suppress
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from msgspec import structs
@@ -11,6 +11,7 @@ from autograder.checks.declare import Preview
 from autograder.checks.loading import describe_fault
 from autograder.checks.previews import preview_table
 from autograder.checks.runner import Exercise
+from autograder.digests import digest
 from autograder.judge import held
 from autograder.judge.hints import with_hint
 from autograder.judge.memo import KeptMemo, Memo
@@ -26,8 +27,9 @@ from autograder.model import (
     Round,
     UserError,
 )
-from autograder.notebooks import answer_with, rebuild, solutions
-from autograder.sandbox import Killed, Process, Raised, RestartingKernel, Sandbox, Stopped, inside
+from autograder.notebooks import Rebuilt, answer_with, rebuild, solutions
+from autograder.notebooks.timeouts import cell_seconds
+from autograder.sandbox import Killed, Process, Raised, RestartingKernel, Sandbox, Stopped
 from autograder.sandbox.explain import UNANSWERED
 from autograder.sandbox.session import ATTEMPTS
 
@@ -50,9 +52,7 @@ class AnswerKey:
         self._solutions = solutions(assignment)
         # With data for each student, the files would only grow and seldom be read.
         kept = None if self.checks.per_student else assignment.cache
-        self._memo = (
-            KeptMemo(kept, assignment.fingerprint + assignment.environment) if kept else Memo()
-        )
+        self._memo = KeptMemo(kept, self._version()) if kept else Memo()
         self._kernels: dict[str, RestartingKernel] = {}
         self._references: dict[str, Function] = {}
 
@@ -86,6 +86,7 @@ class AnswerKey:
                     tables = self._previews(shown, exercises[n].reference)
                     results[n] = structs.replace(results[n], preview=tables)
 
+        run.kernel.go_private()
         draw = Draw(self.assignment.secret, hidden=True).within(self.assignment.name)
         draw = draw.within("student", student) if self.checks.per_student else draw
         draw = Draw() if self.assignment.public else draw
@@ -122,6 +123,24 @@ class AnswerKey:
     def close(self) -> None:
         for kernel in self._kernels.values():
             kernel.close()
+
+    @cached_property
+    def _solved(self) -> Rebuilt:
+        return rebuild(self.assignment, answer_with(self.assignment, "reference", self._solutions))
+
+    @property
+    def _setting(self) -> Setting:
+        return Setting.of(self.assignment, self.sandbox, "reference", self._solved, self.points)
+
+    def _version(self) -> str:
+        """Of all that the reference's results follow from. The checks only ask for them."""
+        assignment = self.assignment
+        cells = [cell for each in self._solved.notebooks for cell in each.cells]
+        steps = [(cell.code, cell_seconds(assignment, cell)) for cell in cells if cell.runs]
+        # What is in a shared folder is not read, so any change of the assignment starts afresh.
+        unknown = assignment.fingerprint if assignment.shared else None
+        notebooks = [f"{each.name}.ipynb" for each in assignment.notebooks]
+        return digest(self._setting.digest(notebooks), steps, sorted(self.points), unknown)
 
     def _score(
         self,
@@ -188,11 +207,8 @@ class AnswerKey:
 
     def _fork_reference(self, notebook: str, name: str, source: str | None) -> Process:
         if notebook not in self._kernels:
-            assignment = self.assignment
-            solved = rebuild(assignment, answer_with(assignment, "reference", self._solutions))
-            [cells] = (each for each in solved.notebooks if each.name == notebook)
-            setting = Setting.of(assignment, self.sandbox, "reference", solved, self.points)
-            run = NotebookRun(setting, cells)
+            [cells] = (each for each in self._solved.notebooks if each.name == notebook)
+            run = NotebookRun(self._setting, cells)
             if run.kernel.lost_steps:  # its answers could be wrong, and would be kept
                 run.kernel.close()
                 raise Killed
@@ -206,7 +222,7 @@ class AnswerKey:
 
 def _student(run: NotebookRun, name: str) -> Function:
     cell = next((c.number for c in run.notebook.cells if c.grade_id == name), None)
-    fork = partial(run.kernel.fork, f"test_{name}")
+    fork = partial(run.kernel.caller, f"test_{name}")
     limits = run.assignment.limits
     return Function(name, cell, limits, fork, Memo(), _tidy=run.kernel.tidy)
 
@@ -217,7 +233,7 @@ def _missing(run: NotebookRun, function: Function) -> Finding | None:
     answer = next((each for each in run.results if each.cell.grade_id == name), None)
     defined, cell = True, None
     with suppress(Killed, KeyError, Raised, Stopped, TypeError, ValueError):
-        defined, cell = run.kernel.snapshots[f"test_{name}"].call(inside.defined_in, name)
+        defined, cell = run.kernel.defined_in(f"test_{name}", name)
     if answer and not answer.cell.answered and (not defined or cell == answer.cell.number):
         return Finding(
             kind=UNANSWERED,

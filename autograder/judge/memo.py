@@ -9,6 +9,7 @@ from cachetools import LRUCache
 from msgspec import DecodeError, msgpack
 
 from autograder.checks.function import Outcome
+from autograder.judge.transcript import STUDENTS
 
 _MEMORY_BYTES = 96 << 20
 _FILE_BYTES = 2 << 20
@@ -20,15 +21,15 @@ class Memo(LRUCache[bytes, Outcome]):
 
 
 class KeptMemo(Memo):
-    """Also keeps results in `folder/fingerprint`, for other workers and later runs.
+    """Also keeps results in `folder/version`, for other workers and later runs.
 
     Only time depends on the files, so one that cannot be read or written is no error.
     """
 
-    def __init__(self, folder: Path, fingerprint: str) -> None:
+    def __init__(self, folder: Path, version: str) -> None:
         super().__init__()
-        self._folder = folder / fingerprint
-        for outdated in set(folder.glob("*")) - {self._folder}:
+        self._folder = folder / version
+        for outdated in set(folder.glob("*")) - {self._folder, folder / STUDENTS}:
             shutil.rmtree(outdated, ignore_errors=True)
         with suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True)

@@ -16,6 +16,7 @@ from autograder.judge.nbgrader_tests import (
     score_test,
 )
 from autograder.judge.pictures import Pictures
+from autograder.judge.recalling import RecallingKernel
 from autograder.judge.setting import Setting
 from autograder.model import Cell, CellResult, Finding, Notebook
 from autograder.notebooks import code
@@ -41,7 +42,11 @@ class NotebookRun:
     def __init__(self, setting: Setting, notebook: Notebook, *, hidden: bool = True) -> None:
         self.setting, self.assignment, self.notebook = setting, setting.assignment, notebook
         self.private = setting.private  # whether hidden code has been within the notebook's reach
-        self.kernel = RestartingKernel(setting.open)
+        self.kernel = (
+            RecallingKernel(setting, setting.transcript, f"{notebook.name}.ipynb", hidden)
+            if setting.transcript
+            else RestartingKernel(setting.open)
+        )
         # For each snapshot, why its state may not be what another machine would give.
         self.hindrances: dict[str, str | None] = {}
         self.results: list[CellResult] = []

@@ -7,7 +7,9 @@ from typing import Self
 
 from msgspec import structs
 
-from autograder.model import Assignment
+from autograder.digests import digest, files_digest
+from autograder.judge.transcript import Transcript
+from autograder.model import Assignment, Program
 from autograder.model.assignment import USUAL_FOLDER
 from autograder.notebooks import Rebuilt, write_notebook
 from autograder.sandbox import Sandbox, Session
@@ -25,6 +27,7 @@ class Setting:
     left: bytes | None = None
     private: bool = False
     hindrance: str | None = None
+    transcript: Transcript | None = None
 
     @classmethod
     def of(
@@ -44,6 +47,16 @@ class Setting:
     def public(self) -> "Setting":
         return replace(self, left=None, private=False) if self.private else self
 
+    def digest(self, without: Collection[str] = ()) -> str:
+        """Of all that the first cell finds, apart from shared folders and the files `without`."""
+        assignment = self.assignment
+        files = {
+            ascii(name): _version(self.files[name]) for name in self.files.keys() - set(without)
+        }
+        place = ascii((assignment.working_folder, assignment.name, self.student))
+        machine = assignment.environment, assignment.limits, self.sandbox.wanted
+        return digest(files, place, machine)
+
     def open(self) -> Session:
         assignment, limits = self.assignment, self.assignment.limits
         template = assignment.working_folder or f"{USUAL_FOLDER}/{assignment.name}"
@@ -57,6 +70,12 @@ class Setting:
             shared=assignment.shared,
             left=self.left,
         )
+
+
+def _version(file: bytes | Path) -> tuple[str, int]:
+    if isinstance(file, bytes):
+        return digest(bytes(file)), isinstance(file, Program)
+    return files_digest(file), file.stat().st_mode
 
 
 def _folder_name(name: str) -> str:

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from typing import Self, TypeVar
 
 from msgspec import structs
 
-from autograder.sandbox.process import Killed, Process, Stopped
+from autograder.sandbox import inside
+from autograder.sandbox.process import Callee, Killed, Process, Stopped
 from autograder.sandbox.session import ATTEMPTS, Session
 from autograder.sandbox.wire import CellRun, Source
 
@@ -23,11 +25,14 @@ class RestartingKernel:
 
     def __init__(self, open_session: Callable[[], Session]) -> None:
         self._open = open_session
-        self._session = open_session()
         self._history: list[_Step] = []
         self._earlier_refusals = 0
         self.snapshots: dict[str, Process] = {}
         self.lost_steps = 0  # those that were killed from outside each time, and left out
+
+    @cached_property
+    def _session(self) -> Session:
+        return self._open()
 
     @property
     def kernel(self) -> Process:
@@ -86,6 +91,17 @@ class RestartingKernel:
         if name not in self.snapshots:
             raise Stopped("crash")
         return self.snapshots[name].fork()
+
+    def caller(self, name: str) -> Callee:
+        """As `fork`, for calls alone."""
+        return self.fork(name)
+
+    def defined_in(self, snapshot: str, name: str) -> tuple[bool, int | None]:
+        defined, cell = self.snapshots[snapshot].call(inside.defined_in, name)
+        return defined, cell
+
+    def go_private(self) -> None:
+        """Note that hidden inputs come next, so nothing that is said from now on may be shown."""
 
     def trust(self) -> None:
         self._session.trust()
@@ -152,7 +168,8 @@ class RestartingKernel:
         return result
 
     def close(self) -> None:
-        self._session.close()
+        if "_session" in vars(self):
+            self._session.close()
 
     def __enter__(self) -> Self:
         return self

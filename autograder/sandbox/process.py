@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import cloudpickle
 import msgspec
@@ -51,6 +51,14 @@ class Killed(BaseException):
 
     It is no `Exception`, so that neither a check nor Hypothesis can take it for a wrong answer.
     """
+
+
+class Callee(Protocol):
+    """What a check needs of a `Process`."""
+
+    def call_pickled(self, function: bytes, seconds: float) -> tuple[Any, bytes]: ...
+
+    def close(self) -> None: ...
 
 
 def channel_pair() -> tuple[socket.socket, socket.socket]:

@@ -86,13 +86,13 @@ class Sandbox:
     def __init__(self, unconfined: bool = False, *, mode: Mode | None = None) -> None:
         if not hasattr(os, "fork"):
             raise UserError("Notebooks cannot be run on Windows itself. Install under WSL 2.")
-        self._wanted = "unconfined" if unconfined else mode or "best"
+        self.wanted = "unconfined" if unconfined else mode or "best"
         self._start()
 
     def _start(self) -> None:
         self._control, theirs = socket.socketpair()
         with theirs:
-            arguments = [str(theirs.fileno()), self._wanted, *import_path()]
+            arguments = [str(theirs.fileno()), self.wanted, *import_path()]
             self._zygote: subprocess.Popen[bytes] | None = subprocess.Popen(
                 [sys.executable, "-P", "-c", _START, *arguments],
                 env=_environment(),

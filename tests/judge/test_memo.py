@@ -20,11 +20,14 @@ def test_kept_results_are_reused_but_never_when_damaged_or_outdated(tmp_path, sa
         return sum(cell.score or 0 for _, cell in result.graded_cells())
 
     def kept():
-        return {path: path.stat().st_mtime_ns for path in tmp_path.glob(".autograder/cache/*/*/*")}
+        paths = tmp_path.glob(".autograder/cache/*/[0-9a-f]*/*")
+        return {path: path.stat().st_mtime_ns for path in paths}
 
     assert score() == 2
     first = kept()
     assert first
+    assert (score(), kept()) == (2, first)
+    course.edit("checks.py", "points=2", "points=1 + 1")
     assert (score(), kept()) == (2, first)
     for path in first:
         path.write_bytes(path.read_bytes()[:-1])

@@ -14,7 +14,7 @@ from msgspec import msgpack
 
 _WRITING = os.O_WRONLY | os.O_RDWR
 _CHANGES = {"os.mkdir": 1, "os.remove": 1, "os.rename": 2, "shutil.rmtree": 1}
-_CLOCK_TICK = 0.011  # seconds; two writes within one can leave a file with the same time
+CLOCK_TICK = 0.011  # seconds; two writes within one can leave a file with the same time
 _GONE = 0  # in place of a mode
 _known: set[Path] | None = None
 _given: dict[Path, tuple[int, ...]] = {}
@@ -34,13 +34,13 @@ def furnish(files: dict[str, tuple[int, bytes]], linked: dict[str, Path]) -> Non
 def has_barred_programs(folder: Path) -> bool:
     """Whether there are programs here that cannot be run, as on a `/tmp` mounted `noexec`."""
     barred = os.statvfs(folder).f_flag & getattr(os, "ST_NOEXEC", 0)
-    return bool(barred) and any(p.is_file() and p.stat().st_mode & 0o111 for p in _within(folder))
+    return bool(barred) and any(p.is_file() and p.stat().st_mode & 0o111 for p in within(folder))
 
 
 def apply_changes(root: Path, packed: bytes) -> None:
     """Note how the files are now, and then do to them what the earlier notebooks did."""
     _given.update(_versions(root))
-    time.sleep(_CLOCK_TICK)
+    time.sleep(CLOCK_TICK)
     with suppress(ValueError, TypeError):  # it comes from a sandbox, and may be anything
         for name, mode, content in msgpack.decode(packed) if packed else ():
             _put(root / os.fsdecode(name), mode, content)
@@ -60,7 +60,7 @@ def pack_changes(root: Path) -> bytes:
 
 
 def _versions(root: Path) -> dict[Path, tuple[int, ...]]:
-    found = {path: path.lstat() for path in _within(root)}
+    found = {path: path.lstat() for path in within(root)}
     return {
         path: (each.st_mode,) if stat.S_ISDIR(each.st_mode) else (each.st_mode, each.st_ctime_ns)
         for path, each in found.items()
@@ -87,20 +87,20 @@ def _put(path: Path, mode: int, content: bytes) -> None:
 def remove_new(home: Path) -> None:
     """Remove what has appeared since the first use of this function."""
     global _known
-    present = set(_within(home))
+    present = set(within(home))
     _known = present if _known is None else _known
     for path in sorted(present - _known, reverse=True):
         with suppress(OSError):
             path.rmdir() if path.is_dir() and not path.is_symlink() else path.unlink()
 
 
-def _within(folder: Path) -> list[Path]:
+def within(folder: Path) -> list[Path]:
     found = []
     with suppress(OSError, RecursionError):
         for entry in os.scandir(folder):
             found.append(Path(entry.path))
             if entry.is_dir(follow_symlinks=False):
-                found += _within(Path(entry.path))
+                found += within(Path(entry.path))
     return found
 
 

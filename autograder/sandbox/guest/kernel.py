@@ -19,6 +19,7 @@ from autograder.sandbox import inside, wire
 from autograder.sandbox.codec import Encoder
 from autograder.sandbox.guest import equality, errors, files
 from autograder.sandbox.guest.gauge import Gauge
+from autograder.sandbox.guest.residue import Residue
 from autograder.sandbox.guest.shell import shell
 from autograder.sandbox.session import Order
 
@@ -43,12 +44,13 @@ def start(channel: socket.socket, home: Path, order: Order, own_root: bool) -> N
     shell.start_in(folder)
     inside.pin_random(0)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    _Kernel(channel, home, order, Gauge(home, order, own_root)).serve()
+    _Kernel(channel, home, order, own_root).serve()
 
 
 class _Kernel:
-    def __init__(self, channel: socket.socket, home: Path, order: Order, gauge: Gauge) -> None:
-        self.home, self.workspace, self.gauge = home, order.workspace, gauge
+    def __init__(self, channel: socket.socket, home: Path, order: Order, own_root: bool) -> None:
+        self.home, self.workspace, self.own_root = home, order.workspace, own_root
+        self.gauge = Gauge(home, order, own_root)
         self.folder, self.packed = order.workspace.folder(home), b""
         self.adopt(channel)
 
@@ -92,6 +94,13 @@ class _Kernel:
         if left is not None:
             files.apply_changes(self.home / "work", left)
         self.send(wire.Reply(refused=files.has_barred_programs(self.folder)))
+
+    def watch(self, notebook: str) -> None:
+        self.residue = Residue(self.home, self.folder / notebook, self.own_root)
+        self.send(wire.Reply())
+
+    def left_nothing(self) -> None:
+        self.send(wire.Reply(self.residue.is_none()))
 
     def tidy(self) -> None:
         files.remove_new(self.home)
