@@ -59,7 +59,7 @@ def authorise() -> None:
             g.person = links.link_holder(record, token) or sessions.holder(record, token)
     elif current_user.is_authenticated:
         g.person = current_user.person
-    elif "link" in session:  # the cookie of release 0.1.0, whose open forms can still be sent
+    elif "link" in session:  # the cookie of release 0.1.0
         _sign_in(sessions.start_by_link(record, session.pop("link")))
     if request.endpoint in PUBLIC:
         return

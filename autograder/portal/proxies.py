@@ -19,7 +19,7 @@ class BehindProxies:
         self.app, self.networks = app, settings.networks()
         self.public = urlsplit(settings.url.rstrip("/"))
 
-    def __call__(self, environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         senders, schemes, hosts = (
             [each.strip() for each in environ.pop(f"HTTP_X_FORWARDED_{name}", "").split(",")]
             for name in ("FOR", "PROTO", "HOST")
@@ -44,7 +44,7 @@ class BehindProxies:
             # Some proxies take the prefix off, and some leave it on.
             if f"{environ['PATH_INFO']}/".startswith(f"{prefix}/"):
                 environ["PATH_INFO"] = environ["PATH_INFO"].removeprefix(prefix) or "/"
-        return self.app(environ, start)
+        return self.app(environ, start_response)
 
 
 def _address(text: str) -> IPv4Address | IPv6Address | None:

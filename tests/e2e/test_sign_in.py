@@ -39,7 +39,10 @@ def visit(browser):
         contexts.append(context := browser.new_context(ignore_https_errors=True))
         context.set_default_timeout(120_000)
         # The provider's own pages ask for a font from the internet.
-        context.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())
+        context.route(
+            re.compile(r"^https?://(?!(127\.0\.0\.1|[\w.-]+\.localhost):)"),
+            lambda route: route.abort(),
+        )
         page = context.new_page()
         page.goto(address)
         return page
@@ -112,9 +115,12 @@ def test_openid_connect_under_a_prefix(course, visit, tmp_path):
             assert shows(ana, "joined to nobody")
 
 
-def test_a_service_that_the_hub_starts(course, visit, tmp_path):
+@pytest.mark.parametrize("subdomains", [False, True])
+def test_a_service_that_the_hub_starts(course, visit, tmp_path, subdomains):
     *ports, port = counterparts.free_ports(4)
-    url = f"http://127.0.0.1:{ports[0]}/jupyter/services/grader"
+    host = "grader--service.hub.localhost" if subdomains else "127.0.0.1"
+    url = f"http://{host}:{ports[0]}/jupyter/services/grader"
+    settings = {"subdomain_host": f"http://hub.localhost:{ports[0]}"} if subdomains else {}
     service = {
         "name": "grader",
         "url": f"http://127.0.0.1:{port}",
@@ -124,7 +130,7 @@ def test_a_service_that_the_hub_starts(course, visit, tmp_path):
         "oauth_no_confirm": True,
         "timeout": 240,
     }
-    with counterparts.jupyterhub(tmp_path, ports, service, f"{url}/static/portal.js"):
+    with counterparts.jupyterhub(tmp_path, ports, service, **settings):
         ana = visit(url + PAGE)
         at_the_hub(ana, "Ana")
         assert (ana.inner_text(".me"), ana.url) == ("ana", url + PAGE)
@@ -132,7 +138,7 @@ def test_a_service_that_the_hub_starts(course, visit, tmp_path):
         assert shows(at_the_hub(visit(url), "stranger"), "joined to nobody")
         assert shows(at_the_hub(visit(url), "eve"), "403")
     assert [each.person for each in identities.listed(course.record())] == ["ana"]
-    assert "shares the hub's host name" in (tmp_path / "hub.log").read_text()
+    assert ("shares the hub's host name" in (tmp_path / "hub.log").read_text()) != subdomains
 
 
 def test_a_service_at_an_address_of_its_own(course, visit, tmp_path):
@@ -146,7 +152,7 @@ def test_a_service_at_an_address_of_its_own(course, visit, tmp_path):
             "oauth_redirect_uri": f"{url}/oauth_callback",
             "oauth_no_confirm": True,
         }
-        with counterparts.jupyterhub(tmp_path, ports, service, f"{hub}/hub/health"):
+        with counterparts.jupyterhub(tmp_path, ports, service):
             ana, asked = visit(url), []
             ana.on("request", lambda request: asked.append(request.url))
             ana.get_by_role("link", name="Sign in with JupyterHub").click()

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import psutil
 import pytest
-import requests
 
 from tests.support.portal import until
 
@@ -67,7 +66,7 @@ def oidc_provider(folder, **client):
     )
 
 
-def jupyterhub(folder, ports, service, ready):
+def jupyterhub(folder, ports, service, **settings):
     """At /jupyter on the first of three ports. Any password works, and eve has no access."""
     program, proxy = installed("hub/bin/jupyterhub"), "node_modules/.bin/configurable-http-proxy"
     role = {
@@ -82,6 +81,7 @@ def jupyterhub(folder, ports, service, ready):
             "authenticator_class": "dummy",
             "services": [service],
             "load_roles": [role],
+            **settings,
         },
         "Authenticator": {"allow_all": True, "admin_users": ["stranger"]},
         "ConfigurableHTTPProxy": {
@@ -93,7 +93,7 @@ def jupyterhub(folder, ports, service, ready):
     return _started(
         [program, "-f", "hub.json"],
         folder / "hub.log",
-        lambda: requests.get(ready, timeout=30, allow_redirects=False).status_code == 200,
+        lambda: "JupyterHub is now running" in (folder / "hub.log").read_text(),
         cwd=folder,
     )
 
