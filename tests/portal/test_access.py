@@ -131,8 +131,10 @@ def test_nothing_leads_out_of_the_prefix(asked):
                 reached |= {route} if reply.status_code < 400 else set()
         for route in sorted(forms, key=lambda route: route.endswith(("remove", "sign_out"))):
             action, form = forms[route]
-            fields = {each["name"]: "Words." for each in form.select("textarea")}
-            fields |= {e["name"]: e.get("value", "") for e in form.select("input[name]")}
+            fields = {
+                each["name"]: (each.option or each).get("value") or "1"
+                for each in form.select("input[name], textarea, select")
+            }
             addresses(client.post(action, data=fields), action)
     assert reached >= {route for route, method, _ in routes(asked) if method == "GET"} | {"static"}
 
