@@ -13,6 +13,7 @@ from autograder.cli import (
     doctor,
     grading,
     lms,
+    lti,
     portal,
     report,
     trying,
@@ -42,6 +43,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
 for panel, commands in COMMANDS.items():
     for command in commands:
         app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
+app.add_typer(lti.app, name="lti", rich_help_panel="Hand in and hand back")
 
 
 def _show_version(wanted: bool) -> None:

@@ -112,11 +112,8 @@ def invite(
 
 
 def require_portal() -> None:
-    if not all(
-        map(
-            find_spec, ("authlib", "flask", "flask_limiter", "flask_login", "flask_wtf", "waitress")
-        )
-    ):
+    needed = ("authlib", "flask_limiter", "flask_login", "flask_wtf", "pylti1p3", "waitress")
+    if not all(map(find_spec, ("flask", *needed))):
         raise UserError(
             "The portal needs an extra: install `ml-autograder[portal]`. In a checkout, that is "
             "`pip install '.[portal]'`."

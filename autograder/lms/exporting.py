@@ -42,7 +42,7 @@ def export_grades(
     scale: bool = True,
 ) -> Export:
     """The roster's LMS file, or with no roster a plain table with a column for each question."""
-    grades, refused = _taken_in(record, name)
+    grades, refused = current_grades(record, name)
     require_zone(name, grades.values())
     run = _Export(record, name, grades, feedback)
     with run.archive:
@@ -68,7 +68,9 @@ def export_grades(
 def export_term(record: Record) -> Export:
     """A row a student and a column an assignment. No total is given while a grade is not final."""
     views.publish_people(record)
-    return term_table(record, {n: _taken_in(record, n)[0] for n in record.course.assignments()})
+    return term_table(
+        record, {n: current_grades(record, n)[0] for n in record.course.assignments()}
+    )
 
 
 def term_table(record: Record, term: Mapping[str, Mapping[str, StudentGrade]]) -> Export:
@@ -127,10 +129,12 @@ def reason(grade: StudentGrade | None) -> str | None:
     return grade.hold
 
 
-def _taken_in(record: Record, name: str) -> tuple[dict[str, StudentGrade], Iterable[str]]:
+def current_grades(
+    record: Record, name: str, quiet_for: float = 0
+) -> tuple[dict[str, StudentGrade], Iterable[str]]:
     """Today's grades, and the folders that could not be taken in."""
     record.course.require(name)
-    refused = views.take_in(record, name)
+    refused = views.take_in(record, name, quiet_for=quiet_for)
     if not (grades := record.grades(name)):
         return {}, refused
     record.assignment(name)  # or a fault in it would pass for grades that are out of date

@@ -148,7 +148,7 @@ def match(
             ):
                 claim(row, student)
     for row in rows:
-        for new in _new_ids(row, system):
+        for new in new_ids(row, system):
             if row.key in found:
                 break
             # A made-up id that exists was made up for this person, in another assignment.
@@ -183,7 +183,7 @@ def _someone_else(person: Person, known: people.Person) -> bool:
     return other_user or _differ(known.email, person.email)
 
 
-def _new_ids(person: Person, system: str | None) -> Iterator[str]:
+def new_ids(person: Person, system: str | None) -> Iterator[str]:
     for login in person.logins:
         # nbgrader puts ids in globs and URLs, and its exchange splits names at "+".
         if re.fullmatch(r"\w[\w.@-]{0,55}", login):

@@ -61,7 +61,7 @@ def authorise() -> None:
         g.person = current_user.person
     elif "link" in session:  # the cookie of release 0.1.0
         _sign_in(sessions.start_by_link(record, session.pop("link")))
-    if request.endpoint in PUBLIC:
+    if request.endpoint in PUBLIC or request.blueprint == "lti":
         return
     if g.person is None:
         if request.blueprint == "practice":

@@ -19,6 +19,8 @@ from autograder.portal import (
     groups,
     health,
     home,
+    lms,
+    lti,
     marking,
     practice,
     providers,
@@ -55,7 +57,7 @@ EXPLANATIONS = {
 _PAGES = (
     *(access, signin, health, home, students, practice),
     *(marking, groups, rubrics, requests),
-    *(teaching, work, roster, term),
+    *(teaching, work, roster, term, lms, lti),
 )
 
 
@@ -93,7 +95,9 @@ def create_app(services: Services) -> Flask:
 
     access.logins.init_app(app)
     app.before_request(access.authorise)  # first, so that a stranger's upload is never parsed
-    CSRFProtect(app).exempt(practice.pages)  # which takes a token, and no cookie
+    forms = CSRFProtect(app)
+    forms.exempt(practice.pages)  # which takes a token, and no cookie
+    forms.exempt(lti.pages)  # whose forms the LMS signs
     limiter.init_app(app)
     app.after_request(_with_headers)
     for module in _PAGES:
@@ -117,7 +121,8 @@ def _local(time: datetime, zone: str | None) -> str:
 
 
 def _with_headers(response: Response) -> Response:
-    response.headers.update(HEADERS)
+    own = ["Content-Security-Policy"] * (request.blueprint == "lti")  # an LMS frames those pages
+    response.headers.update(HEADERS | {k: v for k, v in response.headers if k in own})
     return response
 
 

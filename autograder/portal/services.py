@@ -12,6 +12,7 @@ from autograder import views
 from autograder.grades import Key, StudentGrade
 from autograder.grading import runs
 from autograder.grading.queue import GradingQueue
+from autograder.lms.lti.sender import Sender
 from autograder.marking.groups import Grouper
 from autograder.marking.questions import Answers, answers_by_question
 from autograder.model import UserError
@@ -43,9 +44,9 @@ class Services:
         self._gradebook_read: dict[str, object] = {}
         self._behind: set[str] = set()
         self._woken, self._stopped = threading.Event(), threading.Event()
-        self._threads = [
-            threading.Thread(target=job, daemon=True) for job in (self._grade, self._keep_up)
-        ]
+        self.sender = Sender(record, self._stopped, QUIET_SECONDS)
+        jobs = (self._grade, self._keep_up, self.sender.run)
+        self._threads = [threading.Thread(target=job, daemon=True) for job in jobs]
 
     def start(self) -> None:
         for thread in self._threads:
@@ -54,6 +55,7 @@ class Services:
     def stop(self) -> None:
         self._stopped.set()
         self._woken.set()
+        self.sender.wake()
         self.queue.wake()
         for thread in self._threads:
             if thread.is_alive():

@@ -27,9 +27,11 @@ ALLOWED = {
         teaching.moves teaching.class_report teaching.grades teaching.release work.student
         work.student_report work.extend work.received work.settle work.attempts roster.everyone
         roster.add roster.enrol roster.download_links roster.person roster.invite roster.remove
-        roster.change_join term.grades term.download term.waiting term.log""",
+        roster.change_join term.grades term.download term.waiting term.log
+        lms.overview lms.invite lms.add lms.link lms.change""",
 }
-OPEN_TO_ALL = """access.sign_in access.sign_out signin.start signin.finish health.health
+OPEN_TO_ALL = """lti.login lti.launch lti.keys lti.register
+    access.sign_in access.sign_out signin.start signin.finish health.health
     static""".split()  # noqa: SIM905
 ROLES = {route: roles for roles, routes in ALLOWED.items() for route in routes.split()}
 

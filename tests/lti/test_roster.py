@@ -1,0 +1,161 @@
+import random
+
+import pytest
+
+from autograder import people
+from autograder.lms.lti import client, joining, roster
+from autograder.lms.lti.members import Member
+from autograder.lms.matching import enrol_roster
+from autograder.people import Person, identities
+from tests.support.lti import User
+from tests.support.portal import words
+
+
+def joins(tool):
+    return {k: v for k, v in roster.joined(tool.record(), tool.linked).items() if k != "t"}
+
+
+def enrol(tool, text):
+    (path := tool.root / "class.csv").write_text(text)
+    return enrol_roster(tool.record(), path, "dr")
+
+
+def test_canvas_joins_those_from_its_csv_by_user_id_and_a_later_csv_finds_the_new(tool, lms):
+    header = "Student,ID,SIS User ID,SIS Login ID,Section\n"
+    enrol(tool, f'{header}"Alves, Ana",11,,aa1@uni.example,A\n"Berg, Ben",12,,ben,A\n')
+    lms.users |= {
+        "a": User("Ana Alves", "ana.alves@uni.example", "renamed", 11),
+        "b": User("Ben Berg", "ben@uni.example", "ben", 12),
+        "c": User("Ben Berg", "ben2@uni.example", "ben2", 13),
+        "d": User("Dropped Out", login="do", number=14, status="Inactive"),
+    }
+    tool.link()
+    assert lms.asked.count("members") == 3
+    assert joins(tool) == {"a": "aa1@uni.example", "b": "ben", "c": "ben2"}
+    assert enrol(tool, f'{header}"Berg, Ben",13,,other,A\n').known == ["ben2"]
+
+
+@pytest.mark.parametrize("lms", ["moodle"], indirect=True)
+def test_an_email_alone_waits_for_the_instructor(tool, lms):
+    enrol(tool, "id,email\ns1,ana@uni.example\ns2,ben@uni.example\ncy,\n")
+    lms.users |= {
+        "1": User("Ana Alves", "ANA@uni.example", "alves"),
+        "2": User("Eve Evans", "ben@uni.example", "eve"),
+        "3": User("Cy Cole", "cy@uni.example", "CY"),
+    }
+    tool.link()
+    assert joins(tool) == {"3": "cy"}
+    assert "cannot tell for sure" in words(tool.launch("1").reply)
+    assert "by their email: 1." in tool.press(emails="yes", subject="1")
+    assert "Nobody here has the id" in tool.press(join="yes", subject="2", person="nobody")
+    assert "joined to eve" in tool.press(new="yes", subject="2")
+    assert "already joined" in tool.press(join="yes", subject="2", person="s2")
+    assert joins(tool) == {"1": "s1", "2": "eve", "3": "cy"}
+    assert people.find(tool.record(), "eve").email == ""
+    assert "Ana Alves" in tool.launch("1").reply.text
+
+
+def test_an_undone_join_is_not_made_again(tool, lms):
+    lms.users["a"] = User("Ana Alves", login="ana")
+    tool.link()
+    identities.unlink(tool.record(), lms.issuer, "a", "dr")
+    assert "has undone" in tool.press(read="yes")
+    assert tool.launch("a").reply.status_code == 403
+
+
+def test_anonymous_canvas_enrols_only_while_nobody_could_be_mistaken(tool, lms):
+    lms.anonymous, lms.users["a"] = True, User("Ana Alves", login="ana")
+    tool.link()
+    assert joins(tool)["a"].startswith("lms-")
+    assert tool.launch("a").reply.status_code == 200
+    tool.visitor("ben")
+    lms.users["b"] = User("Ben Berg", login="ben")
+    assert "gives no name, email or login" in tool.press(read="yes")
+    lms.anonymous = False
+    tool.press(read="yes")
+    assert joins(tool)["b"] == "ben"
+
+
+def test_leaving_the_lms_course_signs_out_and_removes_nobody(tool, lms):
+    lms.users["a"] = User("Ana Alves", login="ana")
+    ana = tool.link().launch("a")
+    del lms.users["a"]
+    assert "until you remove them: Ana Alves" in tool.press(read="yes")
+    assert (ana.get("/").status_code, people.find(tool.record(), "ana").removed) == (403, False)
+
+
+@pytest.mark.parametrize("lms", ["moodle"], indirect=True)
+def test_a_roster_that_cannot_be_read_whole_changes_nothing(tool, lms, monkeypatch):
+    from flask import request
+
+    lms.users |= {str(n): User(f"N{n}", login=f"s{n}") for n in range(5)}
+    before = roster.members(tool.record(), tool.link().linked)
+    monkeypatch.setattr(client, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(client, "MAX_PAGES", 4)
+
+    def leads_to(address):
+        return lambda: ({"members": []}, {"Link": f'<{address()}>; rel="next"'})
+
+    for fault, cause in [
+        (lambda: ("", 500) if "page" in request.args else None, "answered 500"),
+        (lambda: "<html>Sign in</html>", "a web page"),
+        (lambda: {"error": "none"}, "a web page or other text"),
+        (lambda: ("", 302, {"Location": "/keys"}), "answered 302"),
+        (lambda: {"members": [], "context": {"id": "course-2"}}, "another course"),
+        (lambda: {"members": [{"user_id": "\0", "roles": []}]}, "not printable"),
+        (lambda: " " * 2**21, "over 1 MB"),
+        (leads_to(lambda: request.url), "did not end"),
+        (leads_to(lambda: f"?page={len(lms.asked)}"), "did not end"),
+        (leads_to(lambda: request.url.replace("127.0.0.1", "localhost")), "another site"),
+    ]:
+        lms.faults["members"] = fault
+        assert cause in tool.press(read="yes")
+        assert roster.members(tool.record(), tool.linked) == before
+    lms.faults.clear()
+    lms.services.remove("contextmembership.readonly")
+    assert "“invalid_scope”. Check that the tool is switched on" in tool.press(read="yes")
+
+
+ANA = Person("ana", first_name="Ana", last_name="Alves", email="ana@uni.example", lms_user_id="11")
+
+
+@pytest.mark.parametrize(
+    ("details", "person", "doubt"),
+    [
+        ({"login": "ANA"}, ANA, ""),
+        ({"sis_id": "ana", "first_name": "Ána Maria", "last_name": "Alves"}, ANA, ""),
+        ({"login": "ana", "user_id": "12"}, ANA, "Some details"),
+        ({"login": "ana", "email": "ana2@uni.example"}, ANA, "Some details"),
+        ({"user_id": "11", "first_name": "Ben", "last_name": "Alves"}, ANA, "Some details"),
+        ({"login": "ana"}, Person("ana", "instructor"), "The role"),
+        ({"login": "ana"}, Person("ana", removed=True), "The person who fits was removed"),
+        ({"email": "ana@other.example"}, ANA, "Someone here"),
+        ({"login": "x", "first_name": "Alves", "last_name": "Ana"}, ANA, "Someone here"),
+    ],
+)
+def test_what_is_left_to_the_instructor(details, person, doubt):
+    [found] = joining.match(
+        [Member(subject="a", role="student", **details)], {"ana": person}, (), ()
+    )
+    assert (found.likely, found.doubt[: len(doubt) or None]) == (("ana",), doubt)
+
+
+@pytest.mark.parametrize("seed", range(200))
+def test_nobody_is_joined_to_another_whatever_names_and_emails_they_give(seed):
+    draw, names = random.Random(seed), ["Ana", "Ben", ""]
+    enrolled, members, truth = {}, [], {}
+    for n in range(6):
+
+        def maybe(value):
+            return draw.choice([value, ""])
+
+        name, email = draw.choice(names), f"s{n}@uni.example"
+        if draw.random() < 0.7:
+            key = truth[str(n)] = draw.choice([f"s{n}", f"9{n}", email, f"canvas-{n}"])
+            enrolled[key] = Person(key, "student", maybe(name), "", maybe(email), maybe(str(n)))
+        if draw.random() < 0.3:  # she poses as a classmate
+            name, email = draw.choice(names), f"s{draw.randrange(6)}@uni.example"
+        ids = {"login": maybe(f"s{n}"), "sis_id": maybe(f"9{n}"), "user_id": maybe(str(n))}
+        members.append(Member(subject=str(n), role="student", first_name=name, email=email, **ids))
+    for found in joining.match(draw.sample(members, 4), enrolled, (), ()):
+        assert found.doubt or found.likely in [(), (truth.get(found.member.subject),)]
