@@ -12,13 +12,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import nbformat
 import psutil
 from nbformat import v4
 
 import autograder
-from autograder.authoring.demo import simulate_class
+from autograder.authoring import demo
 from autograder.course import Course
 from autograder.notebooks import answer_with
 from autograder.opening import record_of
@@ -54,20 +55,22 @@ HEAVY = "RandomForestClassifier(200, max_depth=size, random_state={seed})"
 class Timing(NamedTuple):
     seconds: float
     peak_mb: float  # of the command's own process
+    cpu: float  # the same, in seconds
     output: str
 
 
 def timed(root: Path, program: str, *arguments: str) -> Timing:
     """Run a command of this Python's in a course. Raises if it fails."""
     env = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
-    peak = 0
+    peak, cpu = 0, 0.0
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
         command = [BIN / program, *arguments]
         with subprocess.Popen(command, cwd=root, env=env, stdout=output, stderr=errors) as process:
             while process.returncode is None:
                 with suppress(subprocess.TimeoutExpired, psutil.NoSuchProcess):
-                    peak = max(peak, psutil.Process(process.pid).memory_info().rss)
+                    itself = psutil.Process(process.pid)
+                    peak, cpu = max(peak, itself.memory_info().rss), sum(itself.cpu_times()[:2])
                     process.wait(0.2)
                 process.poll()
         seconds = time.perf_counter() - start
@@ -75,7 +78,7 @@ def timed(root: Path, program: str, *arguments: str) -> Timing:
         errors.seek(0)
         if process.returncode:
             raise SystemExit(f"{program} {' '.join(arguments)} failed:\n{errors.read()}")
-        return Timing(seconds, peak / 2**20, output.read())
+        return Timing(seconds, peak / 2**20, cpu, output.read())
 
 
 def compile_bytecode() -> None:
@@ -123,14 +126,16 @@ def sklearn_class(root: Path, size: int, model: str = SMALL) -> str:
     return "ps1"
 
 
-def lab_class(root: Path, size: int, name: str = "cv_exercises") -> str:
-    """A bundled lab, answered with its right answers and known mistakes. No two files are alike."""
+def lab_class(root: Path, size: int, name: str = "cv_exercises", right: float = 0.6) -> str:
+    """A bundled lab with this share of right answers, and known mistakes. No two are alike."""
     timed(root.parent, "autograder", "init", root.name, "--only", name)
     (root / "nbgrader_config.py").write_text(STOCK_CONFIG)
     (root / "nbgrader_config.json").unlink()  # or nbgrader would hand the grading to us
     timed(root, "nbgrader", "generate_assignment", name, "--force")
     course = Course.open(root)
-    for number, student in enumerate(simulate_class(record_of(course), name, size + 1)):
+    with patch.object(demo, "SHARE_RIGHT", right):
+        students = demo.simulate_class(record_of(course), name, size + 1)
+    for number, student in enumerate(students):
         path = course.folder("submitted", name, student) / f"{name}.ipynb"
         notebook = nbformat.read(path, 4)
         for cell in notebook.cells:

@@ -1,8 +1,9 @@
 """Time the everyday commands on a small course, against nbgrader's where it has one.
 
-python benchmarks/commands.py
+python benchmarks/commands.py [--verify]
 """
 
+import argparse
 import tempfile
 from pathlib import Path
 from statistics import median
@@ -35,6 +36,9 @@ def seconds(root: Path, program: str, command: str) -> float:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
+    parser.add_argument("--verify", action="store_true", help="also verify every bundled lab")
+    verify = parser.parse_args().verify
     compile_bytecode()
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch, "course")
@@ -46,6 +50,9 @@ def main() -> None:
                 theirs = seconds(root, "nbgrader", peer)
                 line += f"   nbgrader {peer.split()[0]} {theirs:.2f} s, ratio {theirs / ours:.1f}"
             print(line, flush=True)
+        if verify:
+            taken = seconds(root.with_name("other"), "autograder", "verify")
+            print(f"verify of all labs {taken:.0f} s")
 
 
 if __name__ == "__main__":

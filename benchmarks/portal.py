@@ -1,11 +1,13 @@
 """Time the portal on cv_exercises: one upload against `nbgrader validate`, and a deadline rush.
 
-    python benchmarks/portal.py [--repeats 5] [--uploads 300] [--seconds 60]
+    python benchmarks/portal.py [--repeats 5] [--uploads 300] [--seconds 60] [--right 0.6]
 
+`--repeats 0` or `--uploads 0` leaves that part out. `--right` is the share of right answers.
 The rush kills the server with SIGKILL half way through, and starts it again at once.
 """
 
 import argparse
+import itertools
 import re
 import shutil
 import socket
@@ -19,6 +21,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median, quantiles
 
+import nbformat
 import requests
 from classes import BIN, compile_bytecode, lab_class, timed
 
@@ -78,33 +81,57 @@ class Student:
         self.fields = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page))
 
     def hand_in(self) -> None:
-        """Upload and wait for the report, reloading when the page says to."""
+        """Upload and wait for the report, asking as often as the page's script does."""
         files = {"files": (self.notebook.name, self.notebook.read_bytes())}
         post = partial(self.session.post, data=self.fields, files=files)
         self.attempt = self.ask(post, f"{self.url}/assignments/{LAB}").headers["Location"]
-        while True:
-            page = self.ask(self.session.get, self.url + self.attempt).text
-            if not (reload := re.search(r'"refresh" content="(\d+)"', page)):
+        address = self.url + self.attempt
+        self.ask(self.session.get, address)
+        for round_ in itertools.count():
+            progress = self.ask(self.session.get, f"{address}/status").json()
+            if progress["graded"]:
                 break
-            time.sleep(int(reload[1]))
-        if 'class="total"' not in page:
+            time.sleep(min(0.2 + round_ / 50 + progress["ahead"] / 5, 10))
+        if 'class="total"' not in self.ask(self.session.get, address).text:
             raise SystemExit(f"{self.attempt} was not graded.")
 
 
+def upload(student: Student, pause: float) -> float:
+    student.open_form()
+    time.sleep(pause)  # choosing the file
+    start = time.perf_counter()
+    student.hand_in()
+    return time.perf_counter() - start
+
+
+def validate(root: Path, student: Student) -> float:
+    folder = shutil.copytree(root / "release" / LAB, root / "validated", dirs_exist_ok=True)
+    return timed(root, "nbgrader", "validate", str(shutil.copy(student.notebook, folder))).seconds
+
+
+def change_answer(student: Student, which: int) -> None:
+    notebook = nbformat.read(student.notebook, 4)
+    code = (cell for cell in notebook.cells if cell.cell_type == "code")
+    answers = [cell for cell in code if cell.metadata.get("nbgrader", {}).get("solution")]
+    answers[which].source += "\nchanged = True"
+    nbformat.write(notebook, student.notebook)
+
+
 def one_at_a_time(root: Path, students: list[Student]) -> None:
-    ours, stock = [], []
-    for student in students:
-        student.open_form()
-        time.sleep(10)  # choosing the file; the server's first warm-up also fits in here
-        start = time.perf_counter()
-        student.hand_in()
-        ours.append(time.perf_counter() - start)
-        folder = shutil.copytree(root / "release" / LAB, root / "validated", dirs_exist_ok=True)
-        copy = shutil.copy(student.notebook, folder)
-        stock.append(timed(root, "nbgrader", "validate", str(copy)).seconds)
-    print(f"Upload to report, reloads included: {', '.join(f'{each:.1f}' for each in ours)} s")
-    print(f"nbgrader validate:                  {', '.join(f'{each:.1f}' for each in stock)} s")
-    print(f"The portal is {median(stock) / median(ours):.1f} times as fast, by medians.")
+    """The first upload comes as soon as the server answers, and nothing has been graded yet."""
+    first, *students = students
+    times = {"The first upload after the start": [upload(first, 0)]}
+    time.sleep(45)  # the other workers warm up once the queue has been quiet for a while
+    times["Upload to report"] = [upload(each, 2) for each in students]
+    for label, which in (("last", -1), ("first", 0)):
+        for each in students:
+            change_answer(each, which)
+        times[f"After changing the {label} answer"] = [upload(each, 2) for each in students]
+    stock = median(validate(root, each) for each in students)
+    print(f"{'nbgrader validate':34} {stock:5.2f} s")
+    for label, found in times.items():
+        each = ", ".join(f"{seconds:.1f}" for seconds in found)
+        print(f"{label:34} {median(found):5.2f} s, ratio {stock / median(found):.1f}  ({each})")
 
 
 def rush(server: Server, students: list[Student], seconds: float) -> None:
@@ -145,12 +172,14 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--uploads", type=int, default=300)
     parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--right", type=float, default=0.6)
     options = parser.parse_args()
+    singly = options.repeats and options.repeats + 1
     compile_bytecode()
     print(f"{usable_cores()} cores, shared by the server and its clients")
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch, "course")
-        lab_class(root, options.repeats + options.uploads, LAB)
+        lab_class(root, singly + options.uploads, LAB, options.right)
         work = (root / "submitted").rename(root.parent / "work")
         timed(root, "autograder", "open", LAB)
         record, server = open_record(root), Server(root)
@@ -160,9 +189,11 @@ def main() -> None:
                 name: Student(server, link, work / name / LAB / f"{LAB}.ipynb")
                 for name, link in links.items()
             }
-            one_at_a_time(root, list(students.values())[: options.repeats])
-            rush(server, list(students.values())[options.repeats :], options.seconds)
-            audit(record, students)
+            if singly:
+                one_at_a_time(root, list(students.values())[:singly])
+            if rushing := dict(list(students.items())[singly:]):
+                rush(server, list(rushing.values()), options.seconds)
+                audit(record, rushing)
         finally:
             server.kill()
 
