@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -106,22 +107,36 @@ def _telling(
     accepted = [reference, *reference.variants]
     mistakes = list(reference.mistakes.values())
     alike = [(a, b) for n, a in enumerate(mistakes) for b in (*accepted, *mistakes[:n])]
-    chosen: list[partial[Any]] = []
-    for question in questions:
-        if len(chosen) >= at_least and not alike:
-            break
+
+    def solved(question: partial[Any]) -> Any:
         try:
-            wanted = question(reference)
+            return question(reference)
         except Wrong as wrong:
             raise ReferenceFailed(f"the view refuses the solution's result: {wrong}") from wrong
-        seen = {f: _observe(question, f) for pair in alike for f in pair if f is not reference}
-        seen[reference] = wanted
-        still = [(a, b) for a, b in alike if _same(seen[a], seen[b], tolerance)]
-        if len(chosen) < at_least or len(still) < len(alike):
-            chosen.append(question)
-        alike = still
+
+    def splits(question: partial[Any]) -> bool:
+        others = dict.fromkeys(f for pair in alike for f in pair if f is not reference)
+        seen = {reference: solved(question)} | {f: _observe(question, f) for f in others}
+        before = len(alike)
+        alike[:] = [(a, b) for a, b in alike if _same(seen[a], seen[b], tolerance)]
         for function in seen:
             function.release()
+        return len(alike) < before
+
+    spares = iter(questions)
+    chosen = list(islice(spares, at_least))
+    spare = next(spares, None)
+    for question in chosen:  # with no spares, the mistakes need not be run
+        if spare:
+            splits(question)
+        else:
+            solved(question)
+            reference.release()
+    for question in chain([spare], spares) if spare else ():
+        if not alike:
+            break
+        if splits(question):
+            chosen.append(question)
     if not chosen:
         raise ValueError("compare needs at least one case")
     return chosen

@@ -108,6 +108,7 @@ class AnswerKey:
 
     def measure(self, run: NotebookRun, round_: Round) -> list[CellResult]:
         """Only the cells that a leaderboard asks about, scored on its rows."""
+        run.kernel.go_private()
         setting, results = run.setting.public, []
         work = Work(run.notebook.cells, setting.files, self.assignment.limits, setting.open)
         for cell in run.notebook.cells:

@@ -5,7 +5,8 @@ from collections import deque
 from concurrent.futures import Future
 
 from autograder.grading.queue import GradingQueue
-from autograder.model import Result
+from autograder.judge.transcript import INSTRUCTOR
+from autograder.model import Result, Submission
 from autograder.notebooks import answer_with, solutions
 from autograder.record import Record
 from autograder.record.settings import is_open
@@ -23,7 +24,7 @@ class WarmUps:
         self._todo = deque((name, False) for name in names)  # and whether to run it in any case
         self._expected: set[str] = set()
         self._running: Future[Result] | None = None
-        self._not_before = 0.0
+        self._not_before, self._cold = 0.0, True
 
     def expect_uploads(self, name: str) -> None:
         """Have the workers compute the reference's results before a student has to wait for it."""
@@ -43,7 +44,13 @@ class WarmUps:
         name, rehearse = self._todo.popleft()
         with self._queue.pausing(name):
             assignment = self._record.assignment(name)
-            if not self._queue.prove(assignment).future and rehearse:
-                answers = answer_with(assignment, "instructor", solutions(assignment))
+            proving = self._queue.prove(assignment).future
+            if not proving and rehearse:
+                answers = answer_with(assignment, INSTRUCTOR, solutions(assignment))
                 self._running = self._workers.submit(assignment, answers)
                 self._running.add_done_callback(lambda _: self._queue.wake())
+            if self._cold and assignment.reference:
+                self._cold = False
+                # With nothing to run, each of these only starts a worker and loads the checks.
+                for _ in range(self._workers.jobs - bool(proving or rehearse)):
+                    self._workers.submit(assignment, Submission(student=INSTRUCTOR, files={}))
