@@ -9,11 +9,9 @@ from autograder.authoring.build import build
 from autograder.authoring.source import LESSON
 from autograder.course import Course
 from autograder.course.config import BUTTONS, BUTTONS_FILE, CONFIG_FILE
-from autograder.course.fingerprint import PACKAGE
+from autograder.course.fingerprint import BUNDLED
 from autograder.model import UserError
 
-# A wheel carries the course inside the package; in a checkout it is the repository itself.
-BUNDLED = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent
 TEMPLATE = Path(__file__).with_name("template")
 GITIGNORE = """\
 # The course's secret, its gradebook and students' work

@@ -16,6 +16,7 @@ from autograder.cli import (
     lti,
     portal,
     report,
+    similar,
     trying,
 )
 
@@ -29,7 +30,14 @@ app = typer.Typer(
 COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Start": [trying.demo, authoring.init, audit.audit, doctor.doctor],
     "Write": [authoring.new, authoring.verify, authoring.build, trying.check],
-    "Grade": [grading.grade, grading.feedback, grading.status, grading.override, report.report],
+    "Grade": [
+        grading.grade,
+        grading.feedback,
+        grading.status,
+        grading.override,
+        report.report,
+        similar.similar,
+    ],
     "Hand in and hand back": [lms.import_, lms.export, portal.serve, portal.enrol, portal.invite],
     "Keep": [backup.backup, backup.restore, backup.rollover],
     "Dates": [

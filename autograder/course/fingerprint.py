@@ -18,6 +18,8 @@ from autograder.model import Assignment, Cell, Limits, Notebook
 from autograder.notebooks.timeouts import cell_seconds
 
 PACKAGE = Path(__file__).parent.parent
+# A wheel carries the course inside the package; in a checkout it is the repository itself.
+BUNDLED = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent
 # The parts of this package that the judge runs.
 JUDGE = (
     "audit",

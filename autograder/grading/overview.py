@@ -12,9 +12,12 @@ from autograder.disk import write_output
 from autograder.grades import Key, Policy, Score
 from autograder.grading.batch import Chosen
 from autograder.grading.summary import max_score
+from autograder.model import UserError
 from autograder.record import Record
 from autograder.record.results import UNREADABLE_TIME, read_diagnoses
 from autograder.reports.cohort import Student, class_page
+from autograder.similarity.decisions import Sides
+from autograder.similarity.listing import listing
 
 
 def class_report(
@@ -24,8 +27,9 @@ def class_report(
     *,
     title: str | None = None,
     links: Sequence[tuple[str, str]] = (),
+    pair_address: Callable[[Sides], str] | None = None,
 ) -> str:
-    """`address` says where a student's name leads."""
+    """`address` says where a student's name leads, and `pair_address` where a similar pair does."""
     grades = [each for each in record.grades(name).values() if each.attempts]
     current = [(each, each.score) for each in grades if each.score and each.up_to_date]
     diagnoses, enrolled = read_diagnoses(record, (s for _, s in current)), people.everyone(record)
@@ -50,7 +54,13 @@ def class_report(
         students.append(student)
     out_of = current[0][1].max_score if current else max_score(record, name)
     waiting = len(grades) - len(current)
-    return class_page(title or name, students, out_of, waiting=waiting, links=links)
+    try:
+        similar: dict[str, object] = {"found": listing(record, name), "address": pair_address}
+    except UserError as error:  # the rest of the report is still of use
+        similar = {"problem": str(error)}
+    return class_page(
+        title or name, students, out_of, waiting=waiting, links=links, similar=similar
+    )
 
 
 def write_class_report(record: Record, name: str, output: Path | None = None) -> Path:

@@ -28,6 +28,7 @@ from autograder.portal import (
     roster,
     rubrics,
     signin,
+    similar,
     students,
     teaching,
     term,
@@ -57,7 +58,7 @@ EXPLANATIONS = {
 _PAGES = (
     *(access, signin, health, home, students, practice),
     *(marking, groups, rubrics, requests),
-    *(teaching, work, roster, term, lms, lti),
+    *(teaching, similar, work, roster, term, lms, lti),
 )
 
 

@@ -29,6 +29,7 @@ from autograder.portal.context import (
 )
 from autograder.portal.forms import Number, Page, Time, picked, zone_field, zone_of
 from autograder.portal.home import tally
+from autograder.portal.similar import address_of
 from autograder.record import settings
 from autograder.record.settings import RULES
 
@@ -222,7 +223,12 @@ def class_report(name: str) -> str:
     def page(_: Any) -> str:
         address = student_addresses(name)
         return class_report_page(
-            record, name, lambda s: address + quoted(s), title=title_of(name), links=way_back(name)
+            record,
+            name,
+            lambda s: address + quoted(s),
+            title=title_of(name),
+            links=way_back(name),
+            pair_address=partial(address_of, name),
         )
 
     look_at(name)

@@ -162,6 +162,7 @@ def class_page(
     *,
     waiting: int = 0,
     links: Sequence[tuple[str, str]] = (),
+    similar: Mapping[str, object] | None = None,
 ) -> str:
     """The class report. `waiting` students are left out, as their work has yet to be run."""
     exercises = tally_exercises(students)
@@ -174,6 +175,7 @@ def class_page(
         "class.html",
         assignment=title,
         links=links,
+        similar=similar,
         students=students,
         roll=_roll(students),
         not_run=waiting,

@@ -28,6 +28,7 @@ ALLOWED = {
         work.student_report work.extend work.received work.settle work.attempts roster.everyone
         roster.add roster.enrol roster.download_links roster.person roster.invite roster.remove
         roster.change_join term.grades term.download term.waiting term.log
+        similar.pairs similar.pair
         lms.overview lms.invite lms.add lms.link lms.change""",
 }
 OPEN_TO_ALL = """lti.login lti.launch lti.keys lti.register
