@@ -38,6 +38,7 @@ def assert_clean(
         group=group,
         after_outcome=after_outcome,
         seconds=seconds,
+        outdated=False,
     )
     if found.findings:
         raise Wrong.of(found.findings[0])

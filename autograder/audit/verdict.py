@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from autograder.audit.runs import FileRuns, Unfinished
 from autograder.leaks.engine import Engine, Reason
-from autograder.leaks.scored import ScoredRows
+from autograder.leaks.scored import ScoredRows, has_final
 from autograder.leaks.wording import count, where
 from autograder.model import Finding
 from autograder.sandbox import Session
@@ -75,13 +75,14 @@ class Audit(Struct, frozen=True, kw_only=True):
     runs: int = 0
     skipped: tuple[Skipped, ...] = ()
     found_files: dict[str, str] = {}  # paths that lead nowhere, and the files read in their place
+    outdated: tuple[str, ...] = ()  # what it uses that its libraries have removed
 
     @property
     def notes(self) -> list[str]:
         """What a report says besides the message and the findings."""
         files = self.found_files.items()
         notes = [f"There is no `{path}` here, so we read `{file}`." for path, file in files]
-        return notes + [reason for reason in self.untested if reason != self.message]
+        return [*notes, *self.outdated, *(each for each in self.untested if each != self.message)]
 
 
 def audit(
@@ -94,6 +95,7 @@ def audit(
     group: str | None = None,
     after_outcome: Sequence[str] = (),
     seconds: float = 300,
+    outdated: bool = True,
     on_run: Callable[[str], None] = lambda _: None,
 ) -> Audit:
     """Audit these cells, or the one cell of the file `script`. `seconds` limits each run.
@@ -102,7 +104,7 @@ def audit(
     value of the column `group` may be on both sides, and no prediction may use `after_outcome`.
     """
     declared = Declared(ordered=ordered, time=time, group=group, after_outcome=(*after_outcome,))
-    code = Program(cells=tuple(cells), script=script, declared=declared)
+    code = Program(cells=tuple(cells), script=script, declared=declared, outdated=outdated)
     with FileRuns(open_session, code, seconds, on_run) as runs:
         try:
             runs.start()
@@ -125,6 +127,11 @@ def audit(
         )
         for f in runs.trace.failures[:_MAX_FAILURES]
     )
+    removed = (
+        f"`{name}`, which is used {where(site, runs.script)}, has been removed from its library, "
+        "so we ran today's form of it."
+        for name, site in runs.trace.outdated.items()
+    )
     findings = tuple(structs.replace(f, cell=None) if script else f for f in found.findings)
     return structs.replace(
         found,
@@ -132,6 +139,7 @@ def audit(
         runs=runs.count,
         skipped=skipped,
         found_files=runs.trace.found_files,
+        outdated=tuple(removed),
     )
 
 
@@ -205,6 +213,12 @@ def _gaps(
                 "spelling."
             )
     for site in trace.unfollowed:
+        # We saw what a library's own folds were given, but not what their scores went on to choose.
+        folds = [each for each in judged if each.site == site and each.fits]
+        ranked = folds and any(each.order >= folds[0].first.order for each in trace.rankings)
+        chose = ranked or any(each.fits[-1].may_stop for each in folds)
+        if folds and (not chose or has_final(engine.everything, folds)):
+            continue
         yield (
             f"A library feeds or scores a model {where(site, script)} out of our sight. Keep the "
             "rows in arrays or tensors, and score the predictions in your own code."

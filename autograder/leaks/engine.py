@@ -78,7 +78,7 @@ class Engine:
         for each in (each for batch in found[:_MAX_BATCHES] for each in batch.scored):
             reasons: dict[Reason, bool] = {
                 "unrepeatable": each in probes.unrepeatable,
-                "lost": each.source.kind == "lost" or each in probes.unexplained,
+                "lost": each in probes.unexplained,
                 "unreached": each in probes.unreached,
                 "refused": each not in probes.tested,
             }

@@ -118,7 +118,7 @@ class Comparisons:
         sweeps = _width(predicted) > 2 and array_of(predicted).dtype == bool
         if _width(predicted) > 1 and not (sweeps or any_name):
             return UNMARKED
-        visit = inside.where(), name, length(truth), *((id(predicted),) if single else ())
+        visit = inside.where(), name, self._tags.dataset, length(truth), single and id(predicted)
         self._visits[visit] += 1
         visits = self._visits[visit]
         if (single and visits > 1 and length(truth) > 1) or (visits > _MAX_VISITS and visits % 97):

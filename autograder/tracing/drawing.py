@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 LIBRARIES = frozenset(
     """matplotlib mpl_toolkits pylab seaborn plotly bokeh altair missingno graphviz pydotplus pydot
-    cufflinks plotnine yellowbrick scikitplot wordcloud ipywidgets chart_studio folium
+    cufflinks plotnine yellowbrick scikitplot wordcloud chart_studio folium
     pandas_profiling ydata_profiling google""".split()  # noqa: SIM905
 )
 

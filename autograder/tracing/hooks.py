@@ -17,6 +17,7 @@ from autograder.tracing.comparisons import MEETINGS, RANKINGS, SHOWS
 from autograder.tracing.libraries import TABLES, Libraries, is_network
 from autograder.tracing.lineage import MIN_ROWS, PANDAS, is_table, library_of
 from autograder.tracing.operations import SELECTIONS, Operation, names
+from autograder.tracing.outdated import Outdated
 from autograder.tracing.propagation import Propagation
 from autograder.tracing.recorder import Recorder, unfailing
 from autograder.tracing.tags import CONTAINERS, UNMARKED, Marks, Tag
@@ -30,7 +31,8 @@ _HOT = 400  # visits, after which an operation in a loop is followed only loosel
 
 
 class Hooks:
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self, recorder: Recorder, outdated: bool = False) -> None:
+        self._outdated = Outdated(recorder.trace.outdated if outdated else None)
         self._recorder, self._tags = recorder, recorder.tags
         self._comparisons, self._libraries = recorder.comparisons, Libraries(recorder)
         self._results, self._sweeps = Propagation(recorder, self._libraries), shortcuts.Sweeps()
@@ -46,7 +48,10 @@ class Hooks:
         return self._call(function, receiver, str(getattr(function, "__name__", "")), args, kwargs)
 
     def method(self, receiver: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
-        function = getattr(receiver, name)
+        if name == "collect" and is_table(receiver):  # `_run` has done so already
+            return receiver
+        receiver, name, args = self._outdated.method(receiver, name, args, kwargs)
+        function = self._outdated.attribute(receiver, name)
         if isinstance(receiver, CONTAINERS) and name in _FILLS:
             if name == "extend" and args and (added := self._tags.get(args[0])):
                 self._results.extended(receiver, added)
@@ -63,7 +68,7 @@ class Hooks:
         return self._call(function, owner, name, args, kwargs)
 
     def attribute(self, owner: Any, name: str) -> Any:
-        result = getattr(owner, name)
+        result = self._outdated.attribute(owner, name)
         if (tag := self._tags.get(owner)) and not self._is_hot([owner]):
             with unfailing():
                 self._results.attribute(Operation(name, [(owner, tag)], receiver=owner), result)
@@ -108,19 +113,19 @@ class Hooks:
         return items
 
     def of(self, owner: Any, replay: bool) -> Any:
-        return _Subscripted(owner, self._results, replay, self._is_hot([owner]))
+        return _Subscripted(owner, self._results, replay, self._is_hot([owner]), self._outdated)
 
     def into(self, owner: Any) -> Any:
         tagged = self._tags.get(owner) and not isinstance(owner, CONTAINERS)
         followed = (tagged or is_table(roles.table_of(owner))) and not self._is_hot([owner])
-        return _Subscripted(owner, self._results, False, False) if followed else owner
+        return _Subscripted(owner, self._results) if followed else owner
 
     def _is_hot(self, values: Iterable[Any]) -> bool:
         """Whether the author's line has done this often, also to tables of this length."""
         if self._recorder.opaque:
             return True
         frame = sys._getframe(2)
-        place = id(frame.f_code), frame.f_lasti
+        place = id(frame.f_code), frame.f_lasti, self._tags.dataset
         # The code is kept, so that no other gets its identity.
         visits = self._visits.get(place) or self._visits.setdefault(place, [0, {}, frame.f_code])
         visits[0] += 1
@@ -221,8 +226,8 @@ class Hooks:
             self._libraries.follow_loaders()
             if name == "backward":
                 self._libraries.backward(receiver)
-        if name == "fit" and recorder.quick and hasattr(receiver, "layers"):
-            shortcuts.fewer_epochs(kwargs)
+        if name == "fit" and recorder.quick:
+            shortcuts.fewer_rounds(receiver, kwargs)
 
     def _amplified(self, function: Callable[..., Any], operation: Operation) -> Any:
         """A few rows cannot move a median or a mode, so take it from just the distorted ones."""
@@ -256,12 +261,14 @@ class Hooks:
         with unfailing():
             made = self._meet(operation, args, any_name=library in ("torch", "keras"))
         predictions, scores, fits = len(trace.predictions), len(trace.comparisons), len(trace.fits)
-        run = partial(function, **operation.kwargs)
+        run = partial(self._outdated.call, function, operation.kwargs)
         result = (
             paths.retrying(run, args, trace.found_files)
             if self._recorder.whole_file
             else run(*args)
         )
+        if library_of(result) == "polars" and hasattr(result, "collect"):
+            result = result.collect()  # the steps of a lazy query can be followed only one by one
         self.drew = library_of(result) in drawing.LIBRARIES or name in ("hist", "plot")
         if name in ("max", "min") and isinstance(result, float):
             result = result * 1  # a copy, or its marks would be on the one in the list too
@@ -326,12 +333,12 @@ class _Subscripted:
 
     __slots__ = ("_parts",)
 
-    def __init__(self, owner: Any, results: Propagation, replay: bool, hot: bool) -> None:
-        object.__setattr__(self, "_parts", (owner, results, replay, hot))
+    def __init__(self, *parts: Any) -> None:
+        object.__setattr__(self, "_parts", parts)
 
     def __getitem__(self, key: Any) -> Any:
-        owner, results, replay, hot = self._parts
-        result = owner[key]
+        owner, results, replay, hot, outdated = self._parts
+        result = outdated.item(owner, key)
         first = key[0] if type(key) is tuple and key else key
         if hot and (type(first) is not slice or first.stop is None):  # windows are worth following
             return result

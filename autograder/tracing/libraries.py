@@ -52,7 +52,10 @@ class Libraries:
         tables = [(value, tag) for value, tag in operation.operands if tag.rows]
         marks = Marks.of(tag.marks for value, tag in operation.operands if not tag.rows)
         scores = operation.name in ("evaluate", "score") and hasattr(operation.receiver, "predict")
-        if (operation.name == "cv" and tables) or (scores and len(tables) < 2):
+        if operation.name == "cv" and tables:
+            self._lose_sight()
+            self._cross_validate(operation, tables[0][1])
+        elif scores and len(tables) < 2:
             self._lose_sight()
         elif scores:
             made = self._evaluate(operation.receiver, marks, tables[0][0], tables[1][0])
@@ -121,6 +124,7 @@ class Libraries:
         def tagged(fetcher: Any, indices: Any) -> Any:
             batch = self._recorder.opaquely(fetch, fetcher, indices)
             if whole := self._whole(fetcher.dataset):
+                self._tags.dataset = hash(tuple(whole[1].rows.layers[0][:9] % 2**20))  # type: ignore[union-attr]
                 rows = lineage.take(whole[1].rows, np.asarray(indices, np.int64).reshape(-1))  # type: ignore[arg-type]
                 parts = batch.values() if isinstance(batch, dict) else batch
                 for part in [batch] if is_table(batch) else parts:
@@ -192,9 +196,7 @@ class Libraries:
                 [self._part(t, at) for t in (table, labels)] for at in ends
             )
             rows = lineage.take(rows, ends[0])
-        made = self._fit(operation.name, rows, table, labels, object())
-        for number in made.fits if estimators.may_stop(operation.kwargs, model) else ():
-            self._trace.fits[number] = structs.replace(self._trace.fits[number], may_stop=True)
+        made = self._fit(operation.name, rows, table, labels, object(), operation)
         step = self._tags.step(operation.name, None, None, tables, "supervised")
         self._tags.put(result, Tag(marks=made, step=step))
         if model is not None and self._tags.rows(model) is None:
@@ -205,6 +207,17 @@ class Libraries:
             if validation is not None:
                 self._evaluate(model, made, *validation[:2])
 
+    def _cross_validate(self, operation: Operation, data: Tag) -> None:
+        """`xgboost.cv` and `lightgbm.cv` keep their folds apart, so one fold shows enough."""
+        folds, every = operation.kwargs.get("folds"), np.arange(length(data.table))
+        folds = list(folds.split(data.table, data.labels)) if hasattr(folds, "split") else folds
+        train, test = folds[-1] if folds else (every[every % 3 > 0], every[::3])
+        table, labels, asked, truth = (
+            self._part(each, at) for at in (train, test) for each in (data.table, data.labels)
+        )
+        made = self._fit("cv", self._tags.rows(table), table, labels, object(), operation)  # type: ignore[arg-type]
+        self._score(made, asked, truth, np.zeros(len(test)))
+
     def _part(self, table: Any, at: Any) -> Any:
         part, tag = lineage.array_of(table)[at], self._tags.get(table) or Tag()
         self._tags.put(part, Tag(tag.rows and lineage.take(tag.rows, at), step=tag.step))
@@ -213,13 +226,17 @@ class Libraries:
     def _evaluate(self, model: Any, marks: Marks, table: Any, labels: Any) -> Marks:
         """Keras and others compare in compiled code, so we ask for the predictions ourselves."""
         options = {"verbose": 0, "batch_size": 4096} if hasattr(model, "layers") else {}
-        output = model.predict(table, **options)
+        return self._score(marks, table, labels, model.predict(table, **options))
+
+    def _score(self, marks: Marks, table: Any, labels: Any, output: Any) -> Marks:
         self._predict("evaluate", marks, (table, self._tags.get(table) or Tag()), output)
         made = (self._tags.get(output) or Tag()).marks
         self._recorder.comparisons.record("evaluate", "metric", labels, output, made)
         return Marks(scores=frozenset([len(self._trace.comparisons) - 1]))
 
-    def _fit(self, name: str, rows: Rows, table: Any, labels: Any, model: object = None) -> Marks:
+    def _fit(
+        self, name: str, rows: Rows, table: Any, labels: Any, model: object = None, call: Any = None
+    ) -> Marks:
         key = inside.where(), model, hash(rows.layers[0].tobytes())
         if key not in self._fits:
             if self._tags.key("fit by hand")[1] > _MAX_FITS:
@@ -230,6 +247,7 @@ class Libraries:
                 **self._recorder.event("train", name, size(rows)),
                 data=structs.replace(data, rows=rows),
                 labels=Input() if labels is None else self._recorder.comparisons.column(labels),
+                may_stop=bool(call) and estimators.may_stop(call.kwargs, call.receiver),
             )
             self._trace.fits.append(fit)
         return Marks(fits=frozenset([self._fits[key]]), learned=True)

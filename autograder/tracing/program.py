@@ -37,6 +37,7 @@ class Program(Struct, frozen=True, kw_only=True):
     cells: tuple[Code, ...]
     script: str | None = None  # the file's name, if it is not a notebook
     declared: Declared = Declared()
+    outdated: bool = True  # run what its libraries have removed
     quick: bool = True  # take the `shortcuts`
 
 
@@ -67,7 +68,7 @@ def run(program: Program, intervention: Intervention, replay: Replay | None) -> 
     home = Path.cwd()
     files = _files(home)
     recorder = Recorder(intervention, replay, whole_file=True, quick=program.quick)
-    hooks, failures = Hooks(recorder), Failures(recorder.trace, recorder.tags)
+    hooks, failures = Hooks(recorder, program.outdated), Failures(recorder.trace, recorder.tags)
     setattr(builtins, HOOKS, hooks)
     OwnModules(home, hooks.own_modules)
     if program.quick:

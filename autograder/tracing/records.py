@@ -18,7 +18,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 Site: TypeAlias = tuple[int, int]  # the author's cell and line
 Place: TypeAlias = tuple[int, int]  # a top-level statement: its cell's position, and its own
 Push = Literal["up", "down"]
-SourceKind = Literal["given", "file", "simulated", "generated", "derived", "lost"]
+SourceKind = Literal["given", "file", "simulated", "generated", "derived"]
 
 ROW_BITS = 28  # a row's id is its source's number, shifted by this much, plus its position there
 UNKNOWN = -1
@@ -253,6 +253,7 @@ class Trace(Struct, kw_only=True):
     failures: list[Failure] = []
     affected: list[tuple[Place, int]] = []  # statements that ran on what a failure left behind
     found_files: dict[str, str] = {}  # paths that lead nowhere, and the files read in their place
+    outdated: dict[str, Site | None] = {}  # what a library has removed, and its first use
     unfollowed: list[Site] = []  # where a library scored a model out of our sight
     size_read: dict[int, int] = {}  # by cell, the first statement to ask for a model's size
     shrunk: bool = False  # a model was made smaller, so the order of merit may not be the true one

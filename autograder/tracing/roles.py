@@ -38,9 +38,7 @@ def kind_of(operation: Operation) -> SourceKind:
     """Of a table that this operation makes, when we cannot tell whose rows it has."""
     if any(tag.rows for _, tag in operation.operands):
         return "derived"
-    if operation.name == "collect":  # a lazy query, whose steps we did not see
-        return "lost"
-    if operation.name.startswith(("read_", "load", "fetch_", "genfromtxt")):
+    if operation.name.startswith(("read_", "scan_", "load", "fetch_", "genfromtxt")):
         return "file"
     return "simulated" if operation.name.startswith("make_") else "generated"
 

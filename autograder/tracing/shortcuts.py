@@ -70,10 +70,12 @@ def on_fewer_rows(fit: Callable[..., Any]) -> Callable[..., Any]:
     return thinned
 
 
-def fewer_epochs(options: dict[str, Any]) -> None:
-    """For the `fit` of a Keras model, unless a callback may choose where it stops."""
-    if isinstance(options.get("epochs"), int) and not options.get("callbacks"):
+def fewer_rounds(model: Any, options: dict[str, Any]) -> None:
+    """For the `fit` of a Keras or state space model, unless a callback may choose where to stop."""
+    if hasattr(model, "layers") and options.get("epochs") and not options.get("callbacks"):
         options["epochs"] = min(options["epochs"], _EPOCHS)
+    elif type(model).__module__.startswith("statsmodels.tsa.statespace"):
+        options |= {"maxiter": 1, "method": "nm"}
 
 
 class Sweeps:

@@ -79,6 +79,7 @@ Operand = tuple[Any, Tag]
 class Tags:
     def __init__(self, steps: list[Step] | None) -> None:
         self.steps = steps
+        self.dataset = 0  # of the latest batch. A loop's visits are counted anew for each data set
         self._tags: dict[int, tuple[Any, Tag]] = {}
         self._visits: Counter[str] = Counter()
 
@@ -142,7 +143,7 @@ class Tags:
 
     def key(self, name: str) -> tuple[str, int]:
         """Names this operation in another run of the same code, and counts its visits."""
-        key = f"{inside.where()} {name}"
+        key = f"{inside.where()} {name} {self.dataset}"
         self._visits[key] += 1
         return f"{key} {self._visits[key]}", self._visits[key]
 
