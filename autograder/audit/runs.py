@@ -17,7 +17,7 @@ from autograder.tracing.records import Intervention, Place, Replay, Strength, Tr
 
 _MAX_TRACE = 1 << 30
 _NEAR = 3  # cells, from one that reads a model's size to one that fails for it
-_OF_SIZE = ("IndexError", "KeyError", "ValueError", "AssertionError")  # may be from our shortcuts
+_OF_SIZE = ("IndexError", "KeyError", "ValueError", "AssertionError")  # as from a smaller model
 _PART = MAX_ARRAYS // 2
 
 
@@ -68,7 +68,7 @@ class FileRuns(Subject):
                 self._code, self.trace = quick, small
 
     def start_at_full_size(self) -> None:
-        """Begin again with no shortcuts. Raises `Unfinished`."""
+        """Begin again with every model at its own size. Raises `Unfinished`."""
         self._code = structs.replace(self._code, quick=False)
         self.trace = self._run(Intervention(), None, "Running it with its models at full size")
         self._done.clear()
@@ -78,7 +78,7 @@ class FileRuns(Subject):
         key = pickle.dumps(intervention)
         if key not in self._done:
             try:
-                self._done[key] = self._run(intervention, self.trace.replay(), purpose)
+                self._done[key] = self._run(intervention, self.trace.replay, purpose)
             except Unfinished as stop:
                 if stop.reason == "time":
                     raise OutOfBudget from None

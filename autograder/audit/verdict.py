@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from autograder.audit.runs import FileRuns, Unfinished
 from autograder.leaks.engine import Engine, Reason
-from autograder.leaks.scored import ScoredRows, has_final
+from autograder.leaks.evaluations import ScoredRows, has_final
 from autograder.leaks.wording import count, where
 from autograder.model import Finding
 from autograder.sandbox import Session

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autograder.leaks.scored import ScoredRows, known
+from autograder.leaks.evaluations import ScoredRows, known
 from autograder.tracing.lineage import ids_of, positions_of, source_of
 from autograder.tracing.records import ROW_BITS, Floats, Ints, Mask
 

@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 from autograder.checks import Untested, Wrong
 from autograder.leaks.exercise import FunctionRuns
 from autograder.leaks.metrics import FOR_NUMBERS, Metric, is_binary, standard_error
-from autograder.leaks.reported import one_score_a_fold, winners
+from autograder.leaks.reported_scores import one_score_a_fold, winners
 from autograder.model import Bars
 from autograder.tracing import calls
 from autograder.tracing.records import Floats, Intervention, Ints

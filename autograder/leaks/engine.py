@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Literal
 
 from autograder.leaks.batches import Batch, after_gaps, batches
+from autograder.leaks.evaluations import ScoredRows, evaluations
 from autograder.leaks.probes import Probes
-from autograder.leaks.scored import ScoredRows, evaluations
 from autograder.leaks.selection import Selection
 from autograder.leaks.subject import OutOfBudget, Subject
 from autograder.leaks.suspects import Suspect, may_be_pooled, suspect

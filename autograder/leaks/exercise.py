@@ -94,7 +94,7 @@ class FunctionRuns(Subject):
         last_resort = change and change.strength >= Strength.WITHIN_RANGE
         replay = Replay(
             splits={s.key: s.folds for s in splits if not s.inner or s.size == len(self.y)},
-            row_filters=self.trace.row_filters if last_resort else {},
+            row_filters=self.trace.replay.row_filters if last_resort else {},
         )
         try:
             return self._call(intervention, replay)

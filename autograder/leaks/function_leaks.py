@@ -10,12 +10,12 @@ from autograder.checks import Untested, Wrong
 from autograder.leaks import wording
 from autograder.leaks.cost import cost_of_leak
 from autograder.leaks.engine import Engine, Reason
+from autograder.leaks.evaluations import ScoredRows, has_final
 from autograder.leaks.exercise import Call, FunctionRuns, given_rows
-from autograder.leaks.honest import assert_scores_respond
-from autograder.leaks.reported import matching, one_score_a_fold, predictions_for
-from autograder.leaks.scored import ScoredRows, has_final
+from autograder.leaks.reported_scores import matching, one_score_a_fold, predictions_for
 from autograder.leaks.subject import OutOfBudget
 from autograder.leaks.suspects import is_training_score
+from autograder.leaks.true_scores import assert_scores_respond
 from autograder.model import Finding
 from autograder.tracing.sketch import same, sketch_rows
 

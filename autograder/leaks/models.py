@@ -93,7 +93,7 @@ class ReturnedModel:
             return wording.leak(wording.OUTCOME_AS_FEATURE, site, *told, sketch, target=names)
         if self.ordered:
             told = "We left out the later rows.", "The predictions for the earlier ones changed."
-            return wording.leak(wording.LATER_NEW_ROWS, None, *told, wording.in_time())
+            return wording.leak(wording.LATER_NEW_ROWS, None, *told, wording.IN_TIME)
         sketch = wording.picture("The changed rows reach other new rows", held_out="XXX!")
         told = "We changed some of the new rows.", "The predictions for the others changed."
         return wording.leak(

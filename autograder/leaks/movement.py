@@ -5,7 +5,7 @@ from enum import Flag, auto
 
 import numpy as np
 
-from autograder.leaks.scored import ScoredRows
+from autograder.leaks.evaluations import ScoredRows
 from autograder.tracing.distortion import FEW_VALUES
 from autograder.tracing.records import Fit, Floats, Input, Mask, Trace
 from autograder.tracing.sketch import differs, same

@@ -7,9 +7,9 @@ from msgspec import structs
 
 from autograder.leaks import wording
 from autograder.leaks.batches import Batch, touched
+from autograder.leaks.evaluations import ScoredRows, has_final
 from autograder.leaks.movement import DATA, Moved, Movement, moved_among, movement
 from autograder.leaks.origin import Origins, is_at_fault
-from autograder.leaks.scored import ScoredRows, has_final
 from autograder.leaks.subject import Subject, end_of, lines_moved
 from autograder.model import Finding
 from autograder.tracing.lineage import source_of

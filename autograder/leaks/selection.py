@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from autograder.leaks import wording
+from autograder.leaks.evaluations import ScoredRows, has_final, known, may_lack_its_test
 from autograder.leaks.movement import movement
-from autograder.leaks.scored import ScoredRows, has_final, known, may_lack_its_test
 from autograder.leaks.subject import Subject, lines_moved
 from autograder.model import Finding
 from autograder.tracing.records import Comparison, Intervention, Ints, Shown, Site

@@ -134,7 +134,7 @@ class TimeFeatures:
             f"We changed {target} from row {cut[0]} on.",
             f"Column {number} of your features changed in row {row}, although that row may use "
             f"{target} only up to row {row - self.horizon}.",
-            wording.in_time(),
+            wording.IN_TIME,
             target=target,
         )
         if cost:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from autograder.checks import Draw, Function, OverLimit, Untested, Wrong, expect
-from autograder.leaks import function_leaks, honest, layout
+from autograder.leaks import function_leaks, layout, true_scores
 from autograder.leaks.exercise import FunctionRuns
 from autograder.leaks.layout import Fold
 from autograder.leaks.metrics import Metric, Target
@@ -64,7 +64,7 @@ class Evaluation:
         """Fail, but not with a leak, unless the scores are a model's true held-out scores."""
         if self.shape == "own":
             raise TypeError("assert_honest needs to know the folds: compare with the reference")
-        honest.assert_honest(self._runs)
+        true_scores.assert_honest(self._runs)
 
     @cached_property
     def _runs(self) -> FunctionRuns:

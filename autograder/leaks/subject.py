@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from autograder.leaks.scored import ScoredRows
+from autograder.leaks.evaluations import ScoredRows
 from autograder.tracing.records import Intervention, Place, Site, Strength, Trace
 from autograder.tracing.sketch import same
 

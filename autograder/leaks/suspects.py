@@ -10,15 +10,15 @@ import numpy as np
 
 from autograder.leaks import wording
 from autograder.leaks.batches import lot
+from autograder.leaks.evaluations import ScoredRows, known, may_lack_its_test
 from autograder.leaks.movement import Moved, movement
-from autograder.leaks.scored import ScoredRows, known, may_lack_its_test
 from autograder.leaks.subject import Subject, end_of
 from autograder.leaks.wording import Mistake
 from autograder.model import Finding
 from autograder.tracing.distortion import PUSHES
 from autograder.tracing.lineage import positions_of, source_of
 from autograder.tracing.records import ROW_BITS, Change, Intervention, Ints, Site, Strength
-from autograder.tracing.survey import MAX_GROUP, MIN_GROUPS, likeness
+from autograder.tracing.structure import MAX_GROUP, MIN_GROUPS, likeness
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from msgspec import structs
 
+from autograder.leaks.evaluations import ScoredRows
 from autograder.leaks.movement import Moved
 from autograder.leaks.origin import Origins
-from autograder.leaks.scored import ScoredRows
 from autograder.leaks.subject import Subject
 from autograder.model import Experiment, Finding, Folds
 from autograder.model.findings import LeakKind
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from autograder.leaks.suspects import Suspect
 
 _MAX_PLACE = 9999
-_IN_TIME = Folds("A later value reaches an earlier row", ("ttttt!!XXXXX",), ("Earlier to later",))
+IN_TIME = Folds("A later value reaches an earlier row", ("ttttt!!XXXXX",), ("Earlier to later",))
 _HELD_STILL = "A control run with nothing changed showed no such difference."
 
 
@@ -252,10 +252,6 @@ def picture(caption: str, training: str = "t", held_out: str = "XXXh") -> Folds:
     return Folds(caption, (training * 8 + held_out,), ("Split",))
 
 
-def in_time() -> Folds:
-    return _IN_TIME
-
-
 def _names(subject: Subject, each: ScoredRows, site: Site | None) -> dict[str, str]:
     sources = each.trace.sources
     targets = [
@@ -302,7 +298,7 @@ class Rerun:
             site,
             change,
             moved,
-            _IN_TIME if over_time else sketch,
+            IN_TIME if over_time else sketch,
             **_names(self.subject, self.scored, site),
         )
 

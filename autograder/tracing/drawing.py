@@ -1,11 +1,10 @@
 """Drawing runs as it does outside, but nothing is rendered, and a missing library is no error."""
 
-import dis
 import importlib.machinery
 import sys
-from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
+from unittest.mock import MagicMock
 
 import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
@@ -17,39 +16,9 @@ LIBRARIES = frozenset(
 )
 
 
-class Blank:
-    """Accepts anything."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return self
-
-    def _itself(self, *_: Any, **__: Any) -> "Blank":
-        return self
-
-    __call__ = __getitem__ = __setitem__ = __enter__ = __neg__ = _itself
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = _itself
-
-    def __exit__(self, *_: Any) -> None:
-        pass
-
-    def __format__(self, _: str) -> str:
-        return ""
-
-    def __iter__(self) -> Iterator["Blank"]:
-        """Empty in a loop, and as long as is wanted in `a, b = ...`."""
-        frame = sys._getframe(1)
-        operation, count = frame.f_code.co_code[frame.f_lasti : frame.f_lasti + 2]
-        return iter([self] * count if dis.opname[operation] == "UNPACK_SEQUENCE" else [])
-
-
-_BLANK = Blank()
-
-
 class _Library(ModuleType):
     def __getattr__(self, name: str) -> Any:
-        return [] if name == "__all__" else getattr(_BLANK, name)
+        return [] if name == "__all__" else getattr(MagicMock(), name)
 
 
 class _Finder:

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from types import GeneratorType, MethodType, ModuleType
 from typing import Any
+from unittest.mock import MagicMock
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.impute import SimpleImputer
 
-from autograder.tracing import drawing, lineage, paths, roles, shortcuts
+from autograder.tracing import drawing, lineage, paths, roles, smaller_models
 from autograder.tracing.comparisons import MEETINGS, RANKINGS, SHOWS
 from autograder.tracing.libraries import TABLES, Libraries, is_network
 from autograder.tracing.lineage import MIN_ROWS, PANDAS, is_table, library_of
@@ -35,7 +36,10 @@ class Hooks:
         self._outdated = Outdated(recorder.trace.outdated if outdated else None)
         self._recorder, self._tags = recorder, recorder.tags
         self._comparisons, self._libraries = recorder.comparisons, Libraries(recorder)
-        self._results, self._sweeps = Propagation(recorder, self._libraries), shortcuts.Sweeps()
+        self._results, self._sweeps = (
+            Propagation(recorder, self._libraries),
+            smaller_models.Sweeps(),
+        )
         self._visits: dict[object, list[Any]] = {}
         self.own_modules = {"__main__"}
         self.drew = False  # whether the latest call to return was one that draws
@@ -150,7 +154,7 @@ class Hooks:
     def _call(self, function: Any, receiver: Any, name: str, args: Any, kwargs: Any) -> Any:
         module, recorder = _module_of(function, receiver), self._recorder
         library = module.partition(".")[0]
-        if isinstance(function, drawing.Blank) or library in drawing.LIBRARIES:
+        if isinstance(function, MagicMock) or library in drawing.LIBRARIES:
             result, self.drew = function(*args, **kwargs), True
             self.measured |= isinstance(
                 result[0] if type(result) is tuple and result else result, float
@@ -221,13 +225,13 @@ class Hooks:
             keys = keys or [
                 np.array([name for name in tables[0].columns if name in tables[1].columns])
             ]
-            recorder.trace.join_keys += map(str, np.concatenate(keys))
+            recorder.trace.replay.join_keys.extend(map(str, np.concatenate(keys)))
         if library == "torch":
             self._libraries.follow_loaders()
             if name == "backward":
                 self._libraries.backward(receiver)
         if name == "fit" and recorder.quick:
-            shortcuts.fewer_rounds(receiver, kwargs)
+            smaller_models.fewer_rounds(receiver, kwargs)
 
     def _amplified(self, function: Callable[..., Any], operation: Operation) -> Any:
         """A few rows cannot move a median or a mode, so take it from just the distorted ones."""

@@ -75,6 +75,8 @@ class Outdated:
                 raise
         kept = {_KEYWORDS.get(name, "") if k == name else k: v for k, v in kwargs.items()}
         kept.pop("", None)
+        if name == "multi_class" and kept.get("solver") == "liblinear":  # now for two classes only
+            kept["solver"] = "saga"
         if name == "early_stopping_rounds":  # now a setting of the model, or of `lightgbm.train`
             owner = getattr(function, "__self__", None)
             (args[0].update if owner is None else owner.set_params)(**{name: kwargs[name]})

@@ -9,7 +9,7 @@ import inspect
 import sys
 from collections.abc import Callable, Iterator
 from types import CellType, FunctionType
-from typing import Any, Protocol
+from typing import Any
 
 from sklearn import metrics, model_selection
 from sklearn.base import BaseEstimator
@@ -26,14 +26,7 @@ _SPLITTERS = (
 )
 
 
-class Listener(Protocol):
-    def intercept(
-        self, kind: str, name: str, call: Callable[..., Any], args: Any, kwargs: dict[str, Any]
-    ) -> Any:
-        """Make the call and return its result. `kind` says what sort of function it is."""
-
-
-listener: Listener | None = None
+listener: Any = None  # its `intercept` makes each hooked call, and returns the result
 
 _Patch = Callable[[], None]
 _pending: list[_Patch] = []
@@ -104,7 +97,7 @@ def install() -> None:
         _pending.pop()()
 
 
-def reach(wanted: Listener) -> bool:
+def reach(wanted: object) -> bool:
     """Whether the hooks are in place, and lead to this listener."""
     return not _pending and _canary() is wanted
 

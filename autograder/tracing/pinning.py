@@ -13,10 +13,6 @@ from autograder.sandbox import inside
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 
-def _is_authors(frame: FrameType) -> bool:
-    return inside.cell_number(frame.f_code.co_filename) is not None
-
-
 def pin(seed: int, key: str) -> None:
     """Seed the global generators, and those in the student's variables, for this event."""
     seed = zlib.crc32(f"{seed} {key}".encode())
@@ -34,7 +30,7 @@ def _generators() -> list[np.random.Generator | np.random.RandomState | random.R
     scopes: dict[int, dict[str, Any]] = {}
     frame: FrameType | None = sys._getframe(1)
     while frame is not None:
-        if _is_authors(frame):
+        if inside.cell_number(frame.f_code.co_filename) is not None:
             scopes |= {id(scope): scope for scope in (frame.f_globals, frame.f_locals)}
         frame = frame.f_back
     return [

@@ -21,14 +21,14 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from autograder.sandbox import inside
-from autograder.tracing import drawing, shortcuts
+from autograder.tracing import drawing, smaller_models
 from autograder.tracing.failures import Failures
 from autograder.tracing.functions import OwnModules
 from autograder.tracing.hooks import Hooks
 from autograder.tracing.recorder import Recorder
 from autograder.tracing.records import Code, Declared, Intervention, Replay, pack
 from autograder.tracing.rewrite import HOOKS, parse, rewrite
-from autograder.tracing.survey import survey
+from autograder.tracing.structure import describe_sources
 
 _Files = dict[Path, tuple[int, int]]
 
@@ -38,7 +38,7 @@ class Program(Struct, frozen=True, kw_only=True):
     script: str | None = None  # the file's name, if it is not a notebook
     declared: Declared = Declared()
     outdated: bool = True  # run what its libraries have removed
-    quick: bool = True  # take the `shortcuts`
+    quick: bool = True  # make its models smaller
 
 
 def preload(cells: tuple[Code, ...]) -> None:
@@ -72,7 +72,7 @@ def run(program: Program, intervention: Intervention, replay: Replay | None) -> 
     setattr(builtins, HOOKS, hooks)
     OwnModules(home, hooks.own_modules)
     if program.quick:
-        shortcuts.shrink_searches()
+        smaller_models.shrink_searches()
     sys.setrecursionlimit(4 * sys.getrecursionlimit())  # for our hooks' frames
     time.sleep = lambda _: None
     if program.script:
@@ -83,9 +83,9 @@ def run(program: Program, intervention: Intervention, replay: Replay | None) -> 
         for position, cell in enumerate(program.cells):
             _run_cell(recorder, hooks, failures, position, cell, program.script is not None)
     if hooks.measured:
-        recorder.trace.drawings.clear()
+        recorder.trace.replay.drawings.clear()
     if replay is None:
-        survey(recorder, program.declared)
+        describe_sources(recorder, program.declared)
     recorder.trace.wrote = not files.items() <= _files(home).items()
     inside.held[:] = [pack(recorder.trace)]
     return len(inside.held[0])
@@ -143,7 +143,7 @@ def _run_cell(
                 raise
         failures.ran(statement, place, failure)
         if hooks.drew and isinstance(statement, ast.Expr) and recorder.events == events:
-            recorder.trace.drawings.append(place)
+            recorder.trace.replay.drawings.append(place)
 
 
 def _files(home: Path) -> _Files:

@@ -14,7 +14,7 @@ from msgspec import structs
 from sklearn.utils import _safe_indexing, indexable
 
 from autograder.sandbox import inside
-from autograder.tracing import estimators, lineage, patches, shortcuts
+from autograder.tracing import estimators, lineage, patches, smaller_models
 from autograder.tracing.comparisons import Comparisons
 from autograder.tracing.lineage import MIN_ROWS, ids_of, is_table, length, size
 from autograder.tracing.operations import Follower
@@ -97,7 +97,7 @@ class Recorder:
         self.tags = Tags(trace.steps if intervention.watch else None)
         self.sources = Sources(trace.sources, intervention.change if whole_file else None, replay)
         self.follower = Follower(self.tags, trace.sources)
-        self.filters = RowFilters(self.tags, trace.row_filters, replay)
+        self.filters = RowFilters(self.tags, trace.replay.row_filters, replay)
         self.comparisons = Comparisons(trace, self.tags, intervention, self.event, not whole_file)
         self.on_prediction: Call | None = None  # gets the key, the method and its input
         self.lagged_columns: set[str] = set()
@@ -123,9 +123,9 @@ class Recorder:
             return self._index(call, args, kwargs)
         stack, full_size = self._thread.stack, None
         if self.quick and name in patches.FITS:
-            full_size = _attempt(shortcuts.shrink, args[0], kwargs)
+            full_size = _attempt(smaller_models.shrink, args[0], kwargs)
             self.trace.shrunk |= full_size is not None
-            call = shortcuts.on_fewer_rows(call) if name == "fit" else call
+            call = smaller_models.on_fewer_rows(call) if name == "fit" else call
         if self._thread.quiet or (stack and args and stack[-1].estimator is args[0]):
             return call(*args, **kwargs)
         if kind == "metric":
@@ -173,7 +173,7 @@ class Recorder:
         """The code has asked for an attribute or method of this name."""
         self.trace.out_of_bag |= name == "oob_score_"
         self.trace.search_read |= name in ("best_score_", "cv_results_")
-        if self.quick and shortcuts.SIZED.fullmatch(name):
+        if self.quick and smaller_models.SIZED.fullmatch(name):
             self.trace.size_read.setdefault(*self.place)
 
     def _index(self, call: Call, args: Any, kwargs: dict[str, Any]) -> Any:
@@ -324,6 +324,7 @@ class Recorder:
             folds=[],
         )
         self.trace.splits.append(split)
+        self.trace.replay.splits[split.key] = split.folds
         self.pin(split.key)
         return split
 

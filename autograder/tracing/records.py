@@ -66,8 +66,8 @@ class Replay(Struct, frozen=True, kw_only=True):
 
     splits: dict[str, list[tuple[Ints, Ints]]] = {}
     row_filters: dict[str, Ints] = {}
-    join_keys: tuple[str, ...] = ()
-    drawings: tuple[Place, ...] = ()  # statements that only draw, and are left out
+    join_keys: list[str] = []
+    drawings: list[Place] = []  # statements that only draw, and are left out
 
 
 class Code(Struct, frozen=True):
@@ -247,9 +247,7 @@ class Trace(Struct, kw_only=True):
     sources: dict[int, Source] = {}
     outcomes: dict[str, Outcome] = {}  # by the key of a comparison
     resamplings: list[Resampling] = []
-    row_filters: dict[str, Ints] = {}
-    join_keys: list[str] = []
-    drawings: list[Place] = []
+    replay: Replay = field(default_factory=Replay)
     failures: list[Failure] = []
     affected: list[tuple[Place, int]] = []  # statements that ran on what a failure left behind
     found_files: dict[str, str] = {}  # paths that lead nowhere, and the files read in their place
@@ -271,14 +269,6 @@ class Trace(Struct, kw_only=True):
         for numbers, events in ((fits, self.fits), (predictions, self.predictions)):
             if not all(0 <= n < len(events) for n in numbers):
                 raise ValueError("an event refers to one that is not there")
-
-    def replay(self) -> Replay:
-        return Replay(
-            splits={split.key: split.folds for split in self.splits},
-            row_filters=self.row_filters,
-            join_keys=tuple(self.join_keys),
-            drawings=tuple(self.drawings),
-        )
 
 
 def pack(trace: Trace) -> NDArray[np.uint8]:

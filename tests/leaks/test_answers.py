@@ -55,6 +55,6 @@ def judge(sandbox, function, example, code, rename=str):
     else:
         assert leak is not None
         assert leak.kind in (example["label"], *example.get("also", ()))
-        assert (leak.cell, leak.line) == (CELL, example["line"])
-        assert leak.message.startswith(f"Line {leak.line} ")
+        assert (leak.cell, leak.line) == (CELL, example.get("line"))
+        assert leak.message.startswith(f"Line {leak.line} " if leak.line else "Your code ")
         assert leak.advice and leak.experiment.picture

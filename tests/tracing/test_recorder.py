@@ -92,7 +92,7 @@ def test_hooks_change_nothing():
 def test_splits_are_replayed_when_the_labels_change():
     source = "part, _ = train_test_split(X, stratify={}, random_state=0)"
     trace, names = run(source.format("y"))
-    plan = trace.replay()
+    plan = trace.replay
     assert run(source.format("y[::-1]"), plan)[1]["part"].equals(names["part"])
     assert not run(source.format("y[::-1]"))[1]["part"].equals(names["part"])
 

@@ -2,13 +2,13 @@ import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 
-from autograder.tracing import shortcuts
+from autograder.tracing import smaller_models
 
 
 def test_a_slow_model_learns_from_fewer_rows_but_of_every_class():
     X, y = np.arange(5000.0)[:, None], np.arange(5000) % 2
     y[4321] = 7
-    fit = shortcuts.on_fewer_rows(KNeighborsClassifier.fit)
+    fit = smaller_models.on_fewer_rows(KNeighborsClassifier.fit)
     model = fit(KNeighborsClassifier(), X, y)
     assert model.n_samples_fit_ < 600
     assert list(model.classes_) == [0, 1, 7]
@@ -17,5 +17,5 @@ def test_a_slow_model_learns_from_fewer_rows_but_of_every_class():
 
 def test_a_network_keeps_its_rounds_only_where_they_may_be_chosen():
     plain, stepwise = MLPClassifier(max_iter=300), MLPClassifier(max_iter=300, warm_start=True)
-    assert [shortcuts.shrink(each, {}) for each in (plain, stepwise)] == [300, None]
+    assert [smaller_models.shrink(each, {}) for each in (plain, stepwise)] == [300, None]
     assert plain.max_iter < 10 < stepwise.max_iter

@@ -19,7 +19,7 @@ MAX_GROUP = 60  # rows; more make a category, such as a shop, and not an individ
 _DATE = re.compile(r"\s*(\d{4}[-/.]\d{1,2}\b|\d{1,2}[-/. ](\d{1,2}|[A-Za-z]{3,})[-/. ]\d{2,4})")
 
 
-def survey(recorder: Recorder, declared: Declared) -> None:
+def describe_sources(recorder: Recorder, declared: Declared) -> None:
     trace, tables = recorder.trace, recorder.sources.tables
     inputs = [fit.data for fit in trace.fits] + [made.data for made in trace.predictions]
     inputs += [fit.labels for fit in trace.fits]
@@ -28,7 +28,7 @@ def survey(recorder: Recorder, declared: Declared) -> None:
     # Picking from a table of correlations, say, is no split, and must follow the values.
     for key, number in recorder.filters.sources.items():
         if number not in used:
-            del trace.row_filters[key]
+            del trace.replay.row_filters[key]
     used &= tables.keys()
     for number in used:
         with unfailing():

@@ -5,7 +5,12 @@ import numpy as np
 from autograder.checks import Untested, Wrong
 from autograder.leaks.exercise import FunctionRuns, is_ours
 from autograder.leaks.metrics import Formula, Metric, is_binary
-from autograder.leaks.reported import comparisons_on, follows_our_folds, matching, predictions_for
+from autograder.leaks.reported_scores import (
+    comparisons_on,
+    follows_our_folds,
+    matching,
+    predictions_for,
+)
 from autograder.leaks.subject import OutOfBudget
 from autograder.leaks.wording import count
 from autograder.tracing.records import Floats
