@@ -11,12 +11,15 @@ from autograder.authoring.verify import RIGHT
 from autograder.checks import load_checks
 from autograder.course.receipts import TIMESTAMP, timestamp_of
 from autograder.grades import Deadline, Extension
+from autograder.handouts import answers_for
+from autograder.handouts.dealing import checks_of
 from autograder.marking import requests
 from autograder.model import Assignment
 from autograder.notebooks import answer_with, solutions
 from autograder.record import Record, settings
 from autograder.record.marks import NewMark, add_marks
 from autograder.record.rubrics import items_of
+from autograder.submissions.handouts import own_handout
 
 SHARE_RIGHT = 0.6
 AUTHOR = "the demo"
@@ -26,15 +29,19 @@ def simulate_class(record: Record, name: str, size: int = 20) -> list[str]:
     """Enrol `size` simulated students, hand in a notebook for each, and return their ids."""
     course, assignment = record.course, record.assignment(name)
     stamp = timestamp_of(times.now())
-    students = []
-    for number, cells in enumerate(_attempts(assignment, size), 1):
-        student = f"demo-{number:02}"
+    students = [f"demo-{number:02}" for number in range(1, size + 1)]
+    rng = random.Random(0)
+    shared = _attempts(assignment, size, rng)
+    for number, student in enumerate(students):
+        dealt = own_handout(record, name, student)
+        cells = next(shared)
+        if dealt.handout and cells:  # the written answers stay, and the code is for her handout
+            cells |= {each: _code_for(dealt, each, number, rng) for each in _exercises(dealt)}
         folder = course.folder("submitted", name, student)
         folder.mkdir(parents=True)
-        for file, content in answer_with(assignment, student, cells).files.items():
+        for file, content in answer_with(dealt, student, cells).files.items():
             (folder / file).write_bytes(content)
         (folder / TIMESTAMP).write_text(stamp)
-        students.append(student)
     names = {s: {"first_name": "Simulated", "last_name": f"student {s[5:]}"} for s in students}
     people.enrol(record, names, AUTHOR)
     return students
@@ -65,9 +72,22 @@ def simulate_week(record: Record, name: str, students: list[str]) -> None:
     views.publish(record, name)
 
 
-def _attempts(assignment: Assignment, size: int) -> Iterator[dict[str, str]]:
+def _exercises(assignment: Assignment) -> list[str]:
+    cells = (cell for notebook in assignment.notebooks for cell in notebook.cells)
+    return [cell.grade_id for cell in cells if cell.role == "answer" and cell.grade_id]
+
+
+def _code_for(dealt: Assignment, exercise: str, number: int, rng: random.Random) -> str:
+    solved = solutions(dealt)[exercise]
+    answers = (*checks_of(dealt).answers, *answers_for(dealt))
+    right = number == 0 or rng.random() < SHARE_RIGHT
+    fitting = [a for a in answers if a.exercise == exercise and (a.label in RIGHT) == right]
+    codes = [each.source(solved) for each in fitting]
+    return _unmarked(rng.choice([solved, *codes] if right or not codes else codes))
+
+
+def _attempts(assignment: Assignment, size: int, rng: random.Random) -> Iterator[dict[str, str]]:
     """The first student gets everything right, and the last hands in a blank notebook."""
-    rng = random.Random(0)
     solved = solutions(assignment)
     answers = load_checks(assignment.reference).answers if assignment.reference else ()
     cells = [cell for notebook in assignment.notebooks for cell in notebook.cells]

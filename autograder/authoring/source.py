@@ -1,20 +1,21 @@
 """What `reference/NAME/` puts into `source/NAME/`: the notebook and the public data."""
 
 import json
-import math
 from collections import Counter
 from collections.abc import Mapping
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any, NamedTuple
-
-import pandas as pd
 
 from autograder.authoring.handout import code_of
 from autograder.authoring.lesson import LessonCell, read_lesson
+from autograder.authoring.personal import personal_notebooks, sample_of
 from autograder.authoring.visible import Results, results_for, with_results
-from autograder.checks import Checks, load_checks
-from autograder.checks.loading import describe_fault
+from autograder.checks import Checks, Draw, load_checks
+from autograder.course.assignment import TEMPLATE
 from autograder.course.fingerprint import digest
+from autograder.handouts import Handout
+from autograder.handouts.drawing import public_files
+from autograder.handouts.stamps import SAMPLE_KEY
 from autograder.model import Cell, Notebook, UserError
 from autograder.notebooks import write_notebook
 
@@ -47,9 +48,10 @@ def read_source(folder: Path, beside: Mapping[str, Path], *, afresh: bool = Fals
     """
     lesson = read_lesson(folder / LESSON)
     checks = load_checks(folder) if (folder / "checks.py").exists() else None
+    sample = sample_of(checks, lesson) if checks else None
     if checks:
-        _match(checks, lesson)
-    files = _public_files(checks, folder) if checks else {}
+        _match(checks, lesson, sample)
+    files = public_files(checks, Draw(SAMPLE_KEY)) if checks else {}
     results = results_for(
         folder, lesson, {**beside, **files}, checks.answers if checks else (), afresh=afresh
     )
@@ -63,6 +65,9 @@ def read_source(folder: Path, beside: Mapping[str, Path], *, afresh: bool = Fals
         cells.insert(first + (cells[first].role == "given"), tool)
     cells += _portal_cells(folder.name)
     notebook = Notebook(name=folder.name, cells=tuple(cells), metadata=METADATA)
+    if sample:
+        template, notebook = personal_notebooks(notebook, sample)
+        files[TEMPLATE] = write_notebook(template)
     return Source({f"{folder.name}.ipynb": write_notebook(notebook), **files}, results)
 
 
@@ -90,8 +95,9 @@ def _portal_cells(name: str) -> list[Cell]:
     ]
 
 
-def _match(checks: Checks, lesson: list[LessonCell]) -> None:
-    answers = {cell.name: cell.source for cell in lesson if cell.kind == "answer"}
+def _match(checks: Checks, lesson: list[LessonCell], sample: Handout | None) -> None:
+    fill = sample.filled if sample else str
+    answers = {cell.name: fill(cell.source) for cell in lesson if cell.kind == "answer"}
     for check in checks.checks:
         if check.exercise not in answers:
             raise UserError(
@@ -148,39 +154,3 @@ def _points(cell: LessonCell, checked: Mapping[str, float]) -> float:
             "cell `points` to grade by its asserts."
         )
     return cell.points or 0
-
-
-def _public_files(checks: Checks, folder: Path) -> dict[str, bytes]:
-    declare = getattr(checks.module, "public_files", None)
-    if declare is None:
-        return {}
-    try:
-        files = declare()
-    except Exception as error:
-        raise UserError(describe_fault(error, folder)) from error
-    where = f"{folder / 'checks.py'}, line {declare.__code__.co_firstlineno}"
-    if not isinstance(files, dict):
-        raise UserError(f"{where}: public_files() must return a dict by file name.")
-    return {_file_name(where, name): _content(where, value) for name, value in files.items()}
-
-
-def _file_name(where: str, name: object) -> str:
-    path = PurePosixPath(str(name))
-    if path.is_absolute() or ".." in path.parts or not path.name or path.suffix == ".ipynb":
-        raise UserError(f"{where}: {name!r} must be a path beside the notebook, and no notebook.")
-    return str(path)
-
-
-def _content(where: str, value: object) -> bytes:
-    if isinstance(value, pd.DataFrame):
-        value = value.to_csv(index=False, lineterminator="\n", float_format=_short)
-    if not isinstance(value, str | bytes):
-        raise UserError(f"{where}: a file is a DataFrame, text or bytes, not {type(value)}.")
-    return value.encode() if isinstance(value, str) else value
-
-
-def _short(number: float) -> str:
-    """Eight digits, and always the cents: the last bits differ between libraries and machines."""
-    if number == 0 or not math.isfinite(number):
-        return repr(float(number) + 0.0)
-    return repr(round(float(number), max(2, 7 - math.floor(math.log10(abs(number))))))

@@ -15,11 +15,14 @@ from autograder.checks import Answer, load_checks
 from autograder.checks.outcomes import FULL_MARKS
 from autograder.course import Course
 from autograder.course.fingerprint import digest
+from autograder.handouts import answers_for, deal
+from autograder.handouts.stamps import SAMPLE, id_for
 from autograder.model import Assignment, Bars, CellResult, CheckResult, Result, UserError
 from autograder.notebooks import answer_with, solutions
 from autograder.workers import Workers
 
 RIGHT = ("correct", "variant")
+HANDOUTS = 4
 _reading = threading.Lock()  # reading an assignment imports the instructor's code
 
 
@@ -38,10 +41,11 @@ def verify(
     pool: Workers,
     secret: bytes,
     answers: Sequence[Answer] | None = None,
+    handouts: int = HANDOUTS,
 ) -> Verdict:
     """Judge the assignment as `reference/` has it now, built or not, and write nothing.
 
-    `answers` stand in for those of `answers.toml`.
+    `answers` stand in for those of `answers.toml`. Of personal handouts, that many are tried.
     """
     started = time.monotonic()
     with ExitStack() as stack:
@@ -50,26 +54,62 @@ def verify(
             read = draft.assignment(name)
             if answers is None:
                 answers = load_checks(read.reference).answers if read.reference else ()
+        tried = len(answers)
         assignment = structs.replace(
             read, secret=secret, fingerprint=digest(read.fingerprint, secret), cache=None
         )
-        trial = _Trial(assignment, pool)
-        reference, blank = trial.submit(trial.solved), trial.submit({})
-        problems = [*_reference_problems(reference.result()), *_blank_problems(blank.result())]
-        if not problems:  # otherwise every answer would only repeat them
-            problems += [*_too_easy(reference.result()), *trial.problems(answers)]
+        problems: list[str] = []
+        caught: dict[Answer, bool] = {}
+        for label, dealt in _handouts(assignment, handouts):
+            trial = _Trial(dealt, pool)
+            reference, blank = trial.submit(trial.solved), trial.submit({})
+            found = [*_reference_problems(reference.result()), *_blank_problems(blank.result())]
+            if not found:  # otherwise every answer would only repeat them
+                others = [*answers, *answers_for(dealt)]
+                found += [*_too_easy(reference.result()), *trial.problems(others)]
+                caught |= trial.caught
+                tried += len(others) - len(answers)
+            problems += [label + each for each in found]
+        dealing = [*_variety(assignment, handouts)]
     return Verdict(
         assignment=name,
         checks=sum(len(cell.checks) for _, cell in reference.result().graded_cells()),
-        answers=len(answers),
+        answers=tried,
         problems=tuple(dict.fromkeys(problems)),
         seconds=time.monotonic() - started,
-        notes=(*_full_marks(reference.result()), *_visible_share(trial.caught)),
+        notes=(*dealing, *_full_marks(reference.result()), *_visible_share(caught)),
     )
 
 
+def _handouts(assignment: Assignment, count: int) -> Iterator[tuple[str, Assignment]]:
+    """Each with the words that name it in a problem. The sample is the first."""
+    if assignment.template is None:
+        yield "", assignment
+        return
+    yield "On the sample: ", deal(assignment, SAMPLE)
+    for number in range(1, count):
+        student = f"verify-{number}"
+        dealt = deal(assignment, id_for(assignment, "student", student))
+        yield f"On the handout of `--student {student}`: ", dealt
+
+
+def _variety(assignment: Assignment, verified: int, draws: int = 1000) -> Iterator[str]:
+    """Drawing is cheap, so a class's worth of it shows a rare crash, and too little variety."""
+    if assignment.template is not None:
+        ids = (id_for(assignment, "student", f"verify-{number}") for number in range(draws))
+        cells = (deal(assignment, id, files=False).notebooks[0].cells for id in ids)
+        solved = {tuple(cell.code for cell in each if cell.role == "answer") for each in cells}
+        yield (
+            f"Handouts graded: {verified}. Different solutions among {draws:,} handouts drawn: "
+            f"{len(solved):,}."
+        )
+
+
 def verify_each(
-    course: Course, runs: Sequence[tuple[str, bytes]], pools: Sequence[Workers]
+    course: Course,
+    runs: Sequence[tuple[str, bytes]],
+    pools: Sequence[Workers],
+    handouts: int = HANDOUTS,
 ) -> Iterator[Verdict]:
     """Verify each assignment under its secret, one to a pool at a time. Verdicts come in order."""
     idle: SimpleQueue[Workers] = SimpleQueue()
@@ -79,7 +119,7 @@ def verify_each(
     def one(run: tuple[str, bytes]) -> Verdict:
         name, pool = run[0], idle.get()
         try:
-            return verify(course, name, pool, run[1])
+            return verify(course, name, pool, run[1], handouts=handouts)
         except UserError as error:
             return Verdict(assignment=name, checks=0, answers=0, problems=(str(error),), seconds=0)
         finally:
@@ -202,6 +242,9 @@ def _answer_problem(answer: Answer, result: Result) -> str | None:
         return _loses(broken[0])
     if all(check.score >= check.points for check in cell.checks):
         return f"gets full marks from {', '.join(f'`{check.name}`' for check in cell.checks)}."
+    earned = (cell.score or 0) / cell.cell.points
+    if answer.share is not None and abs(earned - answer.share) > 1e-3:
+        return f"earns {earned:.0%} of the points, and not {answer.share:.0%}."
     kinds = {finding.kind for finding in cell.findings}
     wanted = {answer.name if answer.label == "wrong" else answer.label, *answer.also}
     if not any(kind.endswith("-leak") for kind in wanted):

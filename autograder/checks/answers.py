@@ -18,6 +18,7 @@ class Answer(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     replace: tuple[str, ...] = ()
     message: str | None = None
     advice: str | None = None
+    share: float | None = None  # of the points, if `verify` should hold it to that
     why: str | None = None  # a note for instructors
 
     def __post_init__(self) -> None:

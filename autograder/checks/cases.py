@@ -28,18 +28,18 @@ def matches_reference(
 ) -> Callable[[Cases], Check]:
     """Make a check of a function that yields the arguments of each call.
 
-    It may ask for `rng` or `draw`, and `view` for `draw`. Every case is used, unless `at_least`
-    makes the later ones spares for telling the known mistakes apart.
+    It may ask for `rng`, `draw` or `handout`, and `view` for `draw`. Every case is used, unless
+    `at_least` makes the later ones spares for telling the known mistakes apart.
     """
     declare = check(exercise, points=points, needs=needs)
 
     def decorate(cases: Cases) -> Check:
         asked = inspect.signature(cases).parameters
-        if unknown := set(asked) - {"rng", "draw"}:
-            raise TypeError(f"the cases can ask for rng and draw, but not {min(unknown)}")
+        if unknown := set(asked) - {"rng", "draw", "handout"}:
+            raise TypeError(f"the cases can ask for rng, draw and handout, but not {min(unknown)}")
 
-        def run(student: Function, reference: Function, draw: Draw) -> None:
-            given = {"rng": draw.rng(), "draw": draw}
+        def judge(student: Function, reference: Function, draw: Draw, handout: Draw) -> None:
+            given = {"rng": draw.rng(), "draw": draw, "handout": handout}
             compare(
                 student,
                 reference,
@@ -51,6 +51,10 @@ def matches_reference(
                 advice=advice,
             )
 
+        def alike_for_all(student: Function, reference: Function, draw: Draw) -> None:
+            judge(student, reference, draw, Draw())
+
+        run = judge if "handout" in asked else alike_for_all
         run.__name__, run.__doc__ = cases.__name__, cases.__doc__
         return declare(run)
 

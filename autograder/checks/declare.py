@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from autograder.checks.draw import Draw
 from autograder.model import Cell, Limits
 from autograder.sandbox import Session
 
-PARAMETERS = ("student", "reference", "draw", "notebook")
+PARAMETERS = ("student", "reference", "draw", "notebook", "handout")
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Work:
     files: Mapping[str, bytes | Path]
     limits: Limits
     open: Callable[[], Session]
+    handout: Draw = field(default_factory=Draw)  # what her personal handout was made from
 
 
 @dataclass(frozen=True, eq=False)

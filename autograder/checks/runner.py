@@ -118,6 +118,7 @@ class Exercise:
             "reference": self.reference,
             "draw": draw,
             "notebook": self.work,
+            "handout": self.work.handout,
         }
         arguments = {name: given[name] for name in check.parameters}
         try:

@@ -12,6 +12,7 @@ from autograder.cli import (
     deadlines,
     doctor,
     grading,
+    handouts,
     lms,
     lti,
     portal,
@@ -39,6 +40,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         similar.similar,
     ],
     "Hand in and hand back": [lms.import_, lms.export, portal.serve, portal.enrol, portal.invite],
+    "Personal handouts": [handouts.handout, handouts.strays],
     "Keep": [backup.backup, backup.restore, backup.rollover],
     "Dates": [
         deadlines.open_,

@@ -80,6 +80,9 @@ def verify(
         list[str] | None,
         typer.Option("--secret", metavar="TEXT", help="Use this secret instead. Repeatable."),
     ] = None,
+    handouts: Annotated[
+        int, typer.Option(min=1, metavar="N", help="How many personal handouts to grade.")
+    ] = 4,
     jobs: Jobs = None,
     unconfined: Unconfined = False,
 ) -> None:
@@ -106,7 +109,9 @@ def verify(
         keys = {f" (secret {text})": text.encode() for text in secrets or ()}
         keys = keys or {"": course.state.secret}
         runs = [(name, label) for name in ([assignment] if assignment else names) for label in keys]
-        verdicts = verify_each(course, [(name, keys[label]) for name, label in runs], pools)
+        verdicts = verify_each(
+            course, [(name, keys[label]) for name, label in runs], pools, handouts
+        )
         failed = False
         for (name, label), verdict in zip(runs, verdicts, strict=True):
             typer.echo(

@@ -64,6 +64,7 @@ def grade(
         if force or not any(Path("feedback").glob(f"*/{glob.escape(assignment)}")):
             _ = pool.workers  # sure to be needed, so they warm up while nbgrader is imported
 
+        from autograder.cli.handouts import warn_of_strays
         from autograder.cli.tables import progress
         from autograder.grading.batch import grade_class
         from autograder.opening import open_record
@@ -79,6 +80,7 @@ def grade(
                 on_progress=advance,
             )
         _explain_gaps(record, assignment, summaries)
+        warn_of_strays(record, assignment, [each.student for each in summaries])
     _report(summaries, as_json)
 
 

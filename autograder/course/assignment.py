@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
+from msgspec import structs
 from nbgrader.converters import Autograde
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.exchange.default import Exchange
@@ -17,6 +18,9 @@ from autograder.course.source import SourceReader, source_notebooks, supplied_fi
 from autograder.course.state import State
 from autograder.model import Assignment
 from autograder.model.assignment import USUAL_FOLDER
+
+# In `source/NAME/`. nbgrader releases no hidden notebook, and takes none for an assignment's own.
+TEMPLATE = ".template.ipynb"
 
 
 class AssignmentReader:
@@ -52,6 +56,9 @@ class AssignmentReader:
         supplied = supplied_files(folder, self._directory.ignore, list(own), self._private)
         released = [self._folder("release", name), self._outbound / name]
         reference = Path(self._directory.root) / "reference" / name
+        template = None
+        if (folder / TEMPLATE).is_file():
+            template = structs.replace(self._source.read(name, folder / TEMPLATE), name=name)
         checked = (reference / "checks.py").exists()
         assignment = Assignment(
             name=name,
@@ -68,6 +75,7 @@ class AssignmentReader:
             working_folder=self._working_folder(name),
             timeout_func=self._timeout_func,
             mends=mends_since_release(self._state, name, notebooks, released),
+            template=template,
         )
         return fingerprint.with_fingerprint(assignment)
 

@@ -25,6 +25,7 @@ JUDGE = (
     "audit",
     "checks",
     "datasets",
+    "handouts",
     "judge",
     "leaks",
     "model",

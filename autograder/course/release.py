@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from autograder.course.assignment import TEMPLATE
 from autograder.course.config import CONFIG_FILE
 from autograder.course.course import Course
 from autograder.course.source import source_notebooks
@@ -19,6 +20,11 @@ _TITLE = re.compile(r"^ {0,3}#[ \t]+(.{1,100}?)[ \t#]*$", re.MULTILINE)
 
 def is_released(course: Course, name: str) -> bool:
     return any(course.folder("release", name).glob("*.ipynb"))
+
+
+def is_personal(course: Course, name: str) -> bool:
+    """Whether each student has a handout of their own, of which `release/` holds a sample."""
+    return (course.folder("source", name) / TEMPLATE).is_file()
 
 
 def release(course: Course, name: str) -> None:

@@ -428,3 +428,15 @@ lti_ticket = Table(
     Column("content", JSON, nullable=False),
     Column("expires", DateTime, nullable=False, index=True),
 )
+
+# A personal handout that someone was given, or that an instructor let them hand in.
+handout = Table(
+    "handout",
+    metadata,
+    _id(),
+    _key("assignment", index=True),
+    _text("person"),  # who need not be enrolled yet. Empty for everyone
+    _text("handout"),  # its id, or its whole stamp if it was accepted for one person
+    _flag("accepted"),
+    *_signed(),
+)

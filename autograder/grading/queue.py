@@ -20,6 +20,7 @@ from autograder.model import Assignment, Result, Ungradable, UserError
 from autograder.record import Record
 from autograder.record.reference_runs import ReferenceRun
 from autograder.record.results import Finished, save_run
+from autograder.submissions.handouts import for_grading
 from autograder.submissions.intake import stored, work_of
 from autograder.workers import Workers
 
@@ -145,7 +146,7 @@ class GradingQueue:
                 _give_up(claim)
                 return False
             preflight, found = self.prove(assignment), stored(record, run.submission)
-            work = work_of(record, found)
+            work = for_grading(record, run.assignment, run.submission, work_of(record, found))
             future: Future[Result] = Future()
             if found.problem:
                 future.set_exception(Ungradable(found.problem))

@@ -5,6 +5,7 @@ from functools import partial
 
 from msgspec import structs
 
+from autograder.handouts import handout_for
 from autograder.judge import held
 from autograder.judge.key_cache import answer_key_for
 from autograder.judge.notebook_run import NotebookRun
@@ -27,6 +28,16 @@ __all__ = ["grade"]
 
 
 def grade(assignment: Assignment, submission: Submission, sandbox: Sandbox) -> Result:
+    try:
+        assignment = handout_for(assignment, submission)
+    except Ungradable as cause:
+        return Result(
+            assignment=assignment.name,
+            student=submission.student,
+            status="ungradable",
+            max_score=round(sum(cell.points for cell in assignment.notebooks[0].cells), 6),
+            message=str(cause),
+        )
     if assignment.public:
         assignment = without_secrets(assignment)
     transcript = Transcript.of(assignment, submission.student)

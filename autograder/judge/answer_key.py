@@ -12,6 +12,7 @@ from autograder.checks.loading import describe_fault
 from autograder.checks.previews import preview_table
 from autograder.checks.runner import Exercise
 from autograder.digests import digest
+from autograder.handouts.dealing import checks_of, draw_of
 from autograder.judge import held
 from autograder.judge.hints import with_hint
 from autograder.judge.memo import KeptMemo, Memo
@@ -37,7 +38,7 @@ from autograder.sandbox.session import ATTEMPTS
 class AnswerKey:
     def __init__(self, assignment: Assignment, folder: Path, sandbox: Sandbox) -> None:
         self.assignment, self.sandbox = assignment, sandbox
-        self.checks = load_checks(folder)
+        self.checks = checks_of(assignment) if assignment.handout else load_checks(folder)
         self.points = {f"test_{name}": points for name, points in self.checks.points.items()}
         tests = {
             c.grade_id for each in assignment.notebooks for c in each.cells if c.role == "test"
@@ -51,7 +52,7 @@ class AnswerKey:
                 )
         self._solutions = solutions(assignment)
         # With data for each student, the files would only grow and seldom be read.
-        kept = None if self.checks.per_student else assignment.cache
+        kept = None if self.checks.per_student or assignment.handout else assignment.cache
         self._memo = KeptMemo(kept, self._version()) if kept else Memo()
         self._kernels: dict[str, RestartingKernel] = {}
         self._references: dict[str, Function] = {}
@@ -66,8 +67,8 @@ class AnswerKey:
     def check(self, run: NotebookRun) -> list[CellResult]:
         """The run's results, with the checked cells scored."""
         results = list(run.results)
-        setting, student = run.setting.public, run.setting.student
-        work = Work(run.notebook.cells, setting.files, self.assignment.limits, setting.open)
+        student = run.setting.student
+        work = self._work(run)
         exercises = {
             position: Exercise(self.checks, name, self._reference(run.notebook.name, name), work)
             for position, result in enumerate(results)
@@ -109,8 +110,8 @@ class AnswerKey:
     def measure(self, run: NotebookRun, round_: Round) -> list[CellResult]:
         """Only the cells that a leaderboard asks about, scored on its rows."""
         run.kernel.go_private()
-        setting, results = run.setting.public, []
-        work = Work(run.notebook.cells, setting.files, self.assignment.limits, setting.open)
+        results = []
+        work = self._work(run)
         for cell in run.notebook.cells:
             name = (cell.grade_id or "").removeprefix("test_")
             if cell.grade_id in self.points and round_.exercise in (None, name):
@@ -142,6 +143,11 @@ class AnswerKey:
         unknown = assignment.fingerprint if assignment.shared else None
         notebooks = [f"{each.name}.ipynb" for each in assignment.notebooks]
         return digest(self._setting.digest(notebooks), steps, sorted(self.points), unknown)
+
+    def _work(self, run: NotebookRun) -> Work:
+        setting, limits = run.setting.public, self.assignment.limits
+        handout = draw_of(self.assignment.handout)
+        return Work(run.notebook.cells, setting.files, limits, setting.open, handout)
 
     def _score(
         self,
@@ -239,7 +245,9 @@ def _missing(run: NotebookRun, function: Function) -> Finding | None:
         return Finding(
             kind=UNANSWERED,
             message="This has not been answered yet.",
-            advice="Write your answer in its cell, in place of `raise NotImplementedError()`.",
+            advice="Write your answer in its cell, in place of `raise NotImplementedError()`."
+            if "NotImplementedError" in answer.cell.source
+            else "The code in its cell is still as you got it. Change it as the task says.",
             cell=function.cell,
         )
     if defined:

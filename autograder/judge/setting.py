@@ -40,6 +40,7 @@ class Setting:
     ) -> Self:
         notebooks = {f"{each.name}.ipynb": write_notebook(each) for each in rebuilt.notebooks}
         files: dict[str, bytes | Path] = {**rebuilt.files, **notebooks, **assignment.supplied}
+        files |= assignment.handout.files if assignment.handout else {}
         left = b"" if len(notebooks) > 1 else None
         return cls(assignment, sandbox, student, files, checked, left)
 

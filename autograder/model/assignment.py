@@ -68,6 +68,15 @@ class Limits(Struct, frozen=True, kw_only=True):
     processes: int = 128  # threads included
 
 
+class Dealt(Struct, frozen=True, kw_only=True):
+    """One personal handout."""
+
+    id: str
+    edition: str  # changes with anything that was drawn for its student to read
+    key: bytes  # of the draw that it was made from
+    files: dict[str, bytes] = {}  # in place of the supplied files of these names
+
+
 class Assignment(Struct, frozen=True, kw_only=True):
     name: str
     notebooks: tuple[Notebook, ...]
@@ -97,6 +106,10 @@ class Assignment(Struct, frozen=True, kw_only=True):
     timeout_func: bytes | None = None
     # By notebook: the text of a cell as it was once released, and as it is now.
     mends: dict[str, dict[str, str]] = {}
+    # With personal handouts: the notebook with its fields unfilled. `notebooks` is the sample.
+    template: Notebook | None = None
+    # Once a handout has been dealt, `notebooks` is that handout and there is no template.
+    handout: Dealt | None = None
 
 
 class Program(bytes):
@@ -110,3 +123,5 @@ class Submission(Struct, frozen=True, kw_only=True):
     # What was left out while reading the files, in words for the student.
     repairs: tuple[str, ...] = ()
     round: Round | None = None  # to score it for a leaderboard, in place of grading it
+    # The personal handouts that it may be done on, the likeliest first. None allows any.
+    handouts: tuple[str, ...] | None = None

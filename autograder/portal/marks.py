@@ -10,6 +10,8 @@ from wtforms.validators import Length
 
 from autograder import people
 from autograder.grades import GivenMark, Key, Policy, Question, Score, StudentGrade, points_of
+from autograder.handouts import deal
+from autograder.handouts.stamps import stamp_of
 from autograder.model import Cell, CellResult, Result
 from autograder.notebooks import code
 from autograder.notebooks.rubric import without_items
@@ -138,6 +140,8 @@ class Reading(NamedTuple):
 def reading(name: str, result: Result, key: Key) -> Reading:
     assignment = record.assignment(name)
     notebook = next((each for each in result.notebooks if each.name == key[0]), None) or abort(404)
+    if stamp := stamp_of(notebook.metadata):  # the model answer is that of her own handout
+        assignment = deal(assignment, stamp.id, files=False, marking=True)
     ours = (c for each in assignment.notebooks if each.name == key[0] for c in each.cells)
     by_id = {cell.grade_id: cell for cell in ours}
     for exercise in exercises(notebook):

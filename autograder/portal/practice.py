@@ -5,11 +5,13 @@ import threading
 from flask import Blueprint, abort, request
 from msgspec import structs
 
+from autograder.handouts import handout_for
 from autograder.model import Grade, Submission, Ungradable
 from autograder.notebooks import rebuild
 from autograder.portal.context import limiter, person, record, services
-from autograder.record.settings import is_open
+from autograder.portal.students import require_open
 from autograder.reports.feedback import feedback_page, handed_in
+from autograder.submissions.handouts import for_practice
 
 pages = Blueprint("practice", __name__)
 # Each holds one of the server's threads while it runs, and pages need the others.
@@ -31,16 +33,15 @@ def _allowed() -> str:
 )
 def check(name: str) -> str:
     """Nothing is stored."""
-    policy = record.policy(name)
-    rules = policy.rules
-    if not is_open(policy) and person.role == "student":
-        abort(404)
+    require_open(name)
+    rules = record.policy(name).rules
     if rules.held or not rules.checks_an_hour:
         abort(403, "Your instructor has turned checks off for this assignment. Run its test cells.")
     assignment = structs.replace(record.assignment(name), public=True)
     work = Submission(student=person.id, files={f"{name}.ipynb": request.get_data()})
     try:
-        rebuild(assignment, work)
+        work = for_practice(record, name, work) if person.role == "student" else work
+        rebuild(handout_for(assignment, work), work)
     except Ungradable as error:
         abort(400, str(error))
     if not _RUNNING.acquire(timeout=1):

@@ -14,10 +14,13 @@ from wtforms.validators import DataRequired, Length
 
 from autograder import people
 from autograder.course.release import handout as handout_files
+from autograder.course.release import is_personal
 from autograder.course.watching import version_of
 from autograder.grades import Attempt, StudentGrade, lateness
 from autograder.grading import runs
 from autograder.grading.summary import max_score
+from autograder.handouts import deal, files_of
+from autograder.handouts.stamps import practice_id
 from autograder.marking import requests
 from autograder.model import Ungradable
 from autograder.notebooks.folder import MB
@@ -38,6 +41,7 @@ from autograder.portal.forms import Lines, Page
 from autograder.record.results import read_diagnoses
 from autograder.record.settings import is_open
 from autograder.submissions import uploads
+from autograder.submissions.handouts import Holders, give
 from autograder.submissions.intake import find, work_of
 
 pages = Blueprint("students", __name__)
@@ -65,7 +69,7 @@ def _own(name: str) -> StudentGrade:
     return grade
 
 
-def _require_open(name: str) -> None:
+def require_open(name: str) -> None:
     if not (is_open(record.policy(name)) or person.role == "instructor"):
         abort(404)
 
@@ -80,6 +84,7 @@ def assignment(name: str, refusal: str | None = None) -> str:
     full = max_score(record, name) if late > 0 and not allowed.refusal else 0
     lost = sum(lateness.penalties(grade.policy, person.id, {name: full}, late).values())
     asked = requests.requests_of(record, grade)
+    personal = is_personal(record.course, name)
     return render_template(
         "assignment.html",
         name=name,
@@ -91,6 +96,8 @@ def assignment(name: str, refusal: str | None = None) -> str:
         full=full,
         team=[p for p in people.everyone(record, allowed.members).values() if p.id != person.id],
         handout=list(handout_files(record.course, name)),
+        personal=personal,
+        earlier=Holders(record, name, [person.id]).given(person.id)[1:] if personal else [],
         asked=asked,
         may_ask=bool(requests.askable(grade, asked)),
         nonce=secrets.token_hex(8),
@@ -125,17 +132,47 @@ def upload(name: str) -> ResponseReturnValue:
 
 @pages.get("/assignments/<name>/handout.zip")
 def handout(name: str) -> ResponseReturnValue:
-    _require_open(name)
+    require_open(name)
     files = handout_files(record.course, name)
-    content = _handout_zip(name, tuple(files.items()), tuple(version_of([*files.values()])))
+    if own := _personal_files(name):
+        content = _zipped(name, (files | own).items())
+    else:
+        content = _handout_zip(name, tuple(files.items()), tuple(version_of([*files.values()])))
     return send_file(BytesIO(content), as_attachment=True, download_name=f"{name}.zip")
+
+
+@pages.get("/assignments/<name>/practice.zip")
+@limiter.limit("20/minute", error_message="That is too many practice copies. Wait a minute.")
+def practice_handout(name: str) -> ResponseReturnValue:
+    """A fresh one each time. Nothing is stored, since its stamp is enough to draw it again."""
+    require_open(name)
+    if not is_personal(record.course, name):
+        return redirect(url_for(".handout", name=name))
+    dealt = deal(record.assignment(name), practice_id())
+    files = handout_files(record.course, name) | files_of(dealt)
+    folder = f"{name}-practice"
+    content = BytesIO(_zipped(folder, files.items()))
+    return send_file(content, as_attachment=True, download_name=f"{folder}.zip")
+
+
+def _personal_files(name: str) -> dict[str, bytes]:
+    """Of her handout, or of the one from an earlier team that the request names."""
+    if not is_personal(record.course, name):
+        return {}
+    if (earlier := request.args.get("earlier")) is None:
+        return files_of(give(record, name, person.id, person.id))
+    if earlier not in Holders(record, name, [person.id]).given(person.id):
+        abort(404)
+    return files_of(deal(record.assignment(name), earlier))
 
 
 @pages.get("/assignments/<name>/files/<path:file>")
 def handout_file(name: str, file: str) -> ResponseReturnValue:
-    _require_open(name)
+    require_open(name)
     path = handout_files(record.course, name).get(file) or abort(404)
-    return send_file(path, "application/octet-stream", as_attachment=True)
+    own = _personal_files(name).get(file)
+    content = path if own is None else BytesIO(own)
+    return send_file(content, "application/octet-stream", True, path.name)
 
 
 @pages.get("/assignments/<name>/report")

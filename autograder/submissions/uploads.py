@@ -14,11 +14,14 @@ from autograder.course.fingerprint import digest
 from autograder.course.release import handout
 from autograder.grades import StudentGrade, Timing
 from autograder.grades.lateness import due_for
+from autograder.handouts.recognising import ON_PRACTICE
+from autograder.handouts.stamps import Stamp
 from autograder.model import Submission, Ungradable, UserError
 from autograder.notebooks import Rebuilt, rebuild
 from autograder.notebooks.folder import MB, RECORDS
 from autograder.record import Record
 from autograder.record.settings import extensions, is_open
+from autograder.submissions.handouts import handout_of
 from autograder.submissions.intake import Incoming, add_submissions, stored
 
 MAX_BYTES = 25 * MB
@@ -114,7 +117,11 @@ def upload(
 
 def _checked(record: Record, name: str, student: str, files: dict[str, bytes]) -> dict[str, bytes]:
     assignment = record.assignment(name)
-    rebuilt = rebuild(assignment, Submission(student=student, files=files))
+    work = Submission(student=student, files=files)
+    dealt = handout_of(record, name, work)
+    if dealt.handout and Stamp(dealt.handout.id).is_practice:
+        raise Ungradable(ON_PRACTICE)
+    rebuilt = rebuild(dealt, work)
     if _is_untouched(rebuilt, handout(record.course, name), bool(assignment.own_files)):
         raise Ungradable(
             "That is the handout as you got it, with no answer in it. Save your notebook, and "

@@ -18,7 +18,8 @@ STUDENT, MARKER, INSTRUCTOR = "student", "marker", "instructor"
 ALLOWED = {
     (STUDENT, MARKER, INSTRUCTOR): "signin.account signin.join home.home",
     (STUDENT, INSTRUCTOR): """students.assignment students.upload students.handout practice.check
-        students.handout_file students.attempt students.attempt_status students.attempt_files""",
+        students.handout_file students.attempt students.attempt_status students.attempt_files
+        students.practice_handout""",
     (STUDENT,): "students.grade students.regrade_requests",
     (MARKER, INSTRUCTOR): """marking.questions marking.question marking.save marking.answers
         marking.notebook groups.groups groups.group rubrics.rubric requests.queue

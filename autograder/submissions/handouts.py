@@ -1,0 +1,229 @@
+"""Whose personal handout is whose, and the work that was done on another."""
+
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from typing import Literal
+
+from msgspec import Struct, structs
+from sqlalchemy import insert, select
+
+from autograder import people, times
+from autograder.db import tables as t
+from autograder.grades import Attempt, StudentGrade
+from autograder.grades.lateness import sharers
+from autograder.handouts import deal, done_on
+from autograder.handouts.recognising import Resemblance, is_blank, objection_to
+from autograder.handouts.stamps import SAMPLE, Stamp, id_for
+from autograder.model import Assignment, Submission, Ungradable, UserError
+from autograder.record import Record
+from autograder.submissions.intake import stored, work_of
+
+EVERYONE = ""  # in place of a person
+
+
+class Stray(Struct, frozen=True, kw_only=True):
+    """Work that was not done on its author's handout as that is now."""
+
+    student: str  # who handed it in
+    attempt: int
+    counts: bool  # whether it is the attempt that counts
+    kind: Literal["another's", "sample", "practice", "changed"]
+    owners: tuple[str, ...]  # of that handout, as far as we know them
+    stamp: str
+    # False if the notebook is her own, and only answers in it fit the other handout.
+    whole: bool
+    held: bool  # whether it has no grade until a person accepts it
+
+    @property
+    def description(self) -> str:
+        if self.kind == "changed":
+            return "The handout was changed after it was dealt."
+        whose = {
+            "sample": "the sample, whose solution may be published",
+            "practice": "a practice copy",
+        }.get(
+            self.kind, f"the handout of {', '.join(self.owners) or 'someone who is not enrolled'}"
+        )
+        return f"The notebook is {whose}." if self.whole else f"An answer fits {whose}."
+
+
+class Holders:
+    """Who may work on which handout of an assignment. One look at the record."""
+
+    def __init__(self, record: Record, name: str, only: Collection[str] | None = None) -> None:
+        self.assignment = record.assignment(name)
+        self._people = people.everyone(record, only)
+        self._teams = record.policy(name).rules.teams == "shared"
+        query = select(t.handout).filter_by(assignment=name).order_by(t.handout.c.id.desc())
+        if only is not None:
+            query = query.where(t.handout.c.person.in_([*only, EVERYONE]))
+        self._given: dict[str, list[str]] = {}
+        self._accepted: dict[str, list[str]] = {}
+        with record.reading() as db:
+            for row in db.execute(query):
+                kept = self._accepted if row.accepted else self._given
+                kept.setdefault(row.person, []).append(row.handout)
+
+    def current(self, student: str) -> str:
+        """The id of the handout that she would get now."""
+        person = self._people.get(student)
+        if self._teams and person and person.team_name:
+            return id_for(self.assignment, "team", person.team_name)
+        return self._alone(student)
+
+    def given(self, student: str) -> list[str]:
+        """That one, and those that she got in other teams or alone."""
+        return list(dict.fromkeys([self.current(student), *self._given.get(student, ())]))
+
+    def own(self, members: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(i for m in members for i in (*self.given(m), self._alone(m))))
+
+    def allowed(self, members: Collection[str]) -> tuple[str, ...]:
+        accepted = (each for m in (*members, EVERYONE) for each in self._accepted.get(m, ()))
+        return tuple(dict.fromkeys([*self.own(members), *accepted]))
+
+    def owners(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for person in sorted({*self._people, *self._given}):
+            for id in self.own([person]):
+                found.setdefault(id, []).append(person)
+        return found
+
+    def _alone(self, student: str) -> str:
+        return id_for(self.assignment, "student", student.casefold())
+
+
+def own_handout(record: Record, name: str, student: str) -> Assignment:
+    """The assignment with her notebook, solutions and data. It is the class's if all get one."""
+    if (assignment := record.assignment(name)).template is None:
+        return assignment
+    return deal(assignment, Holders(record, name, [student]).current(student))
+
+
+def handout_of(record: Record, name: str, work: Submission) -> Assignment:
+    """The assignment as this work was done on it, whoever's handout that is. It has no data."""
+    if (assignment := record.assignment(name)).template is None:
+        return assignment
+    work = with_handouts(record, name, work, [work.student]) if work.handouts is None else work
+    return deal(assignment, done_on(assignment, work).id, files=False)
+
+
+def give(record: Record, name: str, student: str, author: str) -> Assignment:
+    """Her own handout. It stays hers, and her team-mates', whatever becomes of the team."""
+    if (dealt := own_handout(record, name, student)).handout:
+        members = team_of(record, name, student)
+        _note(record, name, members, dealt.handout.id, author, accepted=False)
+    return dealt
+
+
+def with_handouts(
+    record: Record, name: str, work: Submission, members: Collection[str]
+) -> Submission:
+    """The work, with the handouts that these people may have done it on."""
+    if record.assignment(name).template is None:
+        return work
+    members = list(dict.fromkeys([work.student, *members]))
+    return structs.replace(work, handouts=Holders(record, name, members).allowed(members))
+
+
+def for_grading(record: Record, name: str, submission: int, work: Submission) -> Submission:
+    """As `with_handouts`, for those whose work a stored submission is."""
+    if record.assignment(name).template is None:
+        return work
+    grade = record.grade(name, work.student)
+    attempts = (each for each in grade.work.submissions if each.id == submission)
+    members = [m for each in attempts for m in sharers(grade.policy, grade.work, each)]
+    return with_handouts(record, name, work, members)
+
+
+def for_practice(record: Record, name: str, work: Submission) -> Submission:
+    """A check that does not count may also be of the sample, or of any practice copy."""
+    if (assignment := record.assignment(name)).template is None:
+        return work
+    work = with_handouts(record, name, work, team_of(record, name, work.student))
+    stamp = done_on(assignment, work)
+    return structs.replace(work, handouts=None) if stamp.is_practice or stamp.id == SAMPLE else work
+
+
+def team_of(record: Record, name: str, student: str) -> list[str]:
+    person = people.find(record, student)
+    shared = record.policy(name).rules.teams == "shared"
+    return people.team_mates(record, person) if person and shared else [student]
+
+
+def strays(record: Record, name: str, students: Collection[str] | None = None) -> list[Stray]:
+    """Work on another's handout, the sample or a practice copy. It needs no grading first."""
+    if (assignment := record.assignment(name)).template is None:
+        return []
+    holders, resemblance = Holders(record, name), Resemblance(assignment)
+    owners = holders.owners()
+
+    def stray(grade: StudentGrade, attempt: Attempt) -> Stray | None:
+        members = [attempt.by, *sharers(grade.policy, grade.work, attempt)]
+        own, allowed = holders.own(members), holders.allowed(members)
+        work = structs.replace(work_of(record, stored(record, attempt.id)), handouts=allowed)
+        stamp, counts = done_on(assignment, work), attempt == grade.counting
+        dealt = resemblance.dealt(stamp.id)
+        held = objection_to(stamp, dealt, allowed) is not None
+        if whole := held or stamp.id not in own:
+            if is_blank(dealt, work):
+                return None
+        elif pasted := counts and resemblance.closer(work, own, (*owners, SAMPLE)):
+            stamp = Stamp(pasted)
+        else:
+            return None
+        return Stray(
+            student=attempt.by,
+            attempt=attempt.id,
+            counts=counts,
+            kind=_kind(stamp, own),
+            owners=tuple(owners.get(stamp.id, ())),
+            stamp=str(stamp),
+            whole=whole,
+            held=held,
+        )
+
+    grades = record.grades(name) if students is None else record.grades_of(name, students)
+    found = []
+    for grade, attempt in {a.id: (g, a) for g in grades.values() for a in g.attempts}.values():
+        with suppress(Ungradable):  # its report says why it cannot be read
+            found.append(stray(grade, attempt))
+    return [each for each in found if each]
+
+
+def accept(record: Record, name: str, chosen: Iterable[Stray], author: str) -> list[Attempt]:
+    """Let this work be graded on the handout that it was done on. Returns what to grade again."""
+    attempts = []
+    with record.writing():
+        for each in chosen:
+            _note(record, name, [each.student], each.stamp, author, accepted=True)
+            text = f"Work on {each.stamp} was accepted."
+            record.log(author, text, name, each.student)
+            attempts.append(record.grade(name, each.student).attempt(each.attempt))
+    return [each for each in attempts if each]
+
+
+def accept_sample(record: Record, name: str, author: str) -> None:
+    """For a class that got the copy in `release/`. It holds for work that comes later too."""
+    if record.assignment(name).template is None:
+        raise UserError(f"{name} has no personal handouts, so everyone's work is graded already.")
+    _note(record, name, [EVERYONE], SAMPLE, author, accepted=True)
+    record.log(author, "Work on the sample copy was accepted from everyone.", name)
+
+
+def _kind(stamp: Stamp, own: list[str]) -> Literal["another's", "sample", "practice", "changed"]:
+    if stamp.id in own:
+        return "changed"
+    return "sample" if stamp.id == SAMPLE else "practice" if stamp.is_practice else "another's"
+
+
+def _note(
+    record: Record, name: str, members: list[str], handout: str, author: str, *, accepted: bool
+) -> None:
+    row = {"assignment": name, "handout": handout, "accepted": accepted}
+    with record.writing() as db:
+        record.ensure(name)
+        known = set(db.scalars(select(t.handout.c.person).filter_by(**row)))
+        row |= {"author": author, "at": times.now()}
+        if new := [row | {"person": each} for each in members if each not in known]:
+            db.execute(insert(t.handout), new)
