@@ -1,6 +1,8 @@
 """Start another year's course. Only what is known to be teaching material is copied."""
 
 import os
+import re
+import sys
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
@@ -16,11 +18,12 @@ from autograder.backup.saving import config_entries
 from autograder.backup.tree import Item, Tree
 from autograder.course import Course
 from autograder.course.moving import (
+    config_files,
+    files_of_checks,
     folders_outside,
     settings_against_this_machine,
     shared_folders_of,
 )
-from autograder.course.reference import used_files
 from autograder.course.state import FOLDER
 from autograder.db import tables as t
 from autograder.model import UserError
@@ -70,13 +73,16 @@ def _material(course: Course, items: list[Item]) -> Iterator[str]:
         paths += [course.folder(step, name) for name in course.assignments()]
     around = (course.config.IncludeHeaderFooter.get(each) for each in ("header", "footer"))
     paths += [course.root / name for name in around if name]
-    for checks in course.root.glob("reference/*/checks.py"):
-        paths += used_files(checks.parent)
+    paths += files_of_checks(course)
     yield from (os.path.relpath(path, course.root) for path in paths)
-    for item in items:  # the plug-ins that the configuration may import
-        module = item.name.removesuffix("/__init__.py")
-        if item.name.endswith(".py") and "/" not in module:
-            yield module
+    # The plug-ins, which the configuration names or has imported.
+    words = re.findall(r"\w+", b" ".join(config_files(course.root, {}).values()).decode("latin-1"))
+    modules = {*words, *sys.modules}
+    for item in items:
+        top = item.name.partition("/")[0]
+        is_module = item.name in (top, f"{top}/__init__.py") and item.name.endswith(".py")
+        if is_module and top.removesuffix(".py") in modules:
+            yield top
 
 
 def _chosen(items: list[Item], names: set[str]) -> list[Item]:

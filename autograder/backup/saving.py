@@ -21,7 +21,13 @@ from autograder.course import Course
 from autograder.course import tables as book
 from autograder.course.fingerprint import fingerprint_anywhere
 from autograder.course.gradebook import _REVISION, Gradebook
-from autograder.course.moving import Settings, config_files, settings_of_copy, shared_folders_of
+from autograder.course.moving import (
+    Settings,
+    config_files,
+    files_of_checks,
+    settings_of_copy,
+    shared_folders_of,
+)
 from autograder.course.state import FOLDER, MARKER
 from autograder.db import Database
 from autograder.db import tables as t
@@ -60,14 +66,15 @@ def back_up(record: Record, file: Path) -> None:
                 "was kept. Take that file from it, or name a new backup."
             )
         draft.replace(file)
+        _sync(file.parent)
     if copy.lost:
         raise UserError(
             f"{file} was written, but the stored file {copy.lost} is missing or damaged. Take that "
             "file from an earlier backup."
         )
-    for path in shared_folders_of(course):
+    for path in (*map(Path.resolve, shared_folders_of(course)), *files_of_checks(course)):
         if not path.is_relative_to(course.root):
-            log.warning("The shared folder %s is not in the backup. Copy it separately.", path)
+            log.warning("Grading uses %s, which is not in the backup. Copy it separately.", path)
 
 
 def fingerprints(record: Record) -> dict[str, Fingerprints]:
@@ -174,6 +181,13 @@ def _new_record(url: URL) -> None:
 
 def _version(item: Item) -> tuple[int, ...]:
     return item.found.st_ino, item.found.st_size, item.found.st_ctime_ns
+
+
+def _sync(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    with suppress(OSError):  # some network file systems cannot
+        os.fsync(descriptor)
+    os.close(descriptor)
 
 
 def _is_empty(file: Path) -> bool:

@@ -1,7 +1,7 @@
 """Which of a course's files go into a copy, under what names, and which links are followed."""
 
-import glob
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -50,7 +50,11 @@ class Tree:
         self._outside = folders_outside(course)
         shared = (path.resolve() for path in shared_folders_of(course))
         self._shared = [path for path in shared if not path.is_relative_to(self._root)]
-        self._views = [self._pattern(course, step) for step in VIEWS]
+        self._views = [self._pattern(course, step) for step in VIEWS] + [[FOLDER, "earlier"]]
+        within = ("/".join(each).split("*") for each in self._views)
+        self._within_views = re.compile(
+            "|".join("[^/]+".join(map(re.escape, parts)) + "/" for parts in within)
+        )
         self._release = self._pattern(course, "release")
         databases = (self._root / GRADEBOOK, self._root / RECORD, *course.database_files())
         self._databases = {f"{path}{end}" for path in databases for end in _BESIDE_SQLITE}
@@ -62,13 +66,12 @@ class Tree:
 
     def is_view(self, name: str) -> bool:
         """Whether it lies among the students' folders, which change along with the record."""
-        return name.startswith(f"{FOLDER}/earlier/") or any(
-            _depth(name, pattern) > 0 for pattern in self._views
-        )
+        return bool(self._within_views.match(name))
 
     def leads_to_view(self, name: str) -> bool:
-        patterns = (*self._views, [FOLDER, "earlier"])
-        return any(all(map(fnmatchcase, name.split("/"), pattern)) for pattern in patterns)
+        return self.is_view(name) or any(
+            all(map(fnmatchcase, name.split("/"), pattern)) for pattern in self._views
+        )
 
     def _pattern(self, course: Course, step: str) -> list[str]:
         """The parts of the path to a step's folder, which may lie inside each student's."""
@@ -77,7 +80,7 @@ class Tree:
         folder = step if step in self._outside else os.path.relpath(path, self._root)
         start = course.directory.directory_structure.partition("{nbgrader_step}")[0]
         start = start.format(student_id="*" if step in VIEWS else ".", assignment_id="*")
-        return list(Path(start + glob.escape(folder)).parts)
+        return list(Path(start + folder).parts)
 
     def _walk(
         self, here: Path, above: str, way: tuple[Path, ...], wanted: Callable[[str], bool]
@@ -106,10 +109,10 @@ class Tree:
                 found = path.stat()
         except FileNotFoundError:
             return None
-        if stat.S_ISDIR(found.st_mode):
-            clutter = path.name == "__pycache__" or (path / "pyvenv.cfg").exists()
-            return Item(name, path, found) if self.is_view(name) or not clutter else None
         theirs = name.startswith(STORE) or self.is_view(name)
+        if stat.S_ISDIR(found.st_mode):
+            kept = theirs or not (path.name == "__pycache__" or (path / "pyvenv.cfg").exists())
+            return Item(name, path, found) if kept else None
         plain = stat.S_ISREG(found.st_mode) and (theirs or not is_backup(path))
         return Item(name, path, found) if plain else None
 

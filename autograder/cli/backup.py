@@ -37,7 +37,7 @@ def restore(
 
     with _copying(folder):
         manifest = restoring.restore(file, folder)
-    typer.echo(f"{folder} has the course as it was at {manifest.taken:%Y-%m-%d %H:%M} UTC.")
+    typer.echo(f"{folder.resolve()} has the course as of {manifest.taken:%Y-%m-%d %H:%M} UTC.")
 
 
 def rollover(folder: Folder) -> None:

@@ -24,6 +24,8 @@ def doctor(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
 ) -> None:
     """Say which sandbox this machine gives, and how to get a better one."""
+    import psutil
+
     from autograder.model import Limits
     from autograder.sandbox import Sandbox
     from autograder.sandbox.session import NoSandbox
@@ -32,6 +34,8 @@ def doctor(
     try:
         with Sandbox() as sandbox, sandbox.open({}, Limits()) as session:
             kind, cause, remedy = session.mode, session.refusal, session.remedy
+            started = psutil.Process().children(recursive=True)
+        psutil.wait_procs(started, 2)  # or systemd reports them as left over
     except NoSandbox as error:
         kind, cause, remedy = None, error.refusal, error.remedy
     jobs = default_jobs()

@@ -18,6 +18,7 @@ from autograder.course.config import (
     reading_config,
 )
 from autograder.course.course import STEPS, Course
+from autograder.course.reference import used_files
 
 Settings = dict[str, str]  # Python source, by a name such as Execute.timeout
 _HERE = "str(Path(__file__).resolve().parent)"
@@ -49,6 +50,11 @@ def folders_outside(course: Course) -> dict[str, Path]:
 def shared_folders_of(course: Course) -> list[Path]:
     names = Autograder(config=course.config).shared_folders
     return [Path(os.path.normpath(course.root / Path(name).expanduser())) for name in names]
+
+
+def files_of_checks(course: Course) -> list[Path]:
+    checked = course.root.glob("reference/*/checks.py")
+    return sorted({path for checks in checked for path in used_files(checks.parent)})
 
 
 def settings_of_copy(course: Course) -> tuple[Settings, list[str]]:

@@ -224,7 +224,7 @@ def test_grades_that_were_out_of_date_or_lack_their_data_are_held(tmp_path, work
     course.mark("ana", "essay", 2)
     course.mark("ana", "sketch", 1)
     assert round_trip(course, tmp_path, "deeper/same").exported() == {"ana": 9}
-    assert f"{data} is not in the backup" in caplog.text
+    assert f"{data}, which is not in the backup" in caplog.text
     (data / "a.csv").write_text("2")
     restore(tmp_path / "course.tar.gz", tmp_path / "changed")
     assert "ps1 does not read here as it did there" in caplog.text

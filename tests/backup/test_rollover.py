@@ -18,9 +18,17 @@ def test_the_assignments_and_nothing_of_any_student(tmp_path, databases, workers
     (exchange / "ml/inbound").mkdir(parents=True)
     settings = "c.CourseDirectory.course_id = 'ml'", f"c.Exchange.root = {str(exchange)!r}"
     course = Portal(tmp_path / "2030", workers, *databases, *settings)
-    for name in ("roster.csv", "lms/grades.csv", "data/a.csv", "data/marks.csv", "plugin.py"):
+    for name in (
+        "roster.csv",
+        "lms/grades.csv",
+        "data/a.csv",
+        "data/marks.csv",
+        "plugin.py",
+        "ana.py",
+    ):
         (course.root / name).parent.mkdir(exist_ok=True)
         (course.root / name).write_text("1" if name in ("data/a.csv", "plugin.py") else "zuleika")
+    course.configure("c.ExportApp.plugin_class = 'plugin.Export'")
     (course.source.parent / "a.csv").symlink_to(course.root / "data/a.csv")
     course.visitor("zuleika").upload(course.notebook(essay="By zuleika."))
     course.grade(workers)
@@ -33,7 +41,7 @@ def test_the_assignments_and_nothing_of_any_student(tmp_path, databases, workers
 
     said = run(course.root, "autograder", "rollover", "../2031").stdout
     assert "ml-2031" in said
-    assert "students: lms, roster.csv." in said
+    assert "students: ana.py, lms, roster.csv." in said
     new = at(course, tmp_path / "2031")
     files = [path for path in new.root.rglob("*") if path.is_file()]
     assert not [path for path in files if b"zuleika" in bytes(path) + path.read_bytes()]
