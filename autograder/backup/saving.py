@@ -20,7 +20,7 @@ from autograder.backup.tree import GRADEBOOK, RECORD, STORE, Item, Tree
 from autograder.course import Course
 from autograder.course import tables as book
 from autograder.course.fingerprint import fingerprint_anywhere
-from autograder.course.gradebook import _REVISION, Gradebook
+from autograder.course.gradebook import REVISION, Gradebook
 from autograder.course.moving import (
     Settings,
     config_files,
@@ -40,7 +40,7 @@ from autograder.record import Record
 from autograder.views.publishing import lock
 
 log = logging.getLogger(__name__)
-_GRADEBOOK_TABLES = [*book.student.metadata.sorted_tables, _REVISION]
+_GRADEBOOK_TABLES = [*book.student.metadata.sorted_tables, REVISION]
 _SCRATCH = ".autograder-backup-"
 
 

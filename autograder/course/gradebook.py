@@ -32,7 +32,7 @@ DETAILS = ("first_name", "last_name", "email", "lms_user_id")
 MAX_NAME = 128  # the width of nbgrader's columns
 _LOCK = "LOCK TABLE student, assignment, submitted_assignment, grade, comment IN EXCLUSIVE MODE"
 # The one table that we add. It tells an older copy of the gradebook from one that was edited.
-_REVISION = Table("autograder_revision", MetaData(), Column("revision", Integer, nullable=False))
+REVISION = Table("autograder_revision", MetaData(), Column("revision", Integer, nullable=False))
 
 
 class Gradebook:
@@ -100,15 +100,15 @@ class Book:
         self.afterwards.append(step)
 
     def revision(self) -> int | None:
-        if not inspect(self._db).has_table(_REVISION.name):
+        if not inspect(self._db).has_table(REVISION.name):
             return None
-        revision: int | None = self._db.scalar(select(_REVISION.c.revision))
+        revision: int | None = self._db.scalar(select(REVISION.c.revision))
         return revision
 
     def write_revision(self, revision: int) -> None:
-        _REVISION.create(self._db, checkfirst=True)
-        self._db.execute(delete(_REVISION))
-        self._db.execute(insert(_REVISION), {"revision": revision})
+        REVISION.create(self._db, checkfirst=True)
+        self._db.execute(delete(REVISION))
+        self._db.execute(insert(REVISION), {"revision": revision})
 
     def students(self, only: list[str] | None = None) -> dict[str, list[str]]:
         """The `DETAILS` of each student."""

@@ -28,6 +28,7 @@ A container or a service manager keeps this process from using namespaces. Start
 container with:
   --security-opt seccomp=unconfined --security-opt apparmor=unconfined \
 --security-opt systempaths=unconfined
+With Podman, --security-opt 'unmask=/proc/*' is enough.
 In a systemd unit, take out RestrictNamespaces, SystemCallFilter, ProtectProc, ProcSubset, \
 ProtectKernelLogs and ProtectKernelTunables."""
 _UNKNOWN = (
