@@ -1,6 +1,7 @@
 """A CSV file as an assignment's data."""
 
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +16,10 @@ MIN_ROWS = 10  # in each part
 
 
 class Dataset:
-    """A table in three parts that share no row, duplicate row or group, in order of time if any.
+    """A table in four parts that share no row, duplicate row or group, in order of time if any.
 
-    The public part is released. Of the hidden rows, two thirds are handed to students' code with
-    their labels, and the labels of the rest are only ever used for scoring.
+    The public part is released. Half of the hidden rows are handed to students' code with their
+    labels, a quarter are scored for reports, and a quarter only for a leaderboard's final ranks.
     """
 
     def __init__(
@@ -41,14 +42,14 @@ class Dataset:
         if decimal not in (None, ".", ","):
             raise UserError('`decimal` is "." or ",".')
         self.target, self.time, self.group = target, time, group
-        self._file = file = Path(path).name
-        self._shares = (1 - hidden, hidden * 2 / 3, hidden / 3)
+        self.path = Path(path)
+        file = self.path.name
         roles = [name for name in (target, time, group) if name]
         drop, text, missing = ([x] if isinstance(x, str) else [*x] for x in (drop, text, missing))
         if len({*roles, *drop}) < len(roles) + len(set(drop)):
             raise UserError("A column can be only one of `target`, `time`, `group` and `drop`.")
 
-        table, separator = read_table(Path(path), target)
+        table, separator = read_table(self.path, target)
         # Columns take the spelling that the instructor gave, so that the lesson's code finds them.
         named = {find_column(file, list(table), name): name for name in (*roles, *drop, *text)}
         table = values.blank_missing(table.rename(columns=named).drop(columns=drop), missing)
@@ -66,18 +67,39 @@ class Dataset:
             table[time] = values.read_times(file, table[time], date_format)
         for name in table.columns[table.dtypes == np.dtype(object)]:
             table[name] = values.one_spelling(table[name])
-        self._public, self._labelled, self._scored = self._split(table.infer_objects())
+        table = table.infer_objects()
+        parts = self._split(table, (1 - hidden, hidden / 2, hidden / 4, hidden / 4))
+        if min(map(len, parts)) < MIN_ROWS:  # then there are none to spare for final ranks
+            parts = self._split(table, (1 - hidden, hidden * 2 / 3, hidden / 3))
+        if min(map(len, parts)) < MIN_ROWS:
+            sizes = ", ".join(str(len(part)) for part in parts)
+            raise UserError(
+                f"{file} splits into parts of {sizes} rows, and each needs {MIN_ROWS}. It needs "
+                "more rows, or more different rows, groups or times."
+            )
+        self._public, self._labelled, self._scored, *self._final = parts
 
     @property
     def public(self) -> pd.DataFrame:
         """The rows to release, with the target. They do not depend on the course secret."""
         return self._public.reset_index(drop=True)
 
+    @property
+    def public_file(self) -> bytes:
+        """The file as it is written, less the hidden rows: for a notebook that already reads it."""
+        lines = self.path.read_bytes().splitlines(keepends=True)
+        # A line belongs to the last row that starts on or above it, or else to the header.
+        kept = self._is_public.reindex(range(1, len(lines) + 1), method="ffill", fill_value=True)
+        return b"".join(compress(lines, kept))
+
     def sample(self, draw: Draw, rows: int = 500, label: object = 0) -> pd.DataFrame:
         """Up to `rows` rows with their target: hidden ones, or public ones in a public run.
 
         With a time column they are consecutive. Another `label` gives another sample.
         """
+        if draw.final and self.time:  # a forecast is scored on the last rows of its series
+            series = pd.concat([self._labelled, self._scored, *self._final])
+            return series.tail(rows).reset_index(drop=True)
         part = self._labelled if draw.hidden else self._public
         return self._take(part, rows, draw.rng("sample", label))
 
@@ -94,7 +116,10 @@ class Dataset:
         """
         if draw.hidden:
             past = [self._public, self._labelled] if self.time else [self._labelled]
-            train, test = pd.concat(past), self._scored
+            test = self._scored
+            if draw.final and self._final:
+                past, [test] = [*past, test] if self.time else past, self._final
+            train = pd.concat(past)
         else:
             order = np.unique(self._public.index, return_inverse=True)[1]
             side = split.cut(order, (2 / 3, 1 / 3))
@@ -119,26 +144,20 @@ class Dataset:
             chosen = rng.permutation(np.argsort(places, kind="stable")[:rows])
         return part.iloc[chosen].reset_index(drop=True)
 
-    def _split(self, table: pd.DataFrame) -> list[pd.DataFrame]:
+    def _split(self, table: pd.DataFrame, shares: Sequence[float]) -> list[pd.DataFrame]:
         """Each part is indexed by a number that rows share if they must stay together."""
         names = [name for name in table if name != self.target and split.is_identifier(table[name])]
         # With nothing else to tell rows apart, such a column is a feature.
         content = table.drop(columns=names) if len(names) < len(table.columns) - 1 else table
         keys = split.row_keys(content)
         order = split.bundles(keys, table[self.group] if self.group else None)
-        parts = split.cut(order, self._shares)
+        parts = split.cut(order, shares)
         if self.time:
             order = np.unique(table[self.time].to_numpy(), return_inverse=True)[1]
-            by_time = split.cut(order, self._shares)
+            by_time = split.cut(order, shares)
             # With groups as well, a row stays only if its group and its time agree.
             parts = np.where(parts == by_time, parts, -1) if self.group else by_time
+        self._is_public = pd.Series(parts == 0, table.index)  # by the line that a row starts on
         rows = np.lexsort((split.row_keys(table), order))
         table, parts = table.set_axis(order).iloc[rows], parts[rows]
-        found = [table[parts == part] for part in range(3)]
-        if min(map(len, found)) < MIN_ROWS:
-            sizes = ", ".join(str(len(part)) for part in found)
-            raise UserError(
-                f"{self._file} splits into parts of {sizes} rows, and each needs {MIN_ROWS}. It "
-                "needs more rows, or more different rows, groups or times."
-            )
-        return found
+        return [table[parts == part] for part in range(len(shares))]

@@ -1,10 +1,16 @@
 """Turn a table's text into numbers, dates and labels. What could mean two things is an error."""
 
 import re
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
+from decimal import Decimal
+from itertools import product
 from typing import NoReturn
 
 import pandas as pd
+from babel.numbers import parse_decimal
+from pandas.tseries.api import guess_datetime_format
 
 from autograder.model import UserError
 
@@ -15,24 +21,12 @@ MISSING = {
     *("1.#ind", "-1.#ind", "1.#qnan", "-1.#qnan"),
 }
 YES_NO = [("yes", "no"), ("y", "n"), ("true", "false"), ("t", "f"), ("1", "0")]
-NUMBER = {
-    ".": re.compile(r"[+-]?([1-9]\d{0,2}(,\d{3})+|\d+|(?=\.\d))(\.\d*)?([eE][+-]?\d+)?"),
-    ",": re.compile(r"[+-]?([1-9]\d{0,2}(\.\d{3})+|\d+|(?=,\d))(,\d*)?([eE][+-]?\d+)?"),
-}
+_DIGITS = re.compile(r"[\d.,eE+-]+")
+_GROUP = {mark: re.compile(rf"[{mark}]\d{{3}}(?!\d)") for mark in ".,"}
+LOCALES = {".": "en", ",": "de"}  # by decimal mark
 # Currency signs, percent signs, and spaces or apostrophes between thousands.
 DECORATION = re.compile(r"[$€£¥%]|^'|(?<=\d)['’\s](?=\d{3}\b)|(?<!\d)\s|\s(?!\d)")
 _PLAIN = str.maketrans("−０１２３４５６７８９．，－％", "-0123456789.,-%")
-DAY_MONTH_YEAR = [
-    layout.replace("/", between).replace("Y", year)
-    for layout in ("%d/%m/%Y", "%m/%d/%Y", "%Y/%m/%d", "%d/%b/%Y", "%d/%B/%Y", "%b/%d/%Y")
-    for between in "/-. "
-    for year in "Yy"
-]
-DATE_FORMATS = [
-    day + time
-    for day in (*DAY_MONTH_YEAR, "%b %d, %Y", "%B %d, %Y", "%A, %B %d, %Y", "%A, %d %B %Y")
-    for time in ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
-]
 
 
 def refuse(file: str, cells: pd.Series, problem: str) -> NoReturn:
@@ -49,30 +43,30 @@ def read_numbers(
     file: str, table: pd.DataFrame, separator: str, decimal: str | None
 ) -> pd.DataFrame:
     """The table with its numeric columns as numbers."""
-    bare = {}
+    columns = {}
     for name, column in table.items():
         cells = column.dropna()
-        digits = {cell: _bare(cell) for cell in cells.unique()}
-        numeric = cells.isin([cell for cell, text in digits.items() if _marks(text)])
+        readings = {cell: _readings(cell) for cell in cells.unique()}
+        numeric = cells.isin([cell for cell, found in readings.items() if found])
         if len(cells) and numeric.all():
-            bare[name] = digits
+            columns[name] = readings
         elif numeric.mean() >= 0.9:
             advice = "Correct it, or list it in `missing`, or list the column in `text`."
             refuse(file, cells[~numeric], f"is not a number. {advice}")
     table = table.copy()
-    votes = {name: [*map(_marks, digits.values())] for name, digits in bare.items()}
+    votes = {name: [*map("".join, readings.values())] for name, readings in columns.items()}
     in_file = _decimal_mark([vote for each in votes.values() for vote in each])
-    for name, digits in bare.items():
+    for name, readings in columns.items():
         cells = table[name]
         mark = decimal or _decimal_mark(votes[name]) or in_file
         doubtful = "," if separator == "," else ",."
-        if not mark and (odd := [cell for cell in digits if {*cell} & {*doubtful}]):
+        if not mark and (odd := [cell for cell in readings if {*cell} & {*doubtful}]):
             advice = 'Pass `decimal="."` or `decimal=","`.'
             refuse(file, cells[cells.isin(odd)], f"may have decimals or thousands. {advice}")
         mark = mark or "."
-        if odd := [cell for cell, text in digits.items() if mark not in _marks(text)]:
+        if odd := [cell for cell, found in readings.items() if mark not in found]:
             refuse(file, cells[cells.isin(odd)], f"does not have {mark!r} as its decimal mark.")
-        numbers = {cell: _number(cell, text, mark) for cell, text in digits.items()}
+        numbers = {cell: found[mark] for cell, found in readings.items()}
         table[name] = pd.to_numeric(cells.map(numbers))
     return table
 
@@ -82,17 +76,24 @@ def _bare(cell: str) -> str:
     return re.sub(r"^\((.*)\)$|^([\d.,]+)-$", r"-\1\2", text)  # accountants' negatives
 
 
-def _marks(text: str) -> str:
-    """The decimal marks under which `text` is a number."""
-    return "".join(mark for mark, pattern in NUMBER.items() if pattern.fullmatch(text))
-
-
-def _number(cell: str, text: str, mark: str) -> float:
-    text = text.replace("," if mark == "." else ".", "").replace(",", ".")
-    if "%" in cell:
-        return round(float(text) / 100, 12)
-    whole = re.fullmatch(r"([+-]?\d{1,18})(\.0*)?", text)
-    return int(whole[1]) if whole else float(text)
+def _readings(cell: str) -> dict[str, float]:
+    """The cell's value under each decimal mark with which it is a number."""
+    text, found = _bare(cell), {}
+    if not _DIGITS.fullmatch(text):  # Python would also read `inf` and `1_2`
+        return {}
+    for mark, thousands in (".,", ",."):
+        with suppress(ValueError, ArithmeticError):
+            if thousands not in text:
+                value = Decimal(text.replace(",", "."))
+            elif _GROUP[thousands].search(text):
+                plain = text.removeprefix("+").removesuffix(mark)
+                value = parse_decimal(plain, LOCALES[mark], strict=True)
+            else:
+                continue  # Babel would refuse it too, but is too slow to ask about every cell
+            whole = abs(value) < 10**18 and value == int(value) and "e" not in text.lower()
+            number = int(value) if whole else float(value)
+            found[mark] = round(number / 100, 12) if "%" in cell else number
+    return found
 
 
 def _decimal_mark(votes: list[str]) -> str | None:
@@ -104,7 +105,7 @@ def read_times(file: str, cells: pd.Series, date_format: str | None) -> pd.Serie
     """Dates. A column of numbers, such as years, is in order as it is."""
     if pd.api.types.is_numeric_dtype(cells):
         return cells
-    formats = [date_format] if date_format else ["ISO8601", *DATE_FORMATS]
+    formats = [date_format] if date_format else ["ISO8601", *_date_formats(cells.iloc[0])]
     readings = [_dates(cells, each) for each in formats if _dates(cells[:1], each).notna().all()]
     whole = [dates for dates in readings if dates.notna().all()]
     if not whole:
@@ -117,6 +118,23 @@ def read_times(file: str, cells: pd.Series, date_format: str | None) -> pd.Serie
         if (differ := other != whole[0]).any():
             refuse(file, cells[differ], 'can be read two ways. Pass e.g. `date_format="%d/%m/%Y"`.')
     return whole[0]
+
+
+def _date_formats(cell: str) -> list[str]:
+    """What pandas takes the cell's format to be, with the day first and with the month first."""
+    # It guesses no two-digit year, so each number that could be one is tried with a century.
+    years = (found.start() for found in re.finditer(r"(?<![\d:])\d\d(?![\d:])", cell))
+    spellings = [(cell, "%Y"), *((f"{cell[:at]}20{cell[at:]}", "%y") for at in years)]
+    formats = []
+    with warnings.catch_warnings(action="ignore"):  # that the day is not where it was told
+        for (text, year), day_first in product(spellings, (True, False)):
+            # It also overlooks a 12-hour clock, unless the hour is the same on a 24-hour one.
+            text = re.sub(r"(?i)\d+(:[\d:]+ ?)[ap]m", r"11\1AM", text)
+            guess = guess_datetime_format(text, dayfirst=day_first) or ""
+            if re.match(r"%Y.%[mbB]|.*%[dmbB].*%[dmbB].*%Y", guess):  # nobody writes 2030/31/12
+                guess = re.sub("%H(?=.*%p)", "%I", guess).replace("%Y", year)
+                formats += [re.sub("%[bB]", month, guess) for month in ("%b", "%B")]  # for May
+    return list(dict.fromkeys(formats))
 
 
 def _dates(cells: pd.Series, date_format: str) -> pd.Series:

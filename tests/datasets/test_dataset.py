@@ -13,6 +13,7 @@ from autograder.datasets import Dataset
 from autograder.model import UserError
 
 HIDDEN = Draw(b"secret", hidden=True)
+FINAL = Draw(b"secret", hidden=True, final=True)
 
 
 def visits(seed=0, rows=400):
@@ -97,7 +98,23 @@ def test_test_days_come_straight_after_training_days(tmp_path):
     days = pd.date_range("2024-01-01", periods=120)
     data = load(tmp_path, pd.DataFrame({"day": days, "left": range(120)})[::-1], time="day")
     _, y_train, _, y_test = data.train_test(HIDDEN)
-    assert (list(y_train), list(y_test)) == ([*range(100)], [*range(100, 120)])
+    assert (list(y_train), list(y_test)) == ([*range(90)], [*range(90, 105)])
+    _, y_train, _, y_test = data.train_test(FINAL)
+    assert (list(y_train), list(y_test)) == ([*range(105)], [*range(105, 120)])
+    assert list(data.sample(FINAL, 20)["left"]) == [*range(100, 120)]
+
+
+@pytest.mark.parametrize("options", [{}, {"time": "day"}, {"group": "customer"}])
+def test_the_final_rows_are_in_no_other_draw(tmp_path, options):
+    data = load(tmp_path, visits(rows=800), **options)
+    final = {*data.train_test(FINAL.within("lab"))[2]["spend"]}
+    assert len(final) > 50
+    assert not final & {*pd.concat(parts(data))["spend"]}
+
+
+def test_a_small_file_keeps_its_rows_for_reports(tmp_path):
+    data = load(tmp_path, pd.DataFrame({"day": range(66), "left": range(66)}), time="day")
+    assert list(data.train_test(HIDDEN)[3]) == list(data.train_test(FINAL)[3]) == [*range(55, 66)]
 
 
 def test_students_read_the_same_types_that_checks_pass(tmp_path):
@@ -121,3 +138,15 @@ def test_students_read_the_same_types_that_checks_pass(tmp_path):
 def test_bad_options(tmp_path, rows, options, words):
     with pytest.raises(UserError, match=words):
         load(tmp_path, visits(rows=rows), **options)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_the_public_file_is_the_file_less_its_hidden_rows(tmp_path, line_end):
+    table = visits().assign(note=lambda t: "two\nlines, " + t["id"])
+    table.to_csv(tmp_path / "visits.csv", sep=";", lineterminator=line_end, encoding="utf-8-sig")
+    data = Dataset(tmp_path / "visits.csv", target="left", drop=["note"])
+    whole, part = (
+        pd.read_csv(each, sep=";", index_col=0)
+        for each in (data.path, io.BytesIO(data.public_file))
+    )
+    assert part.equals(whole[whole["id"].isin(data.public["id"])])

@@ -68,8 +68,11 @@ def load(tmp_path, text, /, **options):
         (saved().replace("\r\n", ",,\r\n\r\n").replace("Basic", " BASIC ", 3), {}),
         ("".join(f"{n or ''},{line}" for n, line in enumerate(saved().splitlines(True))), {}),
         (saved().replace("750.5", "７５０．５").replace("Basic", "Basic\0", 1), {}),
+        (saved(day="%m/%d/%y %I:%M %p", number="{:+,.3f}".format), {}),
+        (saved(day="%A, %d %B %Y", delimiter=";", number=lambda n: german(n) + " €"), {}),
+        (saved(day="%Y.%m.%d %H:%M:%S", share="{:.2e}".format), {}),
     ],
-    ids=range(14),
+    ids=range(17),
 )
 def test_the_same_rows(tmp_path, text, options):
     public = load(tmp_path, text, **options)

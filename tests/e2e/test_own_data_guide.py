@@ -6,31 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
+
+from tests.support.docs import look_alike
 
 GUIDE = (Path(__file__).parents[2] / "docs/own-data.md").read_text()
 STEP = re.compile(r"(?:Replace `([^`]+)`:\n\n)?```(\w+)\n(.*?)```", re.DOTALL)
-
-
-def look_alike(rows=900):
-    rng = np.random.default_rng(0)
-    tenure = rng.integers(0, 60, rows)
-    monthly = rng.uniform(20, 110, rows).round(2)
-    contract = rng.choice(["Month-to-month", "One year", "Two year"], rows)
-    risk = (monthly - 70) / 25 - tenure / 20 + 1.5 * (contract == "Month-to-month")
-    return pd.DataFrame(
-        {
-            "customerID": [f"{n:04}-ABCDE" for n in range(rows)],
-            "SeniorCitizen": rng.integers(2, size=rows),
-            "Partner": rng.choice(["Yes", "No"], rows),
-            "tenure": tenure,
-            "Contract": contract,
-            "MonthlyCharges": monthly,
-            "TotalCharges": np.where(tenure, (tenure * monthly).round(2).astype(str), " "),
-            "Churn": np.where(risk + rng.logistic(size=rows) > 0, "Yes", "No"),
-        }
-    )
 
 
 def test_the_guide_ends_in_a_graded_assignment_with_a_leak_check(tmp_path):
@@ -38,7 +19,7 @@ def test_the_guide_ends_in_a_graded_assignment_with_a_leak_check(tmp_path):
     table.to_csv(tmp_path / "Telco-Customer-Churn.csv", index=False)
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     printed = ""
-    for file, language, text in STEP.findall(GUIDE):
+    for file, language, text in STEP.findall(GUIDE.partition("## Dataset")[0]):
         if file:
             (tmp_path / file).write_text(text)
         else:
