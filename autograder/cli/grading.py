@@ -60,7 +60,7 @@ def grade(
 ) -> None:
     """Grade submitted/, and write the gradebook, autograded/ and feedback/."""
     with working(), ExitStack() as stack:
-        pool = _OnDemand(lambda: open_workers(jobs, unconfined, scheduler), stack)
+        pool = OnDemand(lambda: open_workers(jobs, unconfined, scheduler), stack)
         if force or not any(Path("feedback").glob(f"*/{glob.escape(assignment)}")):
             _ = pool.workers  # sure to be needed, so they warm up while nbgrader is imported
 
@@ -133,7 +133,7 @@ def override(
         typer.echo("The work is ungradable, so it has a grade once every cell has its points.")
 
 
-class _OnDemand:
+class OnDemand:
     """Starts the workers when they are first needed, which a rerun may never do."""
 
     def __init__(

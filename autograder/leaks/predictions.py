@@ -15,7 +15,7 @@ from autograder.leaks.metrics import FOR_CLASSES, Metric
 from autograder.model import Measurement
 from autograder.tracing.records import Floats
 
-_BLOCKS = 20
+_BLOCK_ROWS, _FEWEST_BLOCKS, _MOST_BLOCKS = 40, 20, 100
 _collected: ContextVar[list["Predictions"] | None] = ContextVar("collected", default=None)
 Mask = NDArray[np.bool_]
 
@@ -39,7 +39,7 @@ class Predictions:
         def score(predicted: Floats, labels: Floats = truth) -> float:
             return metric(labels, predicted) if len(labels) else np.nan
 
-        count = min(_BLOCKS, len(truth))
+        count = min(max(len(truth) // _BLOCK_ROWS, _FEWEST_BLOCKS), _MOST_BLOCKS, len(truth))
         block = np.arange(len(truth)) * count // max(len(truth), 1)
         return Measurement(
             metric=metric.name,

@@ -28,6 +28,7 @@ ROLES: dict[str, tuple[Role, ...]] = {
     "signin": ("student", "marker", "instructor"),
     "home": ("student", "marker", "instructor"),
     "students": ("student", "instructor"),
+    "leaderboard": ("student", "instructor"),
     "practice": ("student", "instructor"),
     "marking": ("marker", "instructor"),
     "groups": ("marker", "instructor"),

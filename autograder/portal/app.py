@@ -19,6 +19,7 @@ from autograder.portal import (
     groups,
     health,
     home,
+    leaderboard,
     lms,
     lti,
     marking,
@@ -56,7 +57,7 @@ EXPLANATIONS = {
     500: "Something went wrong on our side. Try again, and tell your instructor if it lasts.",
 }
 _PAGES = (
-    *(access, signin, health, home, students, practice),
+    *(access, signin, health, home, students, practice, leaderboard),
     *(marking, groups, rubrics, requests),
     *(teaching, similar, work, roster, term, lms, lti),
 )

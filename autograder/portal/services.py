@@ -12,6 +12,7 @@ from autograder import views
 from autograder.grades import Key, StudentGrade
 from autograder.grading import runs
 from autograder.grading.queue import GradingQueue
+from autograder.leaderboard.keeper import BoardKeeper
 from autograder.lms.lti.sender import Sender
 from autograder.marking.groups import Grouper
 from autograder.marking.questions import Answers, answers_by_question
@@ -38,6 +39,7 @@ class Services:
         # One more than the workers, so that none idles, and a new upload never waits behind many.
         self.queue = GradingQueue(record, workers, window=lambda jobs: jobs + 1, pauses=True)
         self.warm_ups = WarmUps(record, self.queue, workers)
+        self.boards = BoardKeeper(record, workers)
         self.groupers: dict[tuple[str, Key], Grouper] = defaultdict(Grouper)
         self.troubles: dict[str, str] = {}  # why an assignment's views are not being kept up
         self._kept: dict[tuple[str, str], tuple[object, Any]] = {}
@@ -45,7 +47,7 @@ class Services:
         self._behind: set[str] = set()
         self._woken, self._stopped = threading.Event(), threading.Event()
         self.sender = Sender(record, self._stopped, QUIET_SECONDS)
-        jobs = (self._grade, self._keep_up, self.sender.run)
+        jobs = (self._grade, self._rank, self._keep_up, self.sender.run)
         self._threads = [threading.Thread(target=job, daemon=True) for job in jobs]
 
     def start(self) -> None:
@@ -119,6 +121,9 @@ class Services:
                 if not self._stopped.wait(1):
                     log.exception("The queue could not be read.")
         queue.close()
+
+    def _rank(self) -> None:
+        self.boards.run(self._stopped, lambda: self.queue.busy)
 
     def _keep_up(self) -> None:
         look_at = 0.0

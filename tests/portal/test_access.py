@@ -19,6 +19,7 @@ ALLOWED = {
     (STUDENT, MARKER, INSTRUCTOR): "signin.account signin.join home.home",
     (STUDENT, INSTRUCTOR): """students.assignment students.upload students.handout practice.check
         students.handout_file students.attempt students.attempt_status students.attempt_files
+        leaderboard.standings
         students.practice_handout""",
     (STUDENT,): "students.grade students.regrade_requests",
     (MARKER, INSTRUCTOR): """marking.questions marking.question marking.save marking.answers
@@ -29,6 +30,7 @@ ALLOWED = {
         work.student_report work.extend work.received work.settle work.attempts roster.everyone
         roster.add roster.enrol roster.download_links roster.person roster.invite roster.remove
         roster.change_join term.grades term.download term.waiting term.log
+        leaderboard.teaching.manage leaderboard.teaching.change
         similar.pairs similar.pair
         lms.overview lms.invite lms.add lms.link lms.change""",
 }
