@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from autograder.authoring.own_notebook import own_notebook, read_own_source
 from autograder.authoring.source import LESSON, Source, read_source
 from autograder.course import Course
 from autograder.course.draft import Draft
@@ -39,8 +40,13 @@ def read_record(course: Course, name: str) -> Record:
 
 
 def lessons(course: Course) -> list[str]:
-    """The assignments that are written in `reference/`."""
-    return sorted(path.parent.name for path in course.root.glob(f"reference/*/{LESSON}"))
+    """The assignments that are written in `reference/`, as a lesson or as the author's notebook."""
+    folders = sorted(path for path in course.root.glob("reference/*") if path.is_dir())
+    return [each.name for each in folders if (each / LESSON).exists() or _own(course, each.name)]
+
+
+def _own(course: Course, name: str) -> Path | None:
+    return own_notebook(course.root / "reference" / name, course.folder("source", name))
 
 
 def is_ignored(course: Course, path: Path) -> bool:
@@ -69,7 +75,10 @@ def drafted(course: Course, name: str, afresh: bool = False) -> Iterator[tuple[C
                     path.unlink()
                 elif path.suffix != ".ipynb" and not is_ignored(course, relative):
                     theirs[relative.as_posix()] = path
-            source = read_source(course.root / "reference" / name, theirs, afresh=afresh)
+            if own := _own(course, name):
+                source = read_own_source(own)
+            else:
+                source = read_source(course.root / "reference" / name, theirs, afresh=afresh)
         for file, content in source.files.items():
             (folder / file).parent.mkdir(parents=True, exist_ok=True)
             (folder / file).write_bytes(content)

@@ -5,7 +5,9 @@ import shutil
 from collections.abc import Container, Sequence
 from pathlib import Path
 
+from autograder.authoring.adopting import Adopted, adopt
 from autograder.authoring.build import build
+from autograder.authoring.own_notebook import read_own
 from autograder.authoring.source import LESSON
 from autograder.course import Course
 from autograder.course.config import BUTTONS, BUTTONS_FILE, CONFIG_FILE
@@ -53,6 +55,40 @@ def init_course(root: Path, only: Sequence[str] = ()) -> Course:
 
 def new_assignment(root: Path, name: str) -> Path:
     """Write and build `reference/NAME/`. A folder that is not a course yet becomes one."""
+    course = _course_for(root, name)
+    folder = _free_folder(course, name, in_use=False)
+    _copy(TEMPLATE, folder)
+    (folder.parent / "__init__.py").touch()
+    build(course, name)
+    return folder
+
+
+def new_from_notebook(root: Path, name: str, notebook: Path) -> Adopted:
+    """Copy the notebook to `reference/NAME/`, and build it if it has answers.
+
+    It may be the one in `source/NAME/`, of an assignment that is already in use.
+    """
+    read_own(notebook)  # before the folder is made a course
+    course = _course_for(root, name)
+    in_use = notebook.suffix == ".ipynb" and (
+        notebook.resolve().parent == course.folder("source", name).resolve()
+    )
+    folder = _free_folder(course, name, in_use=in_use)
+    adopted = adopt(notebook, name, in_use=in_use)
+    try:
+        for relative, content in adopted.files.items():
+            (folder / relative).parent.mkdir(parents=True, exist_ok=True)
+            (folder / relative).write_bytes(content)
+        (folder.parent / "__init__.py").touch()
+        if adopted.answers:
+            build(course, name)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)  # only copies, and the name is free again
+        raise
+    return adopted
+
+
+def _course_for(root: Path, name: str) -> Course:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", name):
         raise UserError(
             f"{name!r} cannot name an assignment. Use up to 64 letters, digits, hyphens and "
@@ -62,15 +98,15 @@ def new_assignment(root: Path, name: str) -> Path:
         if above := [each for each in root.parents if (each / CONFIG_FILE).exists()]:
             raise UserError(f"This folder is inside the course {above[0]}. Run the command there.")
         _start_course(root)
-    course = Course.open(root)
+    return Course.open(root)
+
+
+def _free_folder(course: Course, name: str, *, in_use: bool) -> Path:
     folder = course.root / "reference" / name
-    module = folder.with_name(f"{name}.py")
-    for taken in (folder, module, course.folder("source", name), course.folder("release", name)):
+    built = () if in_use else (course.folder("source", name), course.folder("release", name))
+    for taken in (folder, folder.with_name(f"{name}.py"), *built):
         if taken.exists():
             raise UserError(f"{taken} already exists. Choose another name.")
-    _copy(TEMPLATE, folder)
-    (folder.parent / "__init__.py").touch()
-    build(course, name)
     return folder
 
 

@@ -25,13 +25,40 @@ def init(
     typer.echo("Then run `autograder grade ASSIGNMENT` there. Or let `autograder serve` do it all.")
 
 
-def new(name: Annotated[str, typer.Argument(help="The assignment's name.")]) -> None:
-    """Start an assignment that already builds and verifies."""
-    from autograder.authoring.scaffold import new_assignment
+def new(
+    name: Annotated[str, typer.Argument(help="The assignment's name.")],
+    notebook: Annotated[
+        Path | None,
+        typer.Option(
+            "--from", metavar="NOTEBOOK", help="Start from your notebook, with solutions."
+        ),
+    ] = None,
+) -> None:
+    """Start an assignment, from a small example or from your own notebook."""
+    from autograder.authoring.own_notebook import NO_ANSWERS
+    from autograder.authoring.scaffold import new_assignment, new_from_notebook
 
-    new_assignment(Path.cwd(), name)
-    typer.echo(f"Wrote and built reference/{name}/. Edit lesson.py, checks.py and answers.toml,")
-    typer.echo(f"then run `autograder verify {name}` and `autograder build {name}`.")
+    if notebook is None:
+        new_assignment(Path.cwd(), name)
+        typer.echo(
+            f"Wrote and built reference/{name}/. Edit lesson.py, checks.py and answers.toml,"
+        )
+        typer.echo(f"then run `autograder verify {name}` and `autograder build {name}`.")
+        return
+    adopted = new_from_notebook(Path.cwd(), name, notebook)
+    typer.echo(
+        f"Wrote reference/{name}/{adopted.notebook}. From now on, edit that copy in Jupyter."
+    )
+    if not adopted.answers:
+        typer.echo(NO_ANSWERS.format(adopted.notebook))
+    elif adopted.marked:
+        typer.echo(f"The bodies of these functions are now solutions: {', '.join(adopted.marked)}.")
+        typer.echo("Students get all the other code. To give them a function, remove its markers.")
+    if adopted.data:
+        more = f" and {len(adopted.data) - 10} more" if adopted.data[10:] else ""
+        typer.echo(f"Students also get these files: {', '.join(adopted.data[:10])}{more}.")
+    typer.echo(f"Add your checks to reference/{name}/checks.py, which has suggestions.")
+    typer.echo(f"Then run `autograder verify {name}` and `autograder build {name}`.")
 
 
 def build(
@@ -52,11 +79,14 @@ def build(
     names = lessons(course)
     if assignment and assignment not in names:
         raise UserError(
-            f"There is no reference/{assignment}/lesson.py. Start one with `autograder new`, or "
-            "release a plain nbgrader assignment with `nbgrader generate_assignment`."
+            f"There is no reference/{assignment}/lesson.py or notebook of that name. Start one "
+            "with `autograder new`, or release a plain nbgrader assignment with `nbgrader "
+            "generate_assignment`."
         )
     if not names:
-        typer.echo("There is nothing to build: no assignment has a lesson.py in reference/.")
+        typer.echo(
+            "There is nothing to build: no assignment has a lesson or a notebook in reference/."
+        )
     failed = False
     for name in [assignment] if assignment else names:
         try:
