@@ -1,5 +1,7 @@
 import pytest
 
+from autograder import views
+from tests.support.portal import ReleasedCourse
 from tests.support.workers import Remembering
 
 
@@ -13,10 +15,18 @@ def lms(request):
         yield made.at(url)
 
 
+@pytest.fixture(scope="module")
+def template(tmp_path_factory):
+    """The course that each test gets a copy of."""
+    course = ReleasedCourse(tmp_path_factory.mktemp("blank"))
+    views.publish_people(course.record())
+    return course
+
+
 @pytest.fixture
-def tool(tmp_path, pool, lms):
+def tool(tmp_path, pool, lms, template):
     from tests.support.lti import Connected
 
-    made = Connected(tmp_path, Remembering(pool), lms)
+    made = Connected(tmp_path, Remembering(pool), lms, template)
     yield made
     made.services.stop()

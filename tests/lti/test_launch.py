@@ -9,6 +9,7 @@ from msgspec import structs
 
 from autograder import people, times
 from autograder.lms.lti import launch, platforms, tickets
+from autograder.lms.lti.registration import Addresses, invite
 from autograder.record.settings import set_opening
 from tests.support.lti import ASSISTANT, CLAIM, ROLE, STUDENT, User, key_pair
 from tests.support.portal import PAGE, Visitor, words
@@ -229,8 +230,6 @@ def test_dynamic_registration_needs_a_code_which_works_once(tool, lms):
 
 
 def test_a_public_portal_does_not_register_with_its_own_machine(tool, lms):
-    from autograder.lms.lti.registration import Addresses, invite
-
     code = invite(tool.record(), Addresses(*["https://portal.example/lti"] * 4), "dr")
     lms.asked.clear()
     reply = tool.app.test_client().get(lms.registering(f"/lti/register?code={code}"))

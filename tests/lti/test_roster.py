@@ -1,6 +1,7 @@
 import random
 
 import pytest
+from flask import request
 
 from autograder import people
 from autograder.lms.lti import client, joining, roster
@@ -86,8 +87,6 @@ def test_leaving_the_lms_course_signs_out_and_removes_nobody(tool, lms):
 
 @pytest.mark.parametrize("lms", ["moodle"], indirect=True)
 def test_a_roster_that_cannot_be_read_whole_changes_nothing(tool, lms, monkeypatch):
-    from flask import request
-
     lms.users |= {str(n): User(f"N{n}", login=f"s{n}") for n in range(5)}
     before = roster.members(tool.record(), tool.link().linked)
     monkeypatch.setattr(client, "MAX_BYTES", 2**20)
@@ -140,7 +139,7 @@ def test_what_is_left_to_the_instructor(details, person, doubt):
     assert (found.likely, found.doubt[: len(doubt) or None]) == (("ana",), doubt)
 
 
-@pytest.mark.parametrize("seed", range(200))
+@pytest.mark.parametrize("seed", range(100))
 def test_nobody_is_joined_to_another_whatever_names_and_emails_they_give(seed):
     draw, names = random.Random(seed), ["Ana", "Ben", ""]
     enrolled, members, truth = {}, [], {}

@@ -6,6 +6,7 @@ guards its services. What Canvas and Moodle do besides is modelled here from the
 
 import html
 import re
+import shutil
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -348,8 +349,10 @@ class Lms:
 class Connected(Portal):
     """A portal in this process with which `lms` is registered. Nothing runs in the background."""
 
-    def __init__(self, root, pool, lms, *settings):
-        super().__init__(root, pool, *settings)
+    def __init__(self, root, pool, lms, template):
+        shutil.copytree(template.root, root, dirs_exist_ok=True)
+        self.root, self.pool, self.source = root, pool, root / "source/ps1/problem1.ipynb"
+        self.restart()
         self.lms, record = lms, self.services.record
         record.course.state.write(platforms.KEY_FILE, key_pair("tool")[0].encode())
         launches._keys.clear()

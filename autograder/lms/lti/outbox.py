@@ -4,7 +4,6 @@ Nothing is queued. A grade is due while it differs from what the LMS last accept
 a grade can be missed, and a restart loses nothing.
 """
 
-import math
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, NamedTuple
@@ -102,7 +101,7 @@ def send(
     """Send what is due and not waiting to be tried again. Hold the lock `lti`. Returns how many."""
     if course.retry and course.retry > times.now():
         return 0
-    sent, problem = 0, ""
+    sent, problem, failure = 0, "", None
     with courses.client(record, course) as lms:
         for column in courses.columns(record, course):
             if not _ready(record, course, column):
@@ -119,10 +118,13 @@ def send(
                 try:
                     sent += _deliver(record, course, column, entry.subject, lms)
                 except LmsError as error:
-                    tries = 0 if sent else course.tries
-                    courses.change(record, course, **_failure(error, tries))
-                    return sent
-    if (course.problem, course.tries) != (problem, 0):
+                    failure = error
+                    break
+            if failure and failure.status != 500:  # which may be the fault of one column
+                break
+    if failure:
+        courses.change(record, course, **_failure(failure, 0 if sent else course.tries))
+    elif (course.problem, course.tries) != (problem, 0):
         courses.change(record, course, problem=problem, tries=0, retry=None)
     return sent
 
@@ -195,11 +197,12 @@ def _was(row: Any) -> Offer:
 
 
 def _ready(record: Record, course: LmsCourse, column: Column) -> list[Entry]:
-    """Those that have failed come last, so that one of them cannot hold up the others."""
-    now = times.now()
+    """The one that was tried last comes last, so that it cannot hold up the others."""
+    now, rows = times.now(), _offered(record, column)
+    tried = {subject: row.stamp for subject, row in rows.items() if row.problem}
     waiting = (each for each in entries(record, course, column) if each.state in ("due", "failed"))
     ready = (each for each in waiting if (each.retry or now) <= now)
-    return sorted(ready, key=lambda each: (each.state, each.retry or now))
+    return sorted(ready, key=lambda each: tried.get(each.subject, datetime.min))
 
 
 def _deliver(record: Record, course: LmsCourse, column: Column, subject: str, lms: Client) -> bool:
@@ -275,7 +278,7 @@ def _post(
 
 
 def _failure(error: LmsError, tries: int) -> dict[str, Any]:
-    wait = max(FIRST_WAIT * math.pow(2, min(tries, 20)), timedelta(seconds=error.wait))
+    wait = max(FIRST_WAIT * (1 << min(tries, 20)), timedelta(seconds=error.wait))
     return {
         "problem": str(error),
         "tries": tries + 1,
