@@ -147,12 +147,12 @@ def clear(assignment: Name, students: Students = None, course: Number = None) ->
 
 
 @app.command()
-def sync(as_json: Json = False) -> None:
+def sync(again: Annotated[bool, typer.Option("--again", help="Also send what was sent before.")] = False, as_json: Json = False) -> None:
     """Read the roster and send the grades now, as a running portal does by itself."""
     with _opened() as record, record.course.state.lock("lti"):
         from autograder.lms.lti import courses, outbox, roster
 
-        outbox.hurry(record)
+        outbox.hurry(record, again=again)
         for each in courses.linked(record):
             roster.read(record, each)
             _take_in(record)

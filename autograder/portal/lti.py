@@ -75,7 +75,7 @@ def _explain(error: Exception) -> ResponseReturnValue:
 @pages.get("/keys")
 def keys() -> ResponseReturnValue:
     if not record.course.state.read(platforms.KEY_FILE) and not platforms.listed(record):
-        abort(404)
+        abort(404)  # so that no stranger has a key made in a course that needs none
     return platforms.public_keys(record)
 
 

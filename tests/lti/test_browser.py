@@ -27,7 +27,7 @@ def test_from_registration_to_a_grade(tmp_path, browser, lms, prefix):
 
     def in_new_window(page, address):
         with page.context.expect_page() as opened:
-            framed(page, address).get_by_text("Open in a new window").click()
+            framed(page, address).get_by_text("Open in a new window").press("Enter")
         opened.value.wait_for_url(re.compile("localhost:(?!.*/login)"))
         return opened.value
 
@@ -51,7 +51,8 @@ def test_from_registration_to_a_grade(tmp_path, browser, lms, prefix):
         portal.get_by_role("button", name="Link", exact=True).click()
         portal.get_by_text("“ML <101>” is linked.").wait_for()
 
-        framed(there, lms.start("t", choose=True)).get_by_role("button").click()
+        # By key, since Chromium can drop a click on another site's frame that has just loaded.
+        framed(there, lms.start("t", choose=True)).get_by_role("button").press("Enter")
         until(lambda: there.wait_for_timeout(50) or lms.columns)
 
         ana = in_new_window(student.new_page(), lms.start("a", item=1, **lms.link["custom"]))

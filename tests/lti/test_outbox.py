@@ -116,12 +116,27 @@ def test_grades_without_an_account_and_accounts_without_a_student_are_shown(tool
     people.remove(record, people.find(record, "ben"), "dr")
     identities.unlink(record, lms.issuer, "a", "dr")
     assert tool.states() == {
-        "Ana Alves (ana)": "withdrawn: no longer joined to a student of the LMS course",
+        "Ana Alves (ana)": "withdrawn: no longer joined to anyone here",
         "ana": "unreachable: not joined to a student of the LMS course",
         "ben": "withdrawn: removed from the course",
     }
     tool.press(join="yes", subject="a", person="ana")
     assert (tool.send(), tool.states()["ana"]) == (0, "sent")
+    del lms.users["b"]
+    tool.press(read="yes")
+    assert tool.states() == {"ana": "sent"}
+
+
+@pytest.mark.slow
+def test_a_restored_backup_has_the_key_and_can_put_the_lms_right(tool, lms, tmp_path_factory):
+    tool.send()
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    run(tool.root, "autograder", "backup", elsewhere / "course.backup")
+    tool.mark("ana", "essay", 0)
+    tool.send()
+    run(elsewhere, "autograder", "restore", "course.backup", "course")
+    run(elsewhere / "course", "autograder", "lti", "sync", "--again")
+    assert (len(lms.scores), lms.grades()) == (5, {"a": 9, "b": 8})
 
 
 def test_an_lms_that_is_down_is_tried_less_and_less_often(tool, lms, monkeypatch):

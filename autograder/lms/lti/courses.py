@@ -178,8 +178,9 @@ def read_columns(record: Record, course: LmsCourse, lms: Client) -> None:
             tag = next((each for each in (item.resourceId, item.tag) if each in names), "")
             # A launch knows better than a tag, which may stay when a link is pointed elsewhere.
             column = known.get(place)
-            if name := column.assignment if column and tag in ("", column.tag) else tag:
-                note_column(record, course, item.id, name, tag=tag or "")
+            retagged = column and column.tag and tag not in ("", column.tag)
+            if name := column.assignment if column and not retagged else tag:
+                note_column(record, course, item.id, name, **({"tag": tag} if tag else {}))
         deleted = [column.id for place, column in known.items() if place not in items]
         db.execute(update(t.lti_column).where(t.lti_column.c.id.in_(deleted)).values(gone=True))
 

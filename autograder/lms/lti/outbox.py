@@ -58,34 +58,34 @@ def entries(record: Record, course: LmsCourse, column: Column) -> list[Entry]:
     name = column.assignment
     grades = record.grades(name) if name in record.course.assignments() else {}
     with record.reading():
-        rows, whose = _offered(record, column), roster.joined(record, course)
-        members = roster.members(record, course)
+        rows, members = _offered(record, column), roster.members(record, course)
         reached = {s for each in courses.linked(record) for s in _students(record, each).values()}
-        students = _students(record, course)
+        students, enrolled = _students(record, course), people.everyone(record)
     found = []
     for subject in sorted(students.keys() | rows.keys()):
-        student, row = whose.get(subject, ""), rows.get(subject)
-        grade = grades.get(student) if subject in students else None
+        member, student, row = members[subject], students.get(subject, ""), rows.get(subject)
+        if not (member.active and member.role == "student"):
+            continue  # the LMS neither shows nor takes a grade for them
+        grade = grades.get(student)
         offer, shown = _offer(record, grade), row and row.shown
-        student = student or members[subject].label
         state: State
         if offer and row and row.delivered and _was(row) == offer:
             state, why = "sent", ""
         elif offer or (row and row.points is None and not row.delivered):  # or it is to be cleared
             why = row.problem if row and _was(row) == (offer or Offer()) else ""
             state = "failed" if why else "due"
-        elif subject not in students:
-            if shown is None or (subject in whose and _offer(record, grades.get(student))):
-                continue  # nothing is known to be wrong, and it is listed as unreachable
-            state, why = "withdrawn", "no longer joined to a student of the LMS course"
         elif shown is not None or (grade and grade.attempts):
-            state, why = "not final" if shown is None else "withdrawn", _why(record, student, grade)
+            state = "not final" if shown is None else "withdrawn"
+            why = _why(record, enrolled.get(student), grade)
         else:
             continue
         retry = row.retry if row and state == "failed" else None
+        student = student or member.label
         found.append(Entry(student, subject, state, why, offer and offer.points, shown, retry))
     for student, grade in grades.items():
         if student not in reached and (offer := _offer(record, grade)):
+            if enrolled[student].role != "student":  # staff who have tried the assignment
+                continue
             why = "not joined to a student of the LMS course"
             found.append(Entry(student, "", "unreachable", why, offer.points))
     return sorted(found, key=lambda each: each.student)
@@ -129,9 +129,12 @@ def send(
     return sent
 
 
-def hurry(record: Record) -> None:
-    """End all waiting for the next try."""
+def hurry(record: Record, *, again: bool = False) -> None:
+    """End all waiting for the next try. With `again`, what has been sent is due once more."""
     with record.writing() as db:
+        if again:
+            graded = t.lti_score.c.points.is_not(None)
+            db.execute(update(t.lti_score).where(graded).values(delivered=False))
         for table in (t.lti_course, t.lti_score):
             db.execute(update(table).where(table.c.retry.is_not(None)).values(retry=None))
 
@@ -166,10 +169,12 @@ def _offer(record: Record, grade: StudentGrade | None) -> Offer | None:
     return Offer(round(grade.final, 4), grade.score.max_score, grade.score.attempt.id)
 
 
-def _why(record: Record, student: str, grade: StudentGrade | None) -> str:
-    if grade is None and (person := people.find(record, student)) and person.removed:
+def _why(record: Record, person: people.Person | None, grade: StudentGrade | None) -> str:
+    if person is None:
+        return "no longer joined to anyone here"
+    if person.removed:
         return "removed from the course"
-    if not record.course.includes(student):
+    if not record.course.includes(person.id):
         return "left out by the course's configuration"
     return str(exporting.reason(grade) or HELD) if grade else Hold.MISSING.value
 

@@ -61,7 +61,7 @@ def read(record: Record, course: LmsCourse) -> str:
                         f"{service} is not shared with the tool. Switch that on in the LMS, and "
                         "open the autograder from the course again."
                     )
-            except LmsError as error:
+            except UserError as error:
                 problems.append(f"{service} could not be read. {error}")
     courses.change(record, course, read=times.now(), read_problem=" ".join(problems))
     return " ".join(problems)
