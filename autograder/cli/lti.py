@@ -147,7 +147,10 @@ def clear(assignment: Name, students: Students = None, course: Number = None) ->
 
 
 @app.command()
-def sync(again: Annotated[bool, typer.Option("--again", help="Also send what was sent before.")] = False, as_json: Json = False) -> None:
+def sync(
+    again: Annotated[bool, typer.Option("--again", help="Also send what was sent before.")] = False,
+    as_json: Json = False,
+) -> None:
     """Read the roster and send the grades now, as a running portal does by itself."""
     with _opened() as record, record.course.state.lock("lti"):
         from autograder.lms.lti import courses, outbox, roster

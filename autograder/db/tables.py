@@ -389,6 +389,7 @@ lti_member = Table(
     Column("subject", Text, primary_key=True),
     *map(_text, ("role", "first_name", "last_name", "email", "login", "sis_id", "user_id")),
     _flag("active"),
+    _flag("listed"),  # whether a roster has had them, and not only a launch
 )
 
 # A column of the LMS's gradebook, which LTI calls a line item.

@@ -250,6 +250,8 @@ def test_setting_up_by_hand(tool):
         "/lms", "/platform", kind="moodle", client_id="x", site="https://m.example/"
     )
     tool.teacher.submit("/lms", "/platform", kind="canvas", client_id="y")
+    beta = platforms.known("canvas", "https://uni.beta.instructure.com", "z")
+    assert beta.keys_url == "https://sso.beta.canvaslms.com/api/lti/security/jwks"
     assert [(each.issuer, each.login_url) for each in platforms.listed(tool.record())[1:]] == [
         ("https://m.example", "https://m.example/mod/lti/auth.php"),
         ("https://canvas.instructure.com", "https://sso.canvaslms.com/api/lti/authorize_redirect"),

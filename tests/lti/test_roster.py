@@ -85,6 +85,15 @@ def test_leaving_the_lms_course_signs_out_and_removes_nobody(tool, lms):
     assert (ana.get("/").status_code, people.find(tool.record(), "ana").removed) == (403, False)
 
 
+def test_a_manager_who_is_in_no_roster_stays_signed_in(tool, lms):
+    tool.link()
+    lms.users["m"] = User("Mia Manager", login="mia", roles=lms.users["t"].roles)
+    manager, teacher = tool.launch("m"), tool.launch("t")
+    lms.users.clear()
+    tool.press(read="yes")
+    assert (manager.get("/").status_code, teacher.get("/").status_code) == (200, 403)
+
+
 @pytest.mark.parametrize("lms", ["moodle"], indirect=True)
 def test_a_roster_that_cannot_be_read_whole_changes_nothing(tool, lms, monkeypatch):
     lms.users |= {str(n): User(f"N{n}", login=f"s{n}") for n in range(5)}

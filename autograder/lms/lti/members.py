@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from autograder.course.gradebook import MAX_NAME
 
@@ -23,6 +23,7 @@ class Member(Struct, frozen=True, kw_only=True):
     sis_id: str = ""
     user_id: str = ""  # Canvas's
     active: bool = True
+    listed: bool = False
 
     @property
     def name(self) -> str:
@@ -78,7 +79,8 @@ class Listed(Named, kw_only=True):
         messages = self.message if isinstance(self.message, list) else [self.message]
         custom = next((each.custom for each in messages if each and each.custom), {})
         login, sis_id = self.ext_user_username, self.lis_person_sourcedid
-        return self.member(str(self.user_id), self.roles, custom, login, sis_id)
+        member = self.member(str(self.user_id), self.roles, custom, login, sis_id)
+        return structs.replace(member, listed=True)
 
 
 def role_of(roles: list[str]) -> str:

@@ -1,5 +1,6 @@
 """The LMSs that know the portal as a tool, and the tool's own key."""
 
+import re
 from functools import lru_cache
 from ipaddress import ip_address
 from typing import Any
@@ -42,8 +43,12 @@ def known(kind: str, site: str, client_id: str) -> Platform:
         issuer, paths = site, ("mod/lti/auth.php", "mod/lti/token.php", "mod/lti/certs.php")
     else:
         issuer = "https://canvas.instructure.com"
-        if not site or site.endswith(".instructure.com"):
-            site = "https://sso.canvaslms.com"
+        if hosted := re.search(r"^$|(\.beta|\.test)?\.instructure\.com$", site):
+            stage = hosted[1] or ""
+            issuer, site = (
+                f"https://canvas{stage}.instructure.com",
+                f"https://sso{stage}.canvaslms.com",
+            )
         paths = ("api/lti/authorize_redirect", "login/oauth2/token", "api/lti/security/jwks")
     login, token, keys = (f"{site}/{path}" for path in paths)
     return Platform(

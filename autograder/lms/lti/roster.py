@@ -161,8 +161,10 @@ def _read_members(record: Record, course: LmsCourse, lms: Client) -> None:
         for subject in listed.keys() & known.keys():  # a launch may have told us more
             new = {key: value for key, value in structs.asdict(listed[subject]).items() if value}
             listed[subject] = structs.replace(known[subject], **new | {"role": new.get("role", "")})
+        absent = (known[each] for each in before.keys() - listed.keys())
+        # Moodle lets a manager launch as a teacher of a course whose roster does not have her.
         left = [
-            structs.replace(known[each], active=False) for each in before.keys() - listed.keys()
+            structs.replace(m, active=False) for m in absent if m.listed or m.role != "instructor"
         ]
         _save(record, course, known, [*listed.values(), *left])
     _settle(record, course)

@@ -427,6 +427,7 @@ def upgrade() -> None:
         sa.Column("sis_id", sa.Text(), nullable=False),
         sa.Column("user_id", sa.Text(), nullable=False),
         sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column("listed", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
             ["course"],
             ["lti_course.id"],
