@@ -4,7 +4,7 @@ import json
 
 from flask import Blueprint, abort, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from wtforms import SelectField
+from wtforms import SelectChoice, SelectField
 from wtforms.validators import DataRequired
 
 from autograder.lms.lti import courses, joining, outbox, platforms, registration, roster, status
@@ -22,7 +22,9 @@ class LinkForm(Page):
 
 
 class PlatformForm(Page):
-    kind = SelectField("LMS", choices=[("canvas", "Canvas"), ("moodle", "Moodle")])
+    kind = SelectField(
+        "LMS", choices=[SelectChoice("canvas", "Canvas"), SelectChoice("moodle", "Moodle")]
+    )
     client_id = Line("Client id", [DataRequired("Give the client id that the LMS shows.")])
     site = Line("Address", description="empty for Canvas hosted by Instructure")
 

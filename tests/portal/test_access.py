@@ -110,7 +110,8 @@ def test_nothing_leads_out_of_the_prefix(asked):
             assert "Path=/my/course" in cookie, page
         text = reply.text if reply.mimetype.startswith("text/") else ""
         soup = BeautifulSoup(text if reply.mimetype == "text/html" else "", "html.parser")
-        named = [reply.location or "", *re.findall(r"(?:http://localhost|url=)(/[^\s\"'<]*)", text)]
+        assert not re.search(r"(http://localhost|url=)/(?!my/course/)", text), page
+        named = [reply.location or ""]
         for tag in soup.find_all():
             named += [
                 value
