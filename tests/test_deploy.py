@@ -31,7 +31,7 @@ def test_the_unit_lets_the_portal_stop_by_itself():
     unit = configparser.ConfigParser()
     unit.read_string(UNIT)
     assert unit["Service"]["KillMode"] == "mixed"
-    assert unit["Service"].getint("TimeoutStopSec") > STOP_SECONDS + 10  # its threads get 5 each
+    assert unit["Service"].getint("TimeoutStopSec") > STOP_SECONDS + 15  # its threads get 5 each
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")

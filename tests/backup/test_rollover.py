@@ -3,12 +3,19 @@ from datetime import datetime
 import pytest
 
 from autograder import people
+from autograder.backup.restoring import restore
 from autograder.backup.rollover import roll_over
+from autograder.backup.saving import back_up
 from autograder.grades import Deadline
+from autograder.grading.batch import grade_class
+from autograder.lms.lti.platforms import KEY_FILE
 from autograder.model import UserError
+from autograder.opening import open_record
 from autograder.record.rubrics import add_item
 from autograder.record.settings import set_deadline
+from autograder.submissions.handouts import own_handout
 from tests.backup.test_backup import at, rows
+from tests.support.personal import NAME, PersonalCourse
 from tests.support.plain_course import run
 from tests.support.portal import Portal
 
@@ -61,3 +68,21 @@ def test_the_assignments_and_nothing_of_any_student(tmp_path, databases, workers
     for folder, why in ((new.root, "not an empty folder"), (course.root / "next", "inside this")):
         with pytest.raises(UserError, match=why):
             roll_over(record, folder)
+
+
+def test_personal_handouts_and_keys_come_back_but_are_new_next_year(tmp_path, pool):
+    (tmp_path / "here").mkdir()
+    course = PersonalCourse(tmp_path / "here")
+    course.hand_in("ana", course.solved("ana"))
+    scores = [each.score for each in grade_class(course.record, NAME, pool)]
+    course.course.state.write(KEY_FILE, b"a key")
+    back_up(course.record, tmp_path / "backup")
+    restore(tmp_path / "backup", tmp_path / "there")
+    roll_over(course.record, tmp_path / "next")
+    there, new = open_record(tmp_path / "there"), open_record(tmp_path / "next")
+    again = grade_class(there, NAME, pool)
+    assert [(each.score, each.fresh) for each in again] == [(scores[0], False)]
+    assert [each.course.state.read(KEY_FILE) for each in (there, new)] == [b"a key", None]
+    people.enrol(new, {"ana": {}}, "dr")
+    keys = [own_handout(each, NAME, "ana").handout.key for each in (course.record, there, new)]
+    assert keys[0] == keys[1] != keys[2]
