@@ -11,8 +11,8 @@ from nbgrader.api import Gradebook
 from nbgrader.converters import GenerateAssignment
 
 from autograder.authoring.build import build, plan
-from autograder.authoring.source import _short
 from autograder.grading.batch import grade_class
+from autograder.handouts.drawing import _short
 from autograder.model import UserError
 from autograder.opening import record_of
 from tests.support.awkward import source_notebook
