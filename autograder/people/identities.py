@@ -65,7 +65,8 @@ def recognise(
     """As `find`, but a new identity is joined to the one person with that email, or that id.
 
     Give only what the issuer vouches for. No join is made if it was undone before, or if the person
-    has another account there, since addresses and logins are handed on to newcomers.
+    has another account there, since addresses and logins are handed on to newcomers. A login never
+    joins someone who teaches, since ids such as `teacher` are made up here and may be free there.
     """
     with record.writing():
         known = _known(record, issuer, subject)
@@ -76,7 +77,7 @@ def recognise(
             each
             for each in enrolment.everyone(record).values()
             if (email and email in (_folded(each.email), _folded(each.id)))
-            or (name and name == _folded(each.id))
+            or (name and name == _folded(each.id) and each.is_student)
         ]
         fitting = [each for each in fitting if not each.removed]
         if len(fitting) != 1 or (known and known.person == fitting[0].id):

@@ -46,6 +46,13 @@ def test_nothing_is_joined_on_a_guess(record, claims):
     assert (identities.listed(record), len(people.everyone(record))) == ([], 3)
 
 
+@pytest.mark.parametrize("role", ["marker", "instructor"])
+def test_a_name_alone_never_signs_anyone_in_as_a_teacher(record, role):
+    people.enrol(record, {"teacher": {"role": role, "email": "dr@example.org"}}, "dr")
+    assert recognised(record, "1", login="teacher") is None
+    assert recognised(record, "2", verified_email="dr@example.org") == "teacher"
+
+
 def test_an_address_that_is_handed_on_does_not_take_the_person_with_it(record):
     assert recognised(record, "1", verified_email="ana.k@example.org") == "ana"
     assert recognised(record, "2", verified_email="ana.k@example.org") is None
