@@ -205,7 +205,7 @@ def _evidence(
     shared: Matrix, likeness: Matrix, overall: Matrix, unrelated: Mask, is_student: Mask, kind: Kind
 ) -> tuple[Matrix, Matrix]:
     """For each pair, with the number of unrelated works that are as close."""
-    strength = shared * likeness ** (1 if kind == "prose" else 2)
+    strength = shared * likeness ** (0.5 if kind == "prose" else 2)
     rivals = np.where(unrelated, strength, 0)
     ranked = np.sort(rivals, axis=1)
     # The mean of a work's closest rivals, other than its partner in the pair.
