@@ -30,7 +30,12 @@ def similar(assignment: Name, as_json: Json = False) -> None:
             warn(f"The work of {student} was not compared in full. {why}")
     if as_json:
         pairs = [_as_json(row) for row in found.rows]
-        document = {"pairs": pairs, "compared": found.compared, "not_compared": gaps}
+        document = {
+            "pairs": pairs,
+            "compared": found.compared,
+            "not_compared": gaps,
+            "strays": found.strays,
+        }
         typer.echo(msgspec.json.encode(document))
     else:
         _show(found)
@@ -46,6 +51,7 @@ def _as_json(row: "Row") -> dict[str, object]:
         "solution": pair.solution,
         "score": pair.score,
         "identical": pair.identical,
+        "handout": pair.stray,
         "questions": [each.question or None for each in pair.matches],
         "decision": row.decision and row.decision._asdict(),
     }
@@ -64,8 +70,10 @@ def _show(found: "Listing") -> None:
         table = Table(work, like, Column("Evidence", justify="right"), where, box=box.SIMPLE_HEAD)
         for row in found.rows[:MAX_SHOWN]:
             notes = f"{row.where}\nDecision: {row.status}." if row.status else row.where
-            table.add_row(*map(plain, (row.first, row.second, f"{row.pair.score:.1f}", notes)))
+            table.add_row(*map(plain, (row.first, row.second, row.evidence, notes)))
         console.print(table)
+    for stray in found.strays[:MAX_SHOWN]:
+        console.print(plain(f"{stray.student}: {stray.description}"))
     for ring in found.rings:
         console.print(plain(f"These {len(ring)} are connected: {', '.join(ring)}."))
     console.print(f"Students or teams compared: {found.compared}. Pairs: {len(found.rows)}.")

@@ -13,7 +13,7 @@ from autograder.portal.forms import Lines, Page
 from autograder.similarity.decisions import MAX_NOTE, VERDICTS, Sides, decide, decisions, side_of
 from autograder.similarity.listing import OTHER_TITLE, listing
 from autograder.similarity.pairs import SOLUTIONS, find_similar
-from autograder.similarity.reading import Reader, authors_of
+from autograder.similarity.reading import Authors, Reader, authors_of
 from autograder.similarity.sides import side_by_side
 
 pages = Blueprint("similar", __name__, url_prefix="/teach/<name>/similar")
@@ -62,6 +62,9 @@ def pair(name: str) -> ResponseReturnValue:
     a, b = (side_of(request.args.get(each, "")) for each in "ab")
     a, b = (min(a, b), max(a, b)) if b else (a, b)
     everyone = {each.people: each for each in authors_of(record, name)}
+    found = next((p for p in find_similar(record, name).pairs if (p.a, p.b) == (a, b)), None)
+    if found:  # the owner of a handout may not have handed in
+        everyone = {side: Authors(side, frozenset(), {}) for side in (a, b) if side} | everyone
     if a == b or a not in everyone or (b and b not in everyone):
         return done("One of those two has no work here, so there is nothing to compare.", back)
     latest = max(each.id for side in (a, b) if side for each in everyone[side].attempts)
@@ -70,7 +73,6 @@ def pair(name: str) -> ResponseReturnValue:
         seen = max(min(form.latest.data or 0, latest), 0)
         decide(record, name, (a, b), form.verdict.data, form.note.data, seen, person.id)
         return done("The decision is recorded. No grade has changed.", back)
-    found = next((p for p in find_similar(record, name).pairs if (p.a, p.b) == (a, b)), None)
     solution = (found and found.solution) or "instructor"
     questions = side_by_side(Reader(record, name), everyone[a], everyone[b] if b else solution)
     matches = {each.question: each for each in (found.matches if found else ())}
@@ -88,4 +90,5 @@ def pair(name: str) -> ResponseReturnValue:
         verdicts=VERDICTS,
         form=form,
     )
-    return page, 400 if sent else 200
+    # A notebook can hold half of a surrogate pair, which no page can.
+    return page.encode(errors="replace"), 400 if sent else 200

@@ -178,7 +178,7 @@ def _overall(questions: Mapping[str, _Question], is_student: Mask) -> tuple[Matr
         shared += here * (0.25 if name == OTHER else 1)  # mostly experiments
     sizes = shared.diagonal()
     whole = np.where(is_student, (sizes[:, None] + sizes) / 2, sizes)
-    return shared / np.where(is_student[:, None], whole, whole.T), amount
+    return np.asarray(shared / np.where(is_student[:, None], whole, whole.T), np.float32), amount
 
 
 def _near_copies(overall: Matrix, is_student: Mask) -> Mask:

@@ -183,7 +183,7 @@ class _Reader:
                     return _leaf(real) if real else _MODULE
                 return _BUILTINS.get(name, _VARIABLE)
             case ast.Constant(value=value):
-                return _leaf("constant", repr(value))
+                return _leaf("constant", type(value).__name__, value)
             case ast.Call():
                 return self._call(node)
             case ast.Attribute(value=value, attr=name):

@@ -9,6 +9,7 @@ from autograder.record import Record
 from autograder.similarity.decisions import VERDICTS, Decision, decisions
 from autograder.similarity.pairs import SOLUTIONS, Pair, find_similar
 from autograder.similarity.parts import OTHER
+from autograder.submissions.handouts import Stray
 
 OTHER_TITLE = "other cells and files"
 
@@ -23,9 +24,15 @@ class Row(NamedTuple):
     def where(self) -> str:
         names = [OTHER_TITLE if m.question == OTHER else m.question for m in self.pair.matches]
         listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
+        if stray := self.pair.stray:
+            return f"{stray.student}: {stray.description}"
         if self.pair.identical:
             return "All the code is the same, with its names and comments."
         return f"Alike in {listed}."
+
+    @property
+    def evidence(self) -> str:
+        return "handout" if self.pair.stray else f"{self.pair.score:.1f}"
 
     @property
     def status(self) -> str:
@@ -40,6 +47,7 @@ class Listing(NamedTuple):
     rows: list[Row]  # the likeliest first
     rings: list[list[str]]  # three or more whom pairs connect, the largest first
     gaps: dict[str, str]
+    strays: list[Stray]
 
 
 def listing(record: Record, name: str) -> Listing:
@@ -47,7 +55,7 @@ def listing(record: Record, name: str) -> Listing:
     everyone = people.everyone(record)
 
     def named(side: tuple[str, ...]) -> str:
-        return " + ".join(everyone[each].shown for each in side)
+        return " + ".join(everyone[each].shown if each in everyone else each for each in side)
 
     rows, connected = [], DisjointSet(side for p in similar.pairs for side in (p.a, p.b))
     for pair in similar.pairs:
@@ -57,4 +65,6 @@ def listing(record: Record, name: str) -> Listing:
         if pair.b and not (latest and latest.verdict == "cleared"):
             connected.merge(pair.a, pair.b)
     rings = [sorted(map(named, each)) for each in connected.subsets() if len(each) > 2]
-    return Listing(similar.compared, rows, sorted(rings, key=len, reverse=True), similar.gaps)
+    return Listing(
+        similar.compared, rows, sorted(rings, key=len, reverse=True), similar.gaps, similar.strays
+    )

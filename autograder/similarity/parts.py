@@ -2,12 +2,14 @@
 
 import ast
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
-from autograder.model import Notebook
+from autograder.model import Cell, Notebook
 from autograder.notebooks import code
 from autograder.notebooks.matching import ANSWERS
 from autograder.notebooks.rubric import without_items
@@ -29,17 +31,20 @@ class Part(NamedTuple):
     place: str = ""  # where it is in what was handed in
 
 
+def question_of(cell: Cell, notebook: Notebook, notebooks: Sequence[Notebook]) -> str:
+    return f"{notebook.name}: " * (len(notebooks) > 1) + (cell.grade_id or OTHER)
+
+
 def written_parts(notebooks: Sequence[Notebook], files: Mapping[str, bytes]) -> list[Part]:
     """The answers, the student's own cells and her files, or else the instructor's solutions."""
     answers, others = [], []
     for notebook in notebooks:
-        prefix = f"{notebook.name}: " if len(notebooks) > 1 else ""
         for cell in notebook.cells:
-            place = f"{prefix}cell {cell.number}" if cell.number else ""
+            place = f"cell {cell.number} of {notebook.name}.ipynb" if cell.number else ""
             is_code = cell.cell_type == "code"
             if cell.role in ANSWERS and cell.answered:
                 text = cell.source if cell.hidden_source is None else without_items(cell)
-                answers.append(Part(f"{prefix}{cell.grade_id}", is_code, text, place))
+                answers.append(Part(question_of(cell, notebook, notebooks), is_code, text, place))
             elif cell.role == "own":
                 others.append(Part(OTHER, is_code, cell.source, place))
     for path, data in sorted(files.items()):
@@ -66,12 +71,11 @@ class Handout:
         # The question of each function that the student is to write.
         self._asked = {name: name for text in starters for name in code.defines(text)}
         for notebook in notebooks:
-            prefix = f"{notebook.name}: " if len(notebooks) > 1 else ""
             for cell in notebook.cells:
                 parts.append(Part(OTHER, cell.cell_type == "code", cell.source))
                 if cell.role in ANSWERS:
                     starters.append(cell.source)
-                    question = f"{prefix}{cell.grade_id}"
+                    question = question_of(cell, notebook, notebooks)
                     self._asked |= dict.fromkeys(code.defines(cell.source), question)
         parts += [Part(OTHER, True, text) for text in earlier]
         self._imported = imports("\n".join(part.text for part in parts if part.is_code))
@@ -136,10 +140,16 @@ class Handout:
         # An instruction that was reworded after the release looks like a cell of her own.
         kept: list[Feature] = []
         for paragraph in re.finditer(r"(?:.+\n?)+", part.text):
-            inside = [each for each in found if paragraph.start() <= each[1] < paragraph.end()]
+            first, last = (bisect_left(found, at, key=itemgetter(1)) for at in paragraph.span())
+            inside = found[first:last]
             fresh = [each for each in inside if each[0] not in self._given]
             kept += fresh if len(fresh) > 0.7 * len(inside) else ()
         return kept
+
+    def is_repair(self, solution: Iterable[Part]) -> bool:
+        """Whether it is mostly starter code, so that any right answer is much like it."""
+        lines = [line.strip() for p in solution if p.is_code for line in p.text.split("\n")]
+        return 2 * sum(len(line) for line in lines if line in self._lines) > sum(map(len, lines))
 
     def answers(self, parts: Iterable[Part]) -> Answers:
         found: dict[tuple[str, Kind], set[int]] = defaultdict(set)

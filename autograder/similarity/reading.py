@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import jupytext
+from msgspec import structs
 
 from autograder import people
 from autograder.course.fingerprint import BUNDLED
@@ -19,7 +20,16 @@ from autograder.notebooks.folder import is_clutter
 from autograder.notebooks.matching import ANSWERS
 from autograder.notebooks.rubric import without_items
 from autograder.record import Record
-from autograder.similarity.parts import FILES, MAX_TEXT, OTHER, Handout, Part, written_parts
+from autograder.similarity.parts import (
+    FILES,
+    MAX_TEXT,
+    OTHER,
+    Handout,
+    Part,
+    question_of,
+    written_parts,
+)
+from autograder.submissions.handouts import Holders, handout_of
 from autograder.submissions.intake import stored, work_of
 
 MAX_ATTEMPTS = 10  # of one student: the one that counts, the first, and the latest
@@ -33,6 +43,12 @@ class Authors(NamedTuple):
     people: tuple[str, ...]
     circle: frozenset[str]  # has something in common with that of any team-mate
     attempts: dict[Attempt, int]  # with their numbers, the one that counts first
+
+
+class Reading(NamedTuple):
+    handout: Handout  # the one that the work was done on
+    parts: list[Part]
+    solution: list[Part]  # of that handout, if it is a personal one
 
 
 def authors_of(record: Record, name: str) -> list[Authors]:
@@ -61,6 +77,7 @@ class Reader:
     def __init__(self, record: Record, name: str) -> None:
         self._record = record
         self.assignment = assignment = record.assignment(name)
+        self.holders = Holders(record, name) if assignment.template else None
         release = record.course.folder("release", name)
         own = _read_files(assignment.own_files.items())
         # nbgrader releases such a file as it is, unless the instructor has put a stub in its place.
@@ -72,23 +89,29 @@ class Reader:
         texts = [[(c.source, c.code) for c in each.cells] for each in assignment.notebooks]
         self.version = digest(assignment.fingerprint, texts, self._given, self._earlier)
 
-    def attempt(self, attempt: Attempt) -> tuple[Handout, list[Part]]:
+    def attempt(self, attempt: Attempt, authors: Authors) -> Reading:
         """Raises `Ungradable` if none of it can be read."""
         found = stored(self._record, attempt.id)
-        work = work_of(self._record, found)
+        work, dealt, handout, own = work_of(self._record, found), self.assignment, self.handout, []
+        if self.holders:
+            work = structs.replace(work, handouts=self.holders.allowed(authors.people))
+            dealt = handout_of(self._record, dealt.name, work)
+            handout = Handout(dealt.notebooks, self._given, self._earlier)
+            own = written_parts(dealt.notebooks, self._solved)
         try:
-            notebooks, files, _ = rebuild(self.assignment, work)
+            notebooks, files, _ = rebuild(dealt, work)
         except Ungradable as error:
             if not (parts := _whatever_there_is(work)):
                 raise Ungradable(found.problem or str(error)) from None
-            return self.handout, parts
-        return self.handout, written_parts(notebooks, files)
+            return Reading(handout, parts, own)
+        return Reading(handout, written_parts(notebooks, files), own)
 
     def solutions(self) -> dict[Solution, list[Part]]:
-        return {
-            "instructor": written_parts(self.assignment.notebooks, self._solved),
-            "published": _published(self.assignment),
-        }
+        """Those that are the same for everyone. Of personal handouts, that is the sample's."""
+        ours = written_parts(self.assignment.notebooks, self._solved)
+        if self.holders:
+            return {"published": ours}
+        return {"instructor": ours, "published": _published(self.assignment)}
 
 
 def _read_files(paths: Iterable[tuple[str, Path]]) -> dict[str, bytes]:
@@ -117,10 +140,9 @@ def _published(assignment: Assignment) -> list[Part]:
     """The bundled labs' answers to these questions, whatever has become of the instructor's."""
     asked = {}
     for notebook in assignment.notebooks:
-        prefix = f"{notebook.name}: " if len(assignment.notebooks) > 1 else ""
         for cell in (each for each in notebook.cells if each.role in ANSWERS):
             for name in (cell.grade_id or "", *code.defines(cell.source)):
-                asked[name] = f"{prefix}{cell.grade_id}"
+                asked[name] = question_of(cell, notebook, assignment.notebooks)
     lessons = sorted(BUNDLED.glob("reference/*/lesson.py"))
     parts: dict[str, Part] = {}
     for lesson in sorted(lessons, key=lambda each: each.parent.name != assignment.name):

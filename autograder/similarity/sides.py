@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from autograder.model import Ungradable
 from autograder.similarity.features import Feature
-from autograder.similarity.parts import Handout, Part
-from autograder.similarity.reading import Authors, Reader, Solution
+from autograder.similarity.parts import Part
+from autograder.similarity.reading import Authors, Reader, Reading, Solution
 
 
 class Marked(NamedTuple):
@@ -34,11 +34,13 @@ class _Version(NamedTuple):
 
 def side_by_side(reader: Reader, a: Authors, b: Authors | Solution) -> dict[str, tuple[Side, Side]]:
     """By question that both have answered, in the attempts in which they are most alike."""
-    ours = _versions(_attempts(reader, a))
+    ours = _versions(attempts := _attempts(reader, a))
     if isinstance(b, Authors):
         theirs = _versions(_attempts(reader, b))
+    elif b in (solutions := reader.solutions()):
+        theirs = _versions([(None, Reading(reader.handout, solutions[b], []))])
     else:
-        theirs = _versions([(None, reader.handout, reader.solutions()[b])])
+        theirs = _versions([(None, each._replace(parts=each.solution)) for _, each in attempts])
     found = {}
     for question in (each for each in ours if each in theirs):
         choices = product(ours[question], theirs[question])
@@ -48,20 +50,20 @@ def side_by_side(reader: Reader, a: Authors, b: Authors | Solution) -> dict[str,
     return found
 
 
-_Attempts = Sequence[tuple[int | None, Handout, list[Part]]]
+_Attempts = Sequence[tuple[int | None, Reading]]
 
 
 def _attempts(reader: Reader, authors: Authors) -> _Attempts:
     found = []
     for attempt, number in authors.attempts.items():
         with suppress(Ungradable):
-            found.append((number, *reader.attempt(attempt)))
+            found.append((number, reader.attempt(attempt, authors)))
     return found
 
 
 def _versions(attempts: _Attempts) -> dict[str, list[_Version]]:
     versions = defaultdict(list)
-    for number, handout, parts in attempts:
+    for number, (handout, parts, _) in attempts:
         by_question = defaultdict(list)
         for part, features, _ in handout.read(handout.arrange(parts)):
             if features:

@@ -54,6 +54,10 @@ def test_awkward_code_is_read(piece):
     assert choices(f"print(len(x))\nx = y{piece * 2000}1") >= choices("print(len(x))")
 
 
+def test_a_number_too_long_to_print_is_read():
+    assert choices(f"print(0x{'f' * 9000})")
+
+
 def test_prose_is_not_moved_by_case_marks_wrapping_or_the_order_of_sentences():
     shuffled = ". ".join(reversed(ESSAY.rstrip(".").split(". ")))
     hidden = shuffled.upper().replace("MEDIAN", "**median**").replace(" OF ", "\nof ")
