@@ -69,7 +69,9 @@ def _limit() -> None:
 @pages.errorhandler(Refused)
 @pages.errorhandler(LmsError)
 def _explain(error: Exception) -> ResponseReturnValue:
-    return _page("That did not work", str(error)), 403 if isinstance(error, Refused) else 502
+    if isinstance(error, Refused):
+        return _page(error.heading, str(error)), 403
+    return _page("That did not work", str(error)), 502
 
 
 @pages.get("/keys")

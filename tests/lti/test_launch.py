@@ -11,10 +11,9 @@ from autograder import people, times
 from autograder.lms.lti import launch, platforms, tickets
 from autograder.lms.lti.registration import Addresses, invite
 from autograder.record.settings import set_opening
-from tests.support.lti import ASSISTANT, CLAIM, ROLE, STUDENT, User, key_pair
+from tests.support.lti import ASSISTANT, CLAIM, ROLE, STUDENT, User, both, key_pair
 from tests.support.portal import PAGE, Visitor, words
 
-both = pytest.mark.parametrize("lms", ["canvas", "moodle"], indirect=True)
 
 
 @pytest.fixture

@@ -13,12 +13,11 @@ from autograder.grades import Deadline
 from autograder.lms.lti import client, courses, outbox, platforms
 from autograder.people import identities
 from autograder.record.settings import set_deadline
-from tests.support.lti import User
+from tests.support.lti import User, both
 from tests.support.plain_course import run
 from tests.support.portal import ReleasedCourse, until, words
 from tests.support.workers import Remembering
 
-both = pytest.mark.parametrize("lms", ["canvas", "moodle"], indirect=True)
 HANDED_IN = "2026-03-02 10:00:00 UTC"
 
 
@@ -108,6 +107,17 @@ def test_each_member_of_a_team_gets_its_grade(tool, lms):
     finish(tool, "di")
     tool.send()
     assert lms.grades() == {"a": 9, "b": 8, "c": 6, "d": 6}
+
+
+def test_each_of_two_linked_courses_gets_its_own_students_grades(tool, lms):
+    ben = lms.users.pop("b")
+    tool.press(read="yes")
+    first = tool.linked
+    lms.context, lms.users = "course-2", {"t": lms.users["t"], "b": ben}
+    lms.columns = {2: lms.columns[1]}
+    second = courses.linked(tool.link().record())[1]
+    assert (outbox.send(tool.record(), second), lms.grades(2)) == (1, {"b": 8})
+    assert (tool.linked.id, tool.states()) == (first.id, {"ana": "due"})
 
 
 def test_grades_without_an_account_and_accounts_without_a_student_are_shown(tool, lms):
@@ -248,6 +258,7 @@ def test_columns_are_made_found_by_a_launch_and_dropped(tool, lms):
 
 
 @both
+@pytest.mark.slow
 def test_the_lms_ends_with_what_export_writes_whatever_fails(tool, lms):
     draw = random.Random(lms.family)
     for _ in range(12):

@@ -1,6 +1,7 @@
 import random
 
 import pytest
+from bs4 import BeautifulSoup
 from flask import request
 
 from autograder import people
@@ -47,6 +48,7 @@ def test_an_email_alone_waits_for_the_instructor(tool, lms):
     tool.link()
     assert joins(tool) == {"3": "cy"}
     assert "cannot tell for sure" in words(tool.launch("1").reply)
+    assert "Only the email is the same" in words(tool.teacher.get("/lms"))
     assert "by their email: 1." in tool.press(emails="yes", subject="1")
     assert "Nobody here has the id" in tool.press(join="yes", subject="2", person="nobody")
     assert "joined to eve" in tool.press(new="yes", subject="2")
@@ -54,6 +56,15 @@ def test_an_email_alone_waits_for_the_instructor(tool, lms):
     assert joins(tool) == {"1": "s1", "2": "eve", "3": "cy"}
     assert people.find(tool.record(), "eve").email == ""
     assert "Ana Alves" in tool.launch("1").reply.text
+
+
+def test_many_emails_are_confirmed_at_once_but_for_those_unticked(tool, lms):
+    enrol(tool, "id,email\n" + "".join(f"s{n},{n}@uni.example\n" for n in range(5)))
+    lms.users |= {str(n): User(f"N{n}", f"{n}@uni.example") for n in range(5)}
+    form = BeautifulSoup(tool.link().teacher.get("/lms").text, "html.parser")
+    ticked = [each["value"] for each in form.select("[name=subject][checked]")]
+    tool.press(emails="yes", subject=ticked[1:])
+    assert joins(tool) == {str(n): f"s{n}" for n in range(1, 5)}
 
 
 def test_an_undone_join_is_not_made_again(tool, lms):

@@ -40,6 +40,9 @@ SCOPE = "https://purl.imsglobal.org/spec/lti-"
 CANVAS = "https://canvas.instructure.com/lti/"
 TOOL = "https://purl.imsglobal.org/spec/lti-tool-configuration"
 
+_MOODLE = pytest.param("moodle", marks=pytest.mark.slow)
+both = pytest.mark.parametrize("lms", ["canvas", _MOODLE], indirect=True)
+
 
 @cache
 def key_pair(name):

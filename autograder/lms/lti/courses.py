@@ -99,7 +99,8 @@ def of_launch(record: Record, platform: platforms.Platform, launch: Launch) -> L
     code = "-".join(re.findall("....", code))
     raise Refused(
         f"This course is not linked to the autograder yet. To link it, enter the code `{code}` on "
-        f"the portal's LMS page, or run `autograder lti link {code}`. Then open this link again."
+        f"the portal's LMS page, or run `autograder lti link {code}`. Then open this link again.",
+        "Link this course",
     )
 
 

@@ -33,6 +33,10 @@ _keys: dict[str, tuple[float, float, list[jwt.PyJWK]]] = {}
 class Refused(UserError):
     """Its message is fit for a stranger to read."""
 
+    def __init__(self, message: str, heading: str = "That did not work") -> None:
+        super().__init__(message)
+        self.heading = heading
+
 
 class _Context(Struct):
     id: str

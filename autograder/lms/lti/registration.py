@@ -36,6 +36,7 @@ class _Configuration(Struct):
     token_endpoint: str
     jwks_uri: str
     registration_endpoint: str
+    authorization_server: str | None = None
 
 
 class _Registered(Struct):
@@ -46,7 +47,8 @@ def invite(record: Record, tool: Addresses, author: str) -> str:
     """A code that lets one LMS register itself."""
     platforms.check_address(tool.launch, local=True)
     platforms.public_keys(record)
-    return tickets.issue(record, "registration", {"tool": list(tool), "author": author})
+    ends = time.time() + tickets.LASTS["registration"].total_seconds()  # however often it fails
+    return tickets.issue(record, "registration", {"tool": list(tool), "author": author, "ends": ends})
 
 
 def register(record: Record, given: Mapping[str, str]) -> None:
@@ -57,7 +59,7 @@ def register(record: Record, given: Mapping[str, str]) -> None:
             "This address is not for a browser. Paste it into the LMS's form for dynamic "
             "registration."
         )
-    if (invited := tickets.take(record, "registration", code)) is None:
+    if not (invited := tickets.take(record, "registration", code)) or invited["ends"] < time.time():
         raise Refused(
             "This address has been used, is over a week old, or is incomplete. Ask the course's "
             "instructor for a new one."
@@ -80,12 +82,14 @@ def _register(tool: Addresses, url: str, token: str) -> platforms.Platform:
         for address in (lms.authorization_endpoint, lms.token_endpoint, lms.jwks_uri):
             platforms.check_address(address, local=session.local)
         reply = session.post(lms.registration_endpoint, headers=headers, json=_description(tool))
+    server = lms.authorization_server or ""
     return platforms.Platform(
         issuer=lms.issuer,
         client_id=str(decoded(reply, _Registered).client_id),
         login_url=lms.authorization_endpoint,
         token_url=lms.token_endpoint,
         keys_url=lms.jwks_uri,
+        audience=server if "://" in server else "",  # Canvas gives only a host
     )
 
 
