@@ -15,6 +15,7 @@ from flask import (
 from flask_login import LoginManager, UserMixin, current_user, login_user, logout_user
 from werkzeug import Response
 
+from autograder.lms.lti import courses
 from autograder.people import Person, Role, links, sessions
 from autograder.portal.context import limiter, record
 
@@ -67,6 +68,8 @@ def authorise() -> None:
     if g.person is None:
         if request.blueprint == "practice":
             abort(401, "That sign-in link does not work. Check it, or ask for a new one.")
+        if courses.linked(record):
+            abort(403, "Open the autograder from your course in the LMS, or use a personal link.")
         if current_app.extensions["providers"]:
             abort(403, "Sign in below, or open your personal link if you were sent one.")
         abort(403, "Open your personal link to sign in. If it no longer works, ask for a new one.")

@@ -15,7 +15,6 @@ from tests.support.lti import ASSISTANT, CLAIM, ROLE, STUDENT, User, both, key_p
 from tests.support.portal import PAGE, Visitor, words
 
 
-
 @pytest.fixture
 def tool(tool, lms):
     lms.users["a"] = User("Ana Alves", "ana@uni.example", "ana", 11)
@@ -84,6 +83,10 @@ def test_unlinking_signs_its_people_out_and_linking_again_knows_them(tool):
     assert ana.get("/").status_code == 403
     assert "not linked" in refusal(tool.launch("a"))
     assert "Ana Alves" in tool.link().launch("a").reply.text
+
+
+def test_a_visitor_who_is_not_signed_in_is_sent_to_the_lms(tool):
+    assert "from your course in the LMS" in words(tool.app.test_client().get(PAGE))
 
 
 def test_a_launch_works_once_even_after_a_restart(tool):

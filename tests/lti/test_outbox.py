@@ -279,6 +279,17 @@ def test_the_lms_ends_with_what_export_writes_whatever_fails(tool, lms):
     assert lms.grades() == {"a": tool.exported()["ana"], "b": tool.exported()["ben"]}
 
 
+def test_on_postgresql(tool, lms, postgres):
+    tool.configure(f"c.Autograder.db_url = {postgres()!r}")
+    tool.restart()
+    lms.users["c"] = User("Cy", login="cy")
+    del lms.users["b"]
+    tool.press(unlink="yes")
+    assert tool.link().launch("c", assignment="ps1", item=1).reply.status_code == 200
+    assert (tool.send(hurry=True), lms.grades()) == (1, {"a": 9})
+    assert tool.services.record.database.file is None
+
+
 def test_a_running_portal_sends_by_itself_and_flags_trouble(tool, lms):
     del lms.users["b"]
     tool.services.start()

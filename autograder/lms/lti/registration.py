@@ -48,7 +48,9 @@ def invite(record: Record, tool: Addresses, author: str) -> str:
     platforms.check_address(tool.launch, local=True)
     platforms.public_keys(record)
     ends = time.time() + tickets.LASTS["registration"].total_seconds()  # however often it fails
-    return tickets.issue(record, "registration", {"tool": list(tool), "author": author, "ends": ends})
+    return tickets.issue(
+        record, "registration", {"tool": list(tool), "author": author, "ends": ends}
+    )
 
 
 def register(record: Record, given: Mapping[str, str]) -> None:
