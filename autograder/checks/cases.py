@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from autograder.checks.compare import Case, compare
+from autograder.checks.compare import Case, compare_answers, questions_of
 from autograder.checks.declare import Check, check
 from autograder.checks.draw import Draw
 from autograder.checks.function import Function
@@ -38,18 +38,21 @@ def matches_reference(
         if unknown := set(asked) - {"rng", "draw", "handout"}:
             raise TypeError(f"the cases can ask for rng, draw and handout, but not {min(unknown)}")
 
-        def judge(student: Function, reference: Function, draw: Draw, handout: Draw) -> None:
+        def questions(reference: Function, draw: Draw, handout: Draw) -> list[partial[Any]]:
             given = {"rng": draw.rng(), "draw": draw, "handout": handout}
-            compare(
-                student,
+            return questions_of(
                 reference,
                 _as_cases(cases(**{name: given[name] for name in asked})),
-                at_least=_MAX_CASES if at_least is None else at_least,
-                view=partial(view, draw=draw) if view and _asks_for_draw(view) else view,
-                what=what,
-                tolerance=tolerance,
-                advice=advice,
+                _MAX_CASES if at_least is None else at_least,
+                partial(view, draw=draw) if view and _asks_for_draw(view) else view,
+                tolerance,
             )
+
+        def judge(student: Function, reference: Function, draw: Draw, handout: Draw) -> None:
+            key = questions, draw, handout
+            if key not in reference.chosen:
+                reference.chosen[key] = questions(reference, draw, handout)
+            compare_answers(student, reference, reference.chosen[key], what, tolerance, advice)
 
         def alike_for_all(student: Function, reference: Function, draw: Draw) -> None:
             judge(student, reference, draw, Draw())

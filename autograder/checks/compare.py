@@ -33,6 +33,18 @@ def compare(
     advice: str | None = None,
 ) -> None:
     """Fail unless the student agrees, on the cases that tell, with the reference or a variant."""
+    questions = questions_of(reference, cases, at_least, view, tolerance)
+    compare_answers(student, reference, questions, what, tolerance, advice)
+
+
+def questions_of(
+    reference: Function,
+    cases: Iterable[Case],
+    at_least: int,
+    view: Callable[[Any], Any] | None,
+    tolerance: float,
+) -> list[partial[Any]]:
+    """The cases that tell, which depend on no student."""
 
     def ask(case: Case, function: Function) -> Any:
         if not isinstance(case, tuple):
@@ -52,7 +64,17 @@ def compare(
                 detail=f"We got {show(result)}. Reading it gave {type(error).__name__}: {error}",
             ) from None
 
-    questions = _telling((partial(ask, case) for case in cases), reference, at_least, tolerance)
+    return _telling((partial(ask, case) for case in cases), reference, at_least, tolerance)
+
+
+def compare_answers(
+    student: Function,
+    reference: Function,
+    questions: list[partial[Any]],
+    what: str,
+    tolerance: float,
+    advice: str | None,
+) -> None:
     student.questions += questions
     results = []
     with student.unrecorded():

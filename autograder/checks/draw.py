@@ -15,6 +15,12 @@ class Draw:
         self.hidden = hidden
         self.final = final  # for a leaderboard's final ranks, which need rows of their own
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Draw) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
     def seed(self, *labels: object) -> int:
         """An integer below 2**32, as scikit-learn and NumPy take."""
         return int.from_bytes(self._digest(labels)[:4])

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 import cloudpickle
 import msgspec
+from cachetools import LRUCache
 
 from autograder.checks.outcomes import Crashed, OverLimit, ReferenceFailed
 from autograder.model import Finding, Limits
@@ -40,6 +41,8 @@ class Function:
     # The reference's: other accepted conventions, and the known mistakes.
     variants: list["Function"] = field(default_factory=list)
     mistakes: dict[str, "Function"] = field(default_factory=dict)
+    # Also the reference's: the cases of each check and draw, so that they are made once.
+    chosen: MutableMapping[object, list[Any]] = field(default_factory=lambda: LRUCache(16))
     # The student's: what the checks asked, for recognising a known mistake.
     questions: list[Question] = field(default_factory=list)
     _recording: bool = True

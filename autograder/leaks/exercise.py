@@ -145,7 +145,8 @@ class FunctionRuns(Subject):
     def _call(self, intervention: Intervention, replay: Replay | None) -> Call:
         request, labels = self.request(intervention, replay)
         result, trace = unpacked(self.student.through(calls.traced, request))
-        numbers = self.read(result)
+        cut_short = intervention.enough and trace.cut_short
+        numbers = self.plain.scores if cut_short else self.read(result)
         scores = numbers[-1:] if len(self.folds) == 1 else numbers
         trace.shown = [Shown(2**31, None, scores.tolist(), set(range(len(trace.comparisons))))]
         trace.sources[GIVEN] = Source(

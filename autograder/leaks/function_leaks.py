@@ -37,7 +37,7 @@ def assert_no_leak(runs: FunctionRuns, examples: int, validation: bool) -> None:
     try:
         judged = _judged(runs, engine.everything, validation)
         finding = None
-        if judged and _is_textbook(runs, judged):
+        if judged and _is_textbook(runs, judged, engine.everything):
             finding = next(engine.leaks(judged[:1], every_fold=False, choices=False), None)
         elif judged:
             finding = next(engine.leaks(judged, every_fold=True, pushes=1 + examples), None)
@@ -120,13 +120,18 @@ def _covers_the_folds(runs: FunctionRuns, judged: list[ScoredRows]) -> bool:
     return not folds or not one_score_a_fold(runs) or len(folds) == len(runs.folds)
 
 
-def _is_textbook(runs: FunctionRuns, judged: list[ScoredRows]) -> bool:
+def _is_textbook(
+    runs: FunctionRuns, judged: list[ScoredRows], everything: list[ScoredRows]
+) -> bool:
     """Whether every fold fits the same stock models on its training rows as we gave them.
 
-    Each is then scored once, and nothing else is fitted or ranked, so one fold shows all.
+    Each is then scored once, apart from a score on its training rows, and nothing else is fitted
+    or ranked, so one fold shows all.
     """
     trace, given = runs.trace, sketch_rows(runs.X)[0]
-    outer = [each for each in trace.comparisons if not each.inner]
+    training = (each for each in everything if each.is_training_set and each not in judged)
+    aside = {comparison.key for each in training for comparison, _ in each.comparisons}
+    outer = [each for each in trace.comparisons if not (each.inner or each.key in aside)]
     if trace.rankings or not len(judged) == len(outer) == sum(not fit.inner for fit in trace.fits):
         return False
     if runs.ordered or runs.groups is not None:

@@ -70,7 +70,8 @@ class Probes:
         return any(fit.may_stop for fit in each.fits) and not has_final(self._everything, [each])
 
     def _run(self, change: Change, scored: list[ScoredRows], watch: bool = True) -> Trace | None:
-        intervention = Intervention(change=change, watch=watch, until=end_of(scored))
+        enough = () if watch else tuple(c.key for each in scored for c, _ in each.comparisons)
+        intervention = Intervention(change=change, watch=watch, until=end_of(scored), enough=enough)
         return self._subject.run(intervention, "Changing held-out rows")
 
     def _movement(self, each: ScoredRows, after: Trace | None) -> Movement | None:

@@ -88,7 +88,12 @@ def traced(function: Call, request: Request, on_prediction: Call | None = None) 
     with recorder:
         if request.notebook_data is not None:
             _prepare_again(function, request.notebook_data, Rows(layers=request.rows[:1]), tags)
-        result = function(*request.arguments)
+        try:
+            result = function(*request.arguments)
+        except BaseException:
+            if not recorder.trace.cut_short:
+                raise
+            result = None
     recorder.trace.result_step = max((tag.step for _, tag in tags.within([result])), default=-1)
     return result, pack(recorder.trace)
 

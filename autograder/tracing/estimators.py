@@ -16,10 +16,8 @@ _CLASS_WEIGHTS = ("class_weight", "scale_pos_weight", "priors", "class_prior")
 _CONVEX = tuple(
     f"sklearn.linear_model._{name}" for name in ("logistic", "coordinate_descent", "glm", "huber")
 )
-_STOCK = tuple(
-    f"sklearn.{name}."
-    for name in ("impute", "linear_model", "model_selection", "preprocessing", "tree")
-)
+_PACKAGES = ("impute", "linear_model", "model_selection", "naive_bayes", "preprocessing", "tree")
+_STOCK = tuple(f"sklearn.{name}." for name in _PACKAGES)
 
 
 def keeps_groups(splitter: Any) -> bool:
@@ -50,7 +48,7 @@ def is_stock(part: Any) -> bool:
     if not hasattr(part, "fit"):
         return not callable(part)
     settings = [value for name, value in vars(part).items() if "_" not in (name[0], name[-1])]
-    known = type(part) is Pipeline or type(part).__module__.startswith(_STOCK)
+    known = type(part) is Pipeline or f"{type(part).__module__}.".startswith(_STOCK)
     return known and is_stock(settings)
 
 

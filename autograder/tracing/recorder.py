@@ -57,6 +57,10 @@ def _attempt(read: Call, *args: Any) -> Any:
     return None
 
 
+class _Enough(BaseException):
+    """Leaves a function whose later folds this run is not about."""
+
+
 @dataclass
 class _Open:
     """An estimator's method that has not returned yet."""
@@ -190,6 +194,10 @@ class Recorder:
     def _fit(
         self, method: str, data: Input, full_size: object, call: Call, args: Any, kwargs: Any
     ) -> Any:
+        enough = () if self.whole_file else self.intervention.enough
+        if enough and {each.key for each in self.trace.comparisons}.issuperset(enough):
+            self.trace.cut_short = True
+            raise _Enough
         estimator, table = args[0], argument(args, kwargs, 1, "X")
         is_model, compared = hasattr(estimator, "predict"), len(self.trace.comparisons)
         event = self.event(f"fit {is_model}", type(estimator).__name__, len(data.sketch))

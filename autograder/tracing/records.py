@@ -59,6 +59,7 @@ class Intervention(Struct, frozen=True, kw_only=True):
     demote: tuple[str, ...] = ()  # and those, or predictions, that are made to look worse
     watch: bool = False  # record `Trace.steps`, which is slow
     until: Place | None = None  # the last statement to run
+    enough: tuple[str, ...] = ()  # comparisons after which a function need not go on
 
 
 class Replay(Struct, frozen=True, kw_only=True):
@@ -255,7 +256,7 @@ class Trace(Struct, kw_only=True):
     unfollowed: list[Site] = []  # where a library scored a model out of our sight
     size_read: dict[int, int] = {}  # by cell, the first statement to ask for a model's size
     shrunk: bool = False  # a model was made smaller, so the order of merit may not be the true one
-    cut_short: bool = False  # by `Intervention.until`
+    cut_short: bool = False  # by `Intervention.until` or `enough`
     out_of_bag: bool = False  # a forest's out-of-bag score was read
     search_read: bool = False  # so were a search's own scores
     lowest: bool = False  # a statistic was taken that high values may not move

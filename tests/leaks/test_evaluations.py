@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from autograder.checks import Crashed, Draw, OverLimit, Untested
-from autograder.leaks import Metric, cross_validation, own_folds, tune_then_test
+from autograder.leaks import Metric, cross_validation, exercise, own_folds, tune_then_test
 from autograder.model import Bars, Limits
 from tests.support.leaks import answer, finding_of, hidden
 
@@ -308,3 +308,16 @@ def test_a_score_that_one_change_of_labels_leaves_alone_is_still_a_score(sandbox
     with pytest.raises(Untested):  # nor is it called untrue, though we saw no model
         kinds(sandbox, code, SOLD, own_folds)
     assert kinds(sandbox, "f = lambda X, y: 0.5", SOLD, own_folds) == ["untrue-scores"]
+
+
+def test_a_probe_leaves_out_the_folds_after_those_that_it_is_about(sandbox, monkeypatch):
+    code = """
+        def f(X, y):
+            models = GaussianNB(), DecisionTreeClassifier(max_depth=3, random_state=0)
+            return [cross_validate(m, X, y, return_train_score=True)["test_score"] for m in models]
+    """
+    traces, unpack = [], exercise.unpack
+    monkeypatch.setattr(exercise, "unpack", lambda data: traces.append(unpack(data)) or traces[-1])
+    with answer(sandbox, code) as student:
+        own_folds(student, hidden(), X.iloc[:, :2], SOLD).assert_no_leak()
+    assert [len(trace.fits) for trace in traces] == [10, 10, 1]  # plain, scores falsified, probe
