@@ -314,10 +314,11 @@ def test_a_probe_leaves_out_the_folds_after_those_that_it_is_about(sandbox, monk
     code = """
         def f(X, y):
             models = GaussianNB(), DecisionTreeClassifier(max_depth=3, random_state=0)
-            return [cross_validate(m, X, y, return_train_score=True)["test_score"] for m in models]
+            options = dict(scoring="f1", return_train_score=True)
+            return [cross_validate(m, X, y, **options)["test_score"] for m in models]
     """
     traces, unpack = [], exercise.unpack
     monkeypatch.setattr(exercise, "unpack", lambda data: traces.append(unpack(data)) or traces[-1])
     with answer(sandbox, code) as student:
-        own_folds(student, hidden(), X.iloc[:, :2], SOLD).assert_no_leak()
+        own_folds(student, hidden(), X.iloc[:, :2], 1 * (SOLD == "yes")).assert_no_leak()
     assert [len(trace.fits) for trace in traces] == [10, 10, 1]  # plain, scores falsified, probe
