@@ -93,13 +93,12 @@ def parted(trials: int, rows: int, metric: str, entries: int, gap: float) -> flo
 
 
 def speed(sizes: list[int], attempts: int) -> None:
-    """A few notebooks are graded and scored, and stored again under other ids with other scores."""
+    """A few notebooks are graded, and stored again under other ids with simulated scores."""
     from classes import lab_class
     from pages import command_ms, grow
 
     from autograder.grading.batch import grade_class
     from autograder.leaderboard.boards import Outcome, save_outcomes
-    from autograder.leaderboard.scoring import score_waiting
     from autograder.leaderboard.settings import change_board
     from autograder.leaderboard.standings import standings_of
     from autograder.opening import open_record
@@ -122,7 +121,6 @@ def speed(sizes: list[int], attempts: int) -> None:
             (work_of(record, stored(record, s.attempt.id)), read_result(record, s)) for s in graded
         ]
         board = change_board(record, lab, "churn_model", "on", pool, "t")
-        score_waiting(record, board, pool)
         for size in sizes:
             grow(record, lab, models, size, attempts)
             if jobs := standings_of(record, board).jobs:

@@ -192,7 +192,7 @@ def _suggestion(function: ast.FunctionDef) -> str:
     words = code.words(ast.unparse(function))
     if len(names) >= 3 and names[2] in ("cv", "folds", "splitter"):
         return _SCORES.format(name=function.name, shape="cross_validation")
-    if len(needed) == 4 and "fit" in words:
+    if len(needed) == 4 and needed[3].lower().startswith("y") and "fit" in words:
         return _SCORES.format(name=function.name, shape="tune_then_test")
     if (len(needed) == 2 and "fit" in words) or (
         not needed and words & {"Pipeline", "make_pipeline"}

@@ -118,8 +118,11 @@ def functions_in(cell: Cell) -> list[ast.FunctionDef]:
 
 
 def name_for(cell: Cell, taken: Container[str | None]) -> str | None:
-    """The function that an answer is about: the last, as helpers come before it."""
-    names = (each.name for each in reversed(functions_in(cell)))
+    """What an answer is about: its last function, as helpers come first, or its last variable."""
+    names = [each.name for each in reversed(functions_in(cell))]
+    if not (names or cell.grade_id):
+        assigned = (each for each in reversed(code.statements(cell.source)) if not each.is_import)
+        names = [name for each in assigned if len(each.binds) == 1 for name in each.binds]
     return next((n for n in names if n not in taken and n.isascii()), cell.grade_id)
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.base import clone
 from sklearn.model_selection import BaseCrossValidator, KFold, StratifiedKFold, TimeSeriesSplit
 
 from autograder.sandbox import inside
@@ -147,7 +148,11 @@ def each_call(function: Call, calls: Sequence[Sequence[Any]]) -> list[Any]:
 
 
 def build_model(function: Call, X: Any, y: Any) -> Any:
-    """A fitted model, from a function that fits one or from one that takes no data."""
+    """A fitted model, from a function that fits one or takes no data, or from a model itself."""
+    if hasattr(function, "fit") and not callable(function):
+        model = clone(function, safe=False)  # without what it has learned in the notebook
+        model.fit(X, y)
+        return model
     try:
         inspect.signature(function).bind()
     except TypeError:

@@ -43,6 +43,12 @@ BODY = """\
     return make_pipeline(pick, StandardScaler(), LogisticRegression()).fit(X, y)"""
 HEAD = 'def churn_model(X, y):\n    """A fitted model."""\n'
 ASSERT = "assert churn_model(X, y).score(X, y) > 0.6"
+LEAKY = """\
+[[churn_model]]
+name = "centred"
+label = "preprocessing-leak"
+replace = ['X[["tenure", "MonthlyCharges"]]', '(X[["tenure"]] - X.tenure.mean())']
+"""
 
 
 def marks(grade_id, **flags):
@@ -113,10 +119,7 @@ def test_the_guide_adds_leak_and_hidden_data_checks_in_under_15_lines(home, pool
     assert len([line for line in GUIDE.splitlines() if line.strip()]) < 15
     course, folder = adopted(home, notebook("nbgrader"))
     (folder / "checks.py").write_text(GUIDE)
-    (folder / "answers.toml").write_text(
-        '[[churn_model]]\nname = "centred"\nlabel = "preprocessing-leak"\n'
-        """replace = ['X[["tenure", "MonthlyCharges"]]', '(X[["tenure"]] - X.tenure.mean())']\n"""
-    )
+    (folder / "answers.toml").write_text(LEAKY)
     assert verify(course, "churn", pool, b"secret").problems == ()
     build(course, "churn")
     released = (course.root / "release/churn/customers.csv").read_text()
@@ -145,6 +148,17 @@ def test_the_suggested_check_works_once_it_is_switched_on(home, pool):
     (folder / "checks.py").write_text(text)
     verdict = verify(course, "churn", pool, b"secret")
     assert (verdict.problems, verdict.checks) == ((), 2)
+
+
+@pytest.mark.slow
+def test_a_pipeline_in_a_variable_is_checked_like_a_function(home, pool):
+    node = notebook("markers")
+    model = BODY.replace("\n    ", "\n").replace("return", "churn_model =").lstrip()
+    node.cells[2:] = [new_code_cell(f"### BEGIN SOLUTION\n{model}\n### END SOLUTION")]
+    course, folder = adopted(home, node)
+    (folder / "checks.py").write_text(GUIDE)
+    (folder / "answers.toml").write_text(LEAKY)
+    assert verify(course, "churn", pool, b"secret").problems == ()
 
 
 def test_the_author_goes_on_editing_in_jupyter(home):
