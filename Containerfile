@@ -14,6 +14,8 @@ ARG PACKAGES=""
 COPY pyproject.toml constraints.txt README.md LICENSE nbgrader_config.py /usr/src/autograder/
 COPY autograder /usr/src/autograder/autograder
 COPY reference /usr/src/autograder/reference
+COPY source /usr/src/autograder/source
+COPY release /usr/src/autograder/release
 RUN pip install --no-cache-dir -c /usr/src/autograder/constraints.txt \
         '/usr/src/autograder[portal]' psycopg2-binary $PACKAGES
 

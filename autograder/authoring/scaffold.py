@@ -5,14 +5,17 @@ import shutil
 from collections.abc import Container, Sequence
 from pathlib import Path
 
+from autograder import views
 from autograder.authoring.adopting import Adopted, adopt
 from autograder.authoring.build import build
+from autograder.authoring.draft import record_path
 from autograder.authoring.own_notebook import read_own
 from autograder.authoring.source import LESSON
 from autograder.course import Course
 from autograder.course.config import BUTTONS, BUTTONS_FILE, CONFIG_FILE
 from autograder.course.fingerprint import BUNDLED
 from autograder.model import UserError
+from autograder.opening import record_of
 
 TEMPLATE = Path(__file__).with_name("template")
 GITIGNORE = """\
@@ -33,7 +36,7 @@ def bundled_labs() -> list[str]:
 
 
 def init_course(root: Path, only: Sequence[str] = ()) -> Course:
-    """Write a course with the bundled labs, or `only` these, and build it."""
+    """Write a course with the bundled labs, or `only` these. They come ready built."""
     labs = bundled_labs()
     if unknown := set(only) - set(labs):
         raise UserError(f"No bundled lab is called {min(unknown)!r}. There are: {', '.join(labs)}.")
@@ -48,8 +51,14 @@ def init_course(root: Path, only: Sequence[str] = ()) -> Course:
     _copy(BUNDLED / "reference", root / "reference", left_out)
     _start_course(root)
     course = Course.open(root)
+    record = record_of(course)
     for name in only or labs:
-        build(course, name)
+        _copy(BUNDLED / "source" / name, course.folder("source", name))
+        _copy(BUNDLED / "release" / name, course.folder("release", name))
+        built = record_path(course, name)
+        built.parent.mkdir(exist_ok=True)
+        shutil.copyfile(BUNDLED / built.relative_to(course.root), built)
+        views.publish(record, name, students=())
     return course
 
 

@@ -15,6 +15,7 @@ def test_init_writes_every_lab_as_the_repository_has_it(tmp_path):
     assert course.assignments() == bundled_labs()
     for path in (tmp_path / "release").glob("*/*"):
         assert path.read_bytes() == (BUNDLED / path.relative_to(tmp_path)).read_bytes(), path
+    assert plan(course, "cv_exercises") == []
     ignored = (tmp_path / ".gitignore").read_text().splitlines()
     assert {"notes/", "/.autograder/", "/submitted/"} <= set(ignored)
 
