@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from urllib.parse import urlsplit
 
 import psutil
@@ -177,14 +177,23 @@ def uploading(client, url, notebook):
     return client.prepare_request(requests.Request("POST", url + PAGE, data=fields, files=files))
 
 
+def unless_gone(signal):
+    with suppress(psutil.NoSuchProcess):
+        signal()
+
+
 def test_the_queue_the_sessions_and_a_waiting_page_outlive_kill_9(tmp_path, browser):
     course = ReleasedCourse(tmp_path)
     record = course.record()
     scores = {"ana": 5, "ben": 4, "cy": 3, "di": 5, "ed": 4, "flo": 3}
     wrong = {5: "square", 4: "vowels", 3: "median"}
     slow = "import time\ntime.sleep(1)\ndef square(x): return x * x"
-    with running(tmp_path, *SERVE) as (server, url, _):
+    with running(tmp_path, *SERVE) as (server, url, _), ExitStack() as afterwards:
         for student, link in invite(record, list(scores), url, "dr").items():
+            if student == "flo":  # the workers stop here, so her work is still queued at the kill
+                for child in psutil.Process(server.pid).children(recursive=True):
+                    afterwards.callback(unless_gone, child.resume)
+                    unless_gone(child.suspend)
             client, name = client_of(link), wrong[scores[student]]
             notebook = course.notebook(name, **({} if name == "square" else {"square": slow}))
             waiting = client.send(uploading(client, url, notebook), allow_redirects=False)
@@ -214,8 +223,7 @@ def test_the_portal_goes_on_when_all_its_workers_are_killed(tmp_path):
         family = psutil.Process(server.pid)
         until(lambda: "sleep" in [each.name() for each in family.children(recursive=True)])
         for child in family.children(recursive=True):
-            with suppress(psutil.NoSuchProcess):
-                child.kill()
+            unless_gone(child.kill)
         assert until(lambda: record.grade("ps1", "ana").score).total == 6
 
 
