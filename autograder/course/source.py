@@ -1,6 +1,7 @@
 """Read an assignment's `source/` folder as `nbgrader generate_assignment` does, writing nothing."""
 
 import json
+import os
 import shutil
 import tempfile
 import warnings
@@ -62,11 +63,15 @@ def supplied_files(
                 whole = all(wanted and not each.is_symlink() for each, wanted in inside)
                 yield from [(path, True)] if whole else inside
 
-    return {
+    files = {
         path.relative_to(folder).as_posix(): path.resolve()
         for path, wanted in walk(folder, tuple(private))
         if wanted
     }
+    for name in files:
+        if (legible := os.fsencode(name).decode(errors="replace")) != name:
+            raise UserError(f"The name of {folder / legible} is not in UTF-8. Rename the file.")
+    return files
 
 
 class SourceReader:

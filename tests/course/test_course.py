@@ -152,3 +152,9 @@ def test_the_secret_is_made_once_for_its_owner_and_git_ignores_it(tmp_path):
     subprocess.run(["git", "init", "--quiet"], cwd=tmp_path, check=True)
     assert subprocess.check_output(["git", "status", "--porcelain"], cwd=tmp_path) == b""
     assert State(tmp_path / "other", shared=False).secret not in secrets
+
+
+def test_a_supplied_file_whose_name_is_not_utf8_is_named(plain):
+    (plain.source.parent / os.fsdecode(b"donn\xe9es.csv")).write_text("x")
+    with pytest.raises(UserError, match=r"donn.es\.csv is not in UTF-8"):
+        plain.open().assignment("ps1")
