@@ -65,7 +65,7 @@ def answers_for(dealt: Assignment) -> Sequence["Answer"]:
     """The other answers that were drawn with this handout."""
     from autograder.handouts.drawing import drawn
 
-    return drawn(checks_of(dealt), draw_of(dealt.handout)).answers if dealt.handout else ()
+    return [*drawn(checks_of(dealt), draw_of(dealt.handout)).answers] if dealt.handout else []
 
 
 def draw_of(dealt: Dealt | None) -> "Draw":

@@ -1,7 +1,7 @@
 """What an author draws for one student."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -19,8 +19,8 @@ class Handout:
     fields: Mapping[str, object] = field(default_factory=dict)
     # By answer cell: the code that it starts with, in place of a stub.
     starters: Mapping[str, str] = field(default_factory=dict)
-    # Other right and wrong answers to this very handout, for `verify` and `demo`.
-    answers: Sequence["Answer"] = ()
+    # Other right and wrong answers to this very handout, for `verify` and `demo`. Best a generator.
+    answers: Iterable["Answer"] = ()
 
     def filled(self, text: str, *, marking: bool = False) -> str:
         """Other text in double braces stays, as an f-string or a formula may have it."""

@@ -30,6 +30,7 @@ CHANGED = (
 _TOKEN = re.compile(r"""#.*|"([^"\n]*)"|'([^'\n]*)'|\b(\d[\d.]*)|\.([A-Za-z_]\w*)""")
 _ENOUGH = 8  # traits that one handout has and the other lacks, to tell the two apart
 _MOST, _FEW = 0.8, 0.35  # of such traits
+_ALL = 0.95  # of her own handout's traits, at which an answer is hers with no further look
 
 Traits = int  # a bit for each
 
@@ -123,7 +124,7 @@ class Resemblance:
         found = {}
         for exercise, traits in self._answers(work):
             mine = [self._marks_of(id)[exercise] for id in own]
-            if any(_share(each.kept, traits) == 1 for each in mine):
+            if any(_share(each.kept, traits) >= _ALL for each in mine):
                 found[exercise] = 0.0, ""
                 continue
             fits = ((_fit(traits, self._marks_of(id)[exercise], mine), id) for id in others)

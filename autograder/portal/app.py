@@ -17,6 +17,7 @@ from autograder.notebooks.folder import MB
 from autograder.portal import (
     access,
     groups,
+    handouts,
     health,
     home,
     leaderboard,
@@ -59,7 +60,7 @@ EXPLANATIONS = {
 _PAGES = (
     *(access, signin, health, home, students, practice, leaderboard),
     *(marking, groups, rubrics, requests),
-    *(teaching, similar, work, roster, term, lms, lti),
+    *(teaching, similar, handouts, work, roster, term, lms, lti),
 )
 
 

@@ -8,6 +8,7 @@ import pytest
 from autograder import people, times
 from autograder.authoring.build import plan
 from autograder.authoring.demo import simulate_class
+from autograder.authoring.scaffold import BUNDLED
 from autograder.authoring.single import grade_file
 from autograder.authoring.verify import verify
 from autograder.grading import runs
@@ -230,5 +231,21 @@ def test_the_portal_deals_checks_and_takes_in(course, pool):
         page = visitor("ta", "marker").get(f"/teach/{NAME}/mark/{NAME}/why", follow_redirects=True)
         rate = re.search(r"The fee is (\d+)", own.decode())[1]
         assert f"Her rate is {rate}." in words(page)
+
+        teacher, listed = visitor("teacher", "instructor"), f"/teach/{NAME}/handouts"
+        visitor("cy").post(PAGE, files=(BytesIO(solved), "fees.ipynb"))
+        until(lambda: not runs.queued(record))
+        assert record.grade(NAME, "cy").hold == "ungradable"
+        assert listed in teacher.get(f"/teach/{NAME}").text
+        assert "cy The notebook is the handout of ana." in words(teacher.get(listed))
+        teacher.post(listed, attempt=record.grade(NAME, "cy").counting.id)
+        until(lambda: not runs.queued(record))
+        assert record.grade(NAME, "cy").score.total == 2
     finally:
         services.stop()
+
+
+def test_the_example_in_the_docs_verifies(tmp_path, pool):
+    page = (BUNDLED / "docs/handouts.md").read_text()
+    course = PersonalCourse(tmp_path, *re.findall(r"```python\n(.*?)```", page, re.DOTALL))
+    assert verify(course.course, NAME, pool, b"secret", handouts=2).problems == ()

@@ -31,7 +31,7 @@ ALLOWED = {
         roster.add roster.enrol roster.download_links roster.person roster.invite roster.remove
         roster.change_join term.grades term.download term.waiting term.log
         leaderboard.teaching.manage leaderboard.teaching.change
-        similar.pairs similar.pair
+        similar.pairs similar.pair handouts.strays handouts.accept
         lms.overview lms.invite lms.add lms.link lms.change""",
 }
 OPEN_TO_ALL = """lti.login lti.launch lti.keys lti.register
