@@ -143,11 +143,13 @@ class Exercise:
             return Finding(kind=CRASH, message=finding.message if is_import else _CRASHED)
         fixed = wrong.ours and not finding.is_leak
         otherwise, fallback = (_LEAKED, _LEAK_ADVICE) if finding.is_leak else (_FAILED, None)
+        own = finding.experiment
+        written_out = own and {own.change, own.moved, own.control, own.picture} - {None} <= literals
         return Finding(
             kind=finding.kind,
             message=finding.message if fixed or finding.message in literals else otherwise,
             advice=finding.advice if fixed or finding.advice in literals else fallback,
-            experiment=_ON_HIDDEN_DATA if finding.is_leak else None,
+            experiment=own if written_out else _ON_HIDDEN_DATA if finding.is_leak else None,
         )
 
     def _name_the_mistake(self, student: Function) -> None:

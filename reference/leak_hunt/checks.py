@@ -39,7 +39,7 @@ def personal_handout(draw: Draw) -> Handout:
             "costs": lambda: "\n".join(costs(draw)),
         },
         starters={name: study.code(study.planted) for name, study in drawn.items()},
-        answers=(answer for study in drawn.values() for answer in other_answers(study)),
+        answers=(answer for study in drawn.values() for answer in other_answers(study, draw)),
     )
 
 
@@ -63,7 +63,7 @@ def score(study: Study, table: pd.DataFrame, leaks: Collection[Step]) -> str:
     return f"{roc_auc_score(y, compiled(study.code(leaks))(X, y, cv)):.4f}"
 
 
-def other_answers(study: Study) -> Iterator[Answer]:
+def other_answers(study: Study, draw: Draw) -> Iterator[Answer]:
     def answer(name: str, label: str | None, code: str, share: float | None = None) -> Answer:
         return Answer(exercise=study.name, name=name, label=label or "", code=code, share=share)
 
@@ -72,8 +72,8 @@ def other_answers(study: Study) -> Iterator[Answer]:
         for step, form in study.sound.items()
     }
     yield answer("written_otherwise", "correct", study.written(others))
-    for number, step in enumerate(study.planted, 1):
-        yield answer(f"leak_{number}_left", step.kind, study.code([step]), 0.5)
+    left = pick(draw, (study.name, "left"), list(study.planted))
+    yield answer("one_leak_left", left.kind, study.code([left]), 0.5)
     kept = {step: form for step, form in study.sound.items() if step not in study.planted}
     yield answer("leaky_steps_deleted", CHANGED, study.written(kept), 0)
 

@@ -88,7 +88,7 @@ def _problem(student: Function, study: Study, step: Step, seed: int, told: bool)
         swapped = pd.concat([active.X[early], other.X[~early]]), active.y.where(early, other.y)
         watched = np.arange(HALF, CUT + step.lags)
         if _moves(student, active, Case(*swapped, active.cv), watched):
-            change = f"We changed what one step reads, in {_later(study)} alone."
+            change = "We changed what one step reads, in some of the held-out rows alone."
             return _leak(step.kind, study, change, step if told else None)
         cases += [other] * step.chooses
     if all(_agrees(student, study, step, case) for case in cases):
@@ -123,20 +123,18 @@ def _other_leak(student: Function, study: Study, real: Case) -> Iterator[Wrong]:
         yield _leak("target-leak", study, "We changed the labels of the held-out customers.")
 
 
-def _later(study: Study) -> str:
-    return "the later held-out days" if study.in_time else "some of the held-out customers"
-
-
 def _leak(kind: str, study: Study, change: str, step: Step | None = None) -> Wrong:
+    """Unless it names the step, every sentence is a literal, and so needs no run on public data."""
     message, advice = LEAKS[kind]
-    moved = "earlier held-out days" if study.in_time else "held-out customers that we left alone"
     return Wrong(
         f"{message} The step “{step.comment[:-1]}” {step.fault}." if step else message,
         kind=kind,
         advice=advice,
         experiment=Experiment(
             change=change,
-            moved=f"The predictions moved for {moved}.",
+            moved="The forecasts for earlier days moved."
+            if study.in_time
+            else "Predictions moved for held-out customers whose features we had left alone.",
             control="A second run with nothing changed gave the same predictions as the first.",
         ),
     )
