@@ -128,9 +128,8 @@ def audit(
         for f in runs.trace.failures[:_MAX_FAILURES]
     )
     removed = (
-        f"`{name}`, which is used {where(site, runs.script)}, has been removed from its library, "
-        "so we ran today's form of it."
-        for name, site in runs.trace.outdated.items()
+        f"`{name}` has been removed from its library, so we ran today's form of it."
+        for name in sorted(runs.trace.outdated)
     )
     findings = tuple(structs.replace(f, cell=None) if script else f for f in found.findings)
     return structs.replace(
@@ -212,16 +211,16 @@ def _gaps(
                 f"No table that a model learns from was loaded with a column `{name}`. Check its "
                 "spelling."
             )
-    for site in trace.unfollowed:
-        # We saw what a library's own folds were given, but not what their scores went on to choose.
-        folds = [each for each in judged if each.site == site and each.fits]
+    for site in sorted(trace.unfollowed):
+        # We saw what was scored there, but cannot test what the scores went on to choose.
+        folds = [each for each in judged if each.site == site]
         ranked = folds and any(each.order >= folds[0].first.order for each in trace.rankings)
-        chose = ranked or any(each.fits[-1].may_stop for each in folds)
+        chose = ranked or any(fit.may_stop for each in folds for fit in each.fits)
         if folds and (not chose or has_final(engine.everything, folds)):
             continue
         yield (
-            f"A library feeds or scores a model {where(site, script)} out of our sight. Keep the "
-            "rows in arrays or tensors, and score the predictions in your own code."
+            f"A model is fed or scored {where(site, script)} partly out of our sight. Keep the "
+            "rows in arrays or tensors, and score the predictions with `sklearn.metrics`."
         )
     for comparison in engine.lost:
         yield _UNTESTED["lost"].format(where(comparison.site, script))

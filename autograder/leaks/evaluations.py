@@ -64,7 +64,8 @@ class ScoredRows:
         numbers = [n for p in made for n in (*p.fits, p.fit)] if made else self.first.fits
         if not made and len(self.first.predictions) < len(self.at):  # else they are many models'
             numbers = [*numbers, *(n for p in self._others for n in p.fits)]
-        return [self.trace.fits[n] for n in dict.fromkeys(numbers) if n is not None]
+        fits = [self.trace.fits[n] for n in dict.fromkeys(numbers) if n is not None]
+        return fits if made else _of_one_model(fits, known(self.rows.layers))
 
     @property
     def _others(self) -> list[Prediction]:
@@ -175,6 +176,18 @@ class ScoredRows:
 
     def _source(self, layer: Ints) -> Source:
         return self.trace.sources.get(source_of(layer), _NO_SOURCE)
+
+
+def _of_one_model(fits: list[Fit], scored: Ints) -> list[Fit]:
+    """Predictions that were gathered in a loop may each come from a model of its own."""
+    trained = [known(fit.data.rows.layers) for fit in fits if fit.data.rows]
+    seen = np.array([np.isin(scored, rows) for rows in trained])
+    if len(trained) < 2 or not seen.any():
+        return fits
+    if not seen[0].any():  # it walks forward, and earlier scored rows join the training rows
+        return fits[:1]
+    folds = not seen.all(axis=0).any() and min(map(len, trained)) > 0.45 * len(known(trained))
+    return [] if folds else fits
 
 
 def known(layers: Iterable[Ints]) -> Ints:

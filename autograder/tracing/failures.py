@@ -131,8 +131,8 @@ def written(statement: ast.stmt) -> set[str]:
 
 
 def _missing(error: BaseException) -> str | None:
-    if isinstance(error, ModuleNotFoundError) and error.name:
-        return error.name.partition(".")[0][:100]
+    if isinstance(error, ModuleNotFoundError) and error.name and "." not in error.name:
+        return error.name[:100]
     if isinstance(error, FileNotFoundError):
         path = error.filename or str(error).removesuffix(" not found.")
         return paths.file_name(str(path))[:100]

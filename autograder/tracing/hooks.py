@@ -2,6 +2,7 @@
 
 import operator
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from types import GeneratorType, MethodType, ModuleType
@@ -22,6 +23,7 @@ from autograder.tracing.outdated import Outdated
 from autograder.tracing.propagation import Propagation
 from autograder.tracing.recorder import Recorder, unfailing
 from autograder.tracing.tags import CONTAINERS, UNMARKED, Marks, Tag
+from autograder.tracing.tallies import SINGLE_VALUES, Tally
 
 _NUMBERS = frozenset((int, float, bool, np.float64, np.int64))
 _FILLS = names("append extend insert add update setdefault pop get")
@@ -33,7 +35,7 @@ _HOT = 400  # visits, after which an operation in a loop is followed only loosel
 
 class Hooks:
     def __init__(self, recorder: Recorder, outdated: bool = False) -> None:
-        self._outdated = Outdated(recorder.trace.outdated if outdated else None)
+        self.outdated = Outdated(recorder.trace.outdated if outdated else None)
         self._recorder, self._tags = recorder, recorder.tags
         self._comparisons, self._libraries = recorder.comparisons, Libraries(recorder)
         self._results, self._sweeps = (
@@ -41,6 +43,7 @@ class Hooks:
             smaller_models.Sweeps(),
         )
         self._visits: dict[object, list[Any]] = {}
+        self._tallies: dict[object, Tally] = defaultdict(lambda: Tally(recorder))
         self.own_modules = {"__main__"}
         self.drew = False  # whether the latest call to return was one that draws
         self.measured = False  # whether the code took a number from a drawing, such as a limit
@@ -54,8 +57,8 @@ class Hooks:
     def method(self, receiver: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
         if name == "collect" and is_table(receiver):  # `_run` has done so already
             return receiver
-        receiver, name, args = self._outdated.method(receiver, name, args, kwargs)
-        function = self._outdated.attribute(receiver, name)
+        receiver, name, args = self.outdated.method(receiver, name, args, kwargs)
+        function = self.outdated.attribute(receiver, name)
         if isinstance(receiver, CONTAINERS) and name in _FILLS:
             if name == "extend" and args and (added := self._tags.get(args[0])):
                 self._results.extended(receiver, added)
@@ -72,7 +75,7 @@ class Hooks:
         return self._call(function, owner, name, args, kwargs)
 
     def attribute(self, owner: Any, name: str) -> Any:
-        result = self._outdated.attribute(owner, name)
+        result = self.outdated.attribute(owner, name)
         if (tag := self._tags.get(owner)) and not self._is_hot([owner]):
             with unfailing():
                 self._results.attribute(Operation(name, [(owner, tag)], receiver=owner), result)
@@ -82,6 +85,8 @@ class Hooks:
 
     def operate(self, name: str, *given: Any) -> Any:
         function, values, compared = getattr(operator, f"__{name}__"), list(given), UNMARKED
+        if name in ("eq", "ne") and self._recorder.whole_file:
+            self._tally(given)
         plain = type(given[0]) in _NUMBERS and type(given[-1]) in _NUMBERS
         if plain and not any(map(self._tags.get, given)):
             return function(*given)
@@ -101,6 +106,13 @@ class Hooks:
                 self._results.of(operation, result, compared)
         return result
 
+    def _tally(self, pair: tuple[Any, ...]) -> None:
+        if isinstance(pair[0], SINGLE_VALUES) and isinstance(pair[1], SINGLE_VALUES):
+            frame, tags = sys._getframe(2), filter(None, map(self._tags.peek, pair))
+            if not any(tag.marks.predictions for tag in tags):  # `meet` sees to those
+                with unfailing():
+                    self._tallies[id(frame.f_code), frame.f_lasti].add(*pair)
+
     def show(self, value: Any) -> Any:
         with unfailing():
             self._comparisons.shown(self._recorder.events, [value])
@@ -117,7 +129,7 @@ class Hooks:
         return items
 
     def of(self, owner: Any, replay: bool) -> Any:
-        return _Subscripted(owner, self._results, replay, self._is_hot([owner]), self._outdated)
+        return _Subscripted(owner, self._results, replay, self._is_hot([owner]), self.outdated)
 
     def into(self, owner: Any) -> Any:
         tagged = self._tags.get(owner) and not isinstance(owner, CONTAINERS)
@@ -177,7 +189,9 @@ class Hooks:
             return function(*args, **kwargs)
         with unfailing():
             self._prepare(library, receiver, name, args, kwargs)
-        operands = self._tags.within([receiver, *args, *kwargs.values()])
+        # In `labels.view_as(predictions)`, only a shape is taken from the argument.
+        given = () if library == "torch" and name.endswith("_as") else (*args, *kwargs.values())
+        operands = self._tags.within([receiver, *given])
         operation = Operation(name, operands, args, kwargs, receiver, module)
         tag = self._tags.get(receiver) or Tag()
         rows, table = tag.rows, receiver if tag.table is None else tag.table
@@ -265,7 +279,7 @@ class Hooks:
         with unfailing():
             made = self._meet(operation, args, any_name=library in ("torch", "keras"))
         predictions, scores, fits = len(trace.predictions), len(trace.comparisons), len(trace.fits)
-        run = partial(self._outdated.call, function, operation.kwargs)
+        run = partial(self.outdated.call, function, operation.kwargs)
         result = (
             paths.retrying(run, args, trace.found_files)
             if self._recorder.whole_file

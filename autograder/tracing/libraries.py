@@ -66,6 +66,8 @@ class Libraries:
             if not marks.fits:
                 return False
             self._predict(operation.name, marks, asked, result)
+        elif hasattr(result, "predicted_mean"):  # holds a fitted model's forecasts
+            self._tags.put(result, Tag(marks=marks))
         elif tables and (isinstance(function, type) or _is_unfitted(operation, result)):
             self._hold(tables, result)
         elif tables and not isinstance(result, float | str | tuple | dict):
@@ -140,8 +142,8 @@ class Libraries:
         loader.DataLoader._get_iterator = lambda each: loader._SingleProcessDataLoaderIter(each)
 
     def _lose_sight(self) -> None:
-        if (site := inside.where()) and site not in self._trace.unfollowed:
-            self._trace.unfollowed.append(site)
+        if site := inside.where():
+            self._trace.unfollowed.add(site)
 
     def _whole(self, dataset: Any) -> Operand | None:
         """The widest table in a data set, with the rows of all its tables."""

@@ -6,10 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from autograder.sandbox import inside
 from autograder.tracing.lineage import PANDAS
 from autograder.tracing.operations import names
-from autograder.tracing.records import Site
 
 _ATTRIBUTES = {
     "NaN": "nan", "NAN": "nan", "Inf": "inf", "float": "float64", "int": "int64",
@@ -28,14 +26,23 @@ _VALUES = {
     ("max_features", "auto"): "sqrt", ("criterion", "mse"): "squared_error",
     ("loss", "deviance"): "log_loss", ("loss", "log"): "log_loss", ("penalty", "none"): None,
 }  # fmt: skip
+_MODULES = {
+    "sklearn.cross_validation": "sklearn.model_selection",
+    "sklearn.grid_search": "sklearn.model_selection",
+    "keras.utils.np_utils": "keras.utils",
+    **{f"keras.layers.{old}": "keras.layers" for old in ("core", "recurrent", "convolutional")},
+}
 _REFUSED = re.compile(r"(?:unexpected keyword argument |not recognized: \{)'(\w+)'")
 
 
 class Outdated:
-    """`found` gets each place that needed this, with the old name. If it is None, none is run."""
+    """`found` gets the old names that the code uses. If it is None, they fail as they would."""
 
-    def __init__(self, found: dict[str, Site | None] | None) -> None:
+    def __init__(self, found: set[str] | None) -> None:
         self._found = found
+
+    def module(self, name: str | None) -> str | None:
+        return _MODULES[name] if name in _MODULES and self._note(name) else name
 
     def attribute(self, owner: Any, name: str) -> Any:
         try:
@@ -84,5 +91,5 @@ class Outdated:
 
     def _note(self, name: str) -> bool:
         if self._found is not None:
-            self._found.setdefault(name, inside.where())
+            self._found.add(name)
         return self._found is not None

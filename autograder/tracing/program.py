@@ -122,6 +122,8 @@ def _run_cell(
             raise SystemExit
         if recorder.replay and place in recorder.replay.drawings:
             continue
+        if isinstance(statement, ast.ImportFrom):
+            statement.module = hooks.outdated.module(statement.module)
         events, hooks.drew, failure = recorder.events, False, None
         try:
             displayed = not script and statement is statements[-1]

@@ -87,7 +87,7 @@ class Propagation:
         elif isinstance(owner, pd.DataFrame) and isinstance(result, pd.Series) and name in owner:
             self.selected(operation, result, tag.rows)
         elif (tag.table is not None and tag.labels is not None) or (
-            tag.rows and name in ("index", "columns", "shape", "dtypes")
+            tag.rows and name in ("index", "columns", "shape", "dtypes", "dtype", "device")
         ):
             self._put(operation, result, None, UNMARKED)
         else:

@@ -21,7 +21,8 @@ _OPERATORS: dict[type, str] = {
 _TIMED = re.compile(r"^[ \t]*%%(time|timeit|capture|prun)\b.*|(?:(?<=\s)|^)%time +", re.MULTILINE)
 # There is nothing to draw in, and no network to install from.
 _SET_UP = re.compile(
-    r"get_ipython\(\)\.\w+\('\s*(matplotlib|config|pip3?|conda|apt|wget|curl|python3? -m pip)\b"
+    r"get_ipython\(\)\.\w+\('\s*"
+    r"(matplotlib|config|load_ext|watermark|autoreload|pip3?|conda|apt|wget|curl|python3? -m pip)\b"
 )
 _to_python = TransformerManager().transform_cell
 

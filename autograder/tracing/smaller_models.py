@@ -74,6 +74,7 @@ def fewer_rounds(model: Any, options: dict[str, Any]) -> None:
     """For the `fit` of a Keras or state space model, unless a callback may choose where to stop."""
     if hasattr(model, "layers") and options.get("epochs") and not options.get("callbacks"):
         options["epochs"] = min(options["epochs"], _EPOCHS)
+        options["steps_per_epoch"] = _ROUNDS
     elif type(model).__module__.startswith("statsmodels.tsa.statespace"):
         options |= {"maxiter": 1, "method": "nm"}
 

@@ -166,3 +166,9 @@ assert above(df, 27).a.to_dict() == {0: 29, 1: 28}
     found = audit_script(source)
     assert (found.skipped, found.runs) == ((), 1)
     assert found.message.startswith("No evaluation was found")
+
+
+def test_a_removed_name_is_reported_and_runs_only_where_that_is_allowed(audit_script):
+    source = corpus.script("removed_settings")
+    assert any("`base_estimator` has been removed" in each for each in audit_script(source).notes)
+    assert audit_script(source, outdated=False).verdict == "inconclusive"
