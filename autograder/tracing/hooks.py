@@ -134,7 +134,9 @@ class Hooks:
     def into(self, owner: Any) -> Any:
         tagged = self._tags.get(owner) and not isinstance(owner, CONTAINERS)
         followed = (tagged or is_table(roles.table_of(owner))) and not self._is_hot([owner])
-        return _Subscripted(owner, self._results) if followed else owner
+        return (
+            _Subscripted(owner, self._results, False, False, self.outdated) if followed else owner
+        )
 
     def _is_hot(self, values: Iterable[Any]) -> bool:
         """Whether the author's line has done this often, also to tables of this length."""
@@ -351,8 +353,8 @@ class _Subscripted:
 
     __slots__ = ("_parts",)
 
-    def __init__(self, *parts: Any) -> None:
-        object.__setattr__(self, "_parts", parts)
+    def __init__(self, owner: Any, results: Any, replay: bool, hot: bool, outdated: Any) -> None:
+        object.__setattr__(self, "_parts", (owner, results, replay, hot, outdated))
 
     def __getitem__(self, key: Any) -> Any:
         owner, results, replay, hot, outdated = self._parts

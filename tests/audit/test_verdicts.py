@@ -160,6 +160,7 @@ match {"a": -1 + 2j}:
     case _: raise ValueError
 def above(df, limit): return df.query("a > @limit")
 df = pd.DataFrame({"a": range(30)})
+df["a"] += 1; df.loc[df.a > 0, "a"] -= 1
 assert df.sort_values("a", ascending=False, inplace=True, ignore_index=True) is None
 assert above(df, 27).a.to_dict() == {0: 29, 1: 28}
 """
