@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -50,9 +49,20 @@ def sliding_credit(
 
     `margin` fixes how near, as a share of the reference's lead. Otherwise it follows the noise.
     """
+    return _credit(Target(truth, metric), truth, student, reference, baseline, margin, advice)
+
+
+def _credit(
+    target: Target,
+    truth: Any,
+    student: Any,
+    reference: Any,
+    baseline: Any,
+    margin: float | None,
+    advice: str,
+) -> Credit:
     if margin is not None and not 0 <= margin < 1:
         raise ValueError("the margin is a share of the reference's lead, from 0 to below 1")
-    target = Target(truth, metric)
     labels, metric = target.encode(truth), target.metric
     theirs = _predictions(student, target, len(labels))
     ours = _numbers(reference, target, len(labels))
@@ -135,6 +145,8 @@ def score_model(
     sets = [_pair(each, target) for each in (train if isinstance(train, list) else [train])]
     X_test, y_test = _pair(test, target)
     task = Target(y_test, metric)
+    if task.discrete:  # a model may rightly predict a rare class that the test rows lack
+        task = Target(np.concatenate([y_test, *(y for _, y in sets)]), metric)
     methods = calls.SOFT_FIRST[:2] if task.metric.probabilities else ("predict",)
     shares = np.array_split(np.arange(len(y_test)), len(sets))
     rounds = [(*pair, _take(X_test, rows)) for pair, rows in zip(sets, shares, strict=True)]
@@ -155,15 +167,16 @@ def score_model(
         for function in (student, reference)
     )
     baseline = _best_constant(task, np.concatenate([y for _, y in sets]))
-    credit = partial(
-        sliding_credit, y_test, reference=ours, baseline=baseline, metric=task.metric, margin=margin
-    )
-    earned = credit(student=theirs, advice=advice)
+
+    def credit(predictions: Floats) -> Credit:
+        return _credit(task, y_test, predictions, ours, baseline, margin, advice)
+
+    earned = credit(theirs)
     name_tables((X_test, y_test), sets)
     # Only `verify` reads this, and it hands in the solution, so nobody else pays for the tree.
     if np.array_equal(theirs, ours):
         weak = [one_column_tree(task, *each) for each in rounds]
-        if all(map(len, weak)) and credit(student=np.concatenate(weak)).share == 1:
+        if all(map(len, weak)) and credit(np.concatenate(weak)).share == 1:
             return replace(earned, too_easy="a small tree on one column")
     return earned
 
