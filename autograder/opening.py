@@ -7,7 +7,7 @@ import msgspec
 from sqlalchemy import URL, insert, select
 
 from autograder.course import Course
-from autograder.course.state import MARKER, RECORD_FILE, State
+from autograder.course.state import POINTER_FILE, RECORD_FILE, State
 from autograder.db import Database
 from autograder.db import tables as t
 from autograder.db.database import HEAD
@@ -19,7 +19,7 @@ VERSION = 2
 VERSION_1 = ("results", "attempts", "portal.db", "rules", "deadlines", "imports", "retired-marks")
 
 
-class Marker(msgspec.Struct, frozen=True, kw_only=True):
+class Pointer(msgspec.Struct, frozen=True, kw_only=True):
     """Lies beside the secret, so that a database which has gone is not taken for a new one."""
 
     version: int = VERSION
@@ -40,8 +40,8 @@ def record_of(course: Course) -> Record:
     database = Database(course.record_url)
     record = Record(course, database)
     place = "" if course.record_url == usual else str(course.record_url)
-    marker = _read_marker(state)
-    if not (marker and marker.ready and marker.database == place and _is_whole(record, marker)):
+    pointer = _read_pointer(state)
+    if not (pointer and pointer.ready and pointer.database == place and _is_whole(record, pointer)):
         with state.lock("record"):
             _set_up(record, place, Database(usual))
     if any((state.folder / name).exists() for name in VERSION_1):
@@ -50,27 +50,29 @@ def record_of(course: Course) -> Record:
     return record
 
 
-def _is_whole(record: Record, marker: Marker) -> bool:
-    return _owner(record.database) == marker.id and record.database.version() == HEAD
+def _is_whole(record: Record, pointer: Pointer) -> bool:
+    return _owner(record.database) == pointer.id and record.database.version() == HEAD
 
 
 def _set_up(record: Record, place: str, usual: Database) -> None:
     """A run that is killed at any point here leaves what the next one can finish."""
     state, database = record.course.state, record.database
-    marker, owner = _read_marker(state), _owner(database)
-    if marker is None and not (owner and place):
-        marker = Marker(id=owner or uuid4().hex, ready=bool(owner))
-        state.write(MARKER, msgspec.json.encode(marker), durable=True)
-    if marker is None or owner not in (None, marker.id):
+    pointer, owner = _read_pointer(state), _owner(database)
+    if pointer is None and not (owner and place):
+        pointer = Pointer(id=owner or uuid4().hex, ready=bool(owner))
+        state.write(POINTER_FILE, msgspec.json.encode(pointer), durable=True)
+    if pointer is None or owner not in (None, pointer.id):
         raise UserError(
-            f"The database {database.name} is another course's, going by {state.folder / MARKER}. "
-            "Give each course a database of its own, or restore both from the same backup."
+            f"The database {database.name} is another course's, going by "
+            f"{state.folder / POINTER_FILE}. Give each course a database of its own, or restore "
+            "both from the same backup."
         )
-    moving = place and not marker.database and _owner(usual) == marker.id
-    if owner is None and marker.ready and not moving:
+    moving = place and not pointer.database and _owner(usual) == pointer.id
+    if owner is None and pointer.ready and not moving:
         raise UserError(
             f"The database {database.name} is missing or has been emptied, so nothing was changed. "
-            f"The course's record was in {marker.database or usual.name}. Restore it from a backup."
+            f"The course's record was in {pointer.database or usual.name}. "
+            "Restore it from a backup."
         )
     if database.file and not database.file.exists():
         database.file.touch(0o600)
@@ -81,13 +83,13 @@ def _set_up(record: Record, place: str, usual: Database) -> None:
             usual.migrate()
             database.copy_from(usual)
         elif owner is None:
-            db.execute(insert(t.course), {"id": marker.id})
+            db.execute(insert(t.course), {"id": pointer.id})
             if any((state.folder / name).exists() for name in (*VERSION_1, "locks/gradebook")):
                 from autograder.upgrade import take_over
 
                 take_over(record)
-    done = Marker(id=marker.id, ready=True, database=place)
-    state.write(MARKER, msgspec.json.encode(done), durable=True)
+    done = Pointer(id=pointer.id, ready=True, database=place)
+    state.write(POINTER_FILE, msgspec.json.encode(done), durable=True)
     if moving:  # or going back to it would bring back the grades of that day
         usual.close()
         (state.folder / RECORD_FILE).rename(state.folder / f"{RECORD_FILE}.moved")
@@ -102,15 +104,17 @@ def _owner(database: Database) -> str | None:
     return owner
 
 
-def _read_marker(state: State) -> Marker | None:
-    if (data := state.read(MARKER)) is None:
+def _read_pointer(state: State) -> Pointer | None:
+    if (data := state.read(POINTER_FILE)) is None:
         return None
     try:
         if msgspec.json.decode(data, type=dict).get("version", 0) > VERSION:
             raise UserError(f"{state.folder} is from a newer autograder. Upgrade autograder.")
-        return msgspec.json.decode(data, type=Marker)
+        return msgspec.json.decode(data, type=Pointer)
     except (msgspec.DecodeError, TypeError):
-        raise UserError(f"{state.folder / MARKER} is damaged. Restore it from a backup.") from None
+        raise UserError(
+            f"{state.folder / POINTER_FILE} is damaged. Restore it from a backup."
+        ) from None
 
 
 def _set_aside(state: State) -> None:

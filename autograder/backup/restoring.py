@@ -17,7 +17,7 @@ from autograder.course import Course
 from autograder.course.config import CONFIG_FILE
 from autograder.course.fingerprint import fingerprint_anywhere
 from autograder.course.moving import config_files, settings_against_this_machine
-from autograder.course.state import FOLDER, MARKER
+from autograder.course.state import FOLDER, POINTER_FILE
 from autograder.db import tables as t
 from autograder.db.database import HEAD
 from autograder.disk import write_atomically
@@ -26,7 +26,7 @@ from autograder.opening import record_of
 from autograder.record import Record
 
 log = logging.getLogger(__name__)
-_ESSENTIAL = (CONFIG_FILE, GRADEBOOK, RECORD, f"{FOLDER}/{MARKER}", f"{FOLDER}/secret")
+_ESSENTIAL = (CONFIG_FILE, GRADEBOOK, RECORD, f"{FOLDER}/{POINTER_FILE}", f"{FOLDER}/secret")
 
 
 def restore(file: Path, folder: Path) -> Manifest:

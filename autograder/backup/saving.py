@@ -28,14 +28,14 @@ from autograder.course.moving import (
     settings_of_copy,
     shared_folders_of,
 )
-from autograder.course.state import FOLDER, MARKER
+from autograder.course.state import FOLDER, POINTER_FILE
 from autograder.db import Database
 from autograder.db import tables as t
 from autograder.db.database import HEAD
 from autograder.db.snapshot import snapshot
 from autograder.disk import make_folder
 from autograder.model import UserError
-from autograder.opening import Marker
+from autograder.opening import Pointer
 from autograder.record import Record
 from autograder.views.publishing import lock
 
@@ -132,7 +132,7 @@ class _Copy:
         tree, mode = self._tree, 0o660 if self._course.shared else 0o600
         url = URL.create("sqlite", database=str(self._scratch / "record"))
         with closing(Database(url)) as database, database.transaction() as db:
-            marker = Marker(id=db.execute(select(t.course.c.id)).scalar_one(), ready=True)
+            pointer = Pointer(id=db.execute(select(t.course.c.id)).scalar_one(), ready=True)
             needed = set(db.scalars(select(t.file.c.sha256)))
         yield from config_entries(self._course, {})
         for item, place, size in self._views.values():
@@ -149,7 +149,7 @@ class _Copy:
                 yield entry
         if digest := min(needed, default=""):
             self.lost = self._course.root / STORE / digest[:2] / digest[2:]
-        yield holding(f"{FOLDER}/{MARKER}", msgspec.json.encode(marker))._replace(mode=mode)
+        yield holding(f"{FOLDER}/{POINTER_FILE}", msgspec.json.encode(pointer))._replace(mode=mode)
         for name, path in ((RECORD, "record"), (GRADEBOOK, "gradebook")):
             with (self._scratch / path).open("rb") as file:
                 yield Entry(name, mode, file, os.fstat(file.fileno()).st_size)

@@ -13,7 +13,7 @@ from autograder.backup.archive import MAX_DEPTH, Entry, is_backup
 from autograder.course import Course
 from autograder.course.config import BUTTONS_FILE, CONFIG_FILE
 from autograder.course.moving import folders_outside, shared_folders_of
-from autograder.course.state import FOLDER, MARKER, RECORD_FILE
+from autograder.course.state import FOLDER, POINTER_FILE, RECORD_FILE
 from autograder.model import UserError
 
 GRADEBOOK = "gradebook.db"
@@ -23,7 +23,7 @@ VIEWS = ("submitted", "autograded", "feedback")
 # These are remade when they are needed, or are written apart from the rest.
 _LEFT_OUT = {
     *(".git", ".mypy_cache", ".ruff_cache", ".pytest_cache", "lost+found"),
-    *(f"{FOLDER}/{name}" for name in ("locks", "cache", MARKER, f"{RECORD_FILE}.moved")),
+    *(f"{FOLDER}/{name}" for name in ("locks", "cache", POINTER_FILE, f"{RECORD_FILE}.moved")),
     *(CONFIG_FILE, BUTTONS_FILE),
 }
 _BESIDE_SQLITE = ("", "-journal", "-wal", "-shm")

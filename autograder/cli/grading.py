@@ -64,8 +64,7 @@ def grade(
         if force or not any(Path("feedback").glob(f"*/{glob.escape(assignment)}")):
             _ = pool.workers  # sure to be needed, so they warm up while nbgrader is imported
 
-        from autograder.cli.handouts import warn_of_strays
-        from autograder.cli.tables import progress
+        from autograder.cli.tables import progress, warn_of_strays
         from autograder.grading.batch import grade_class
         from autograder.opening import open_record
 

@@ -1,17 +1,13 @@
 """`handout`: write personal handouts, and decide on work that was done on another."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import msgspec
 import typer
 
 from autograder.cli.grading import Json, Name, author, changing, working
 from autograder.model import UserError
-
-if TYPE_CHECKING:
-    from autograder.record import Record
-    from autograder.submissions.handouts import Stray
 
 
 def handout(
@@ -92,6 +88,7 @@ def strays(
 ) -> None:
     """List the work that was not done on its student's own handout, or accept it."""
     from autograder import people
+    from autograder.cli.tables import stray_line
     from autograder.grading import runs
     from autograder.submissions import handouts
 
@@ -113,29 +110,8 @@ def strays(
         typer.echo(msgspec.json.encode({"strays": found}))
         return
     for each in found:
-        typer.echo(_line(each))
+        typer.echo(stray_line(each))
     if not found:
         typer.echo("All the work was done on its students' own handouts.")
     if chosen:
         typer.echo(f"Run `autograder grade {assignment}` to grade what you have accepted.")
-
-
-def warn_of_strays(record: "Record", name: str, students: list[str] | None) -> None:
-    """After grading, so that pasted answers are never graded in silence."""
-    from autograder.cli.tables import warn
-    from autograder.submissions import handouts
-
-    found = [each for each in handouts.strays(record, name, students) if each.counts]
-    # Whole notebooks that a person has accepted need no more attention.
-    found = [each for each in found if each.held or not each.whole]
-    for each in found[:10]:
-        warn(_line(each))
-    if found:
-        warn(f"`autograder strays {name}` lists all such work, and can accept it.")
-
-
-def _line(stray: "Stray") -> str:
-    state = "It waits for you." if stray.held else "You have accepted it."
-    state = state if stray.whole else "It is graded on the student's own handout."
-    earlier = "" if stray.counts else " This attempt does not count."
-    return f"{stray.student}: {stray.description} {state}{earlier}"

@@ -12,6 +12,8 @@ from rich.text import Text
 
 from autograder.grading.status import Status
 from autograder.grading.summary import Summary
+from autograder.record import Record
+from autograder.submissions import handouts
 
 _errors = Console(stderr=True, soft_wrap=True)
 STATES = ("graded", "awaiting_marks", "ungradable", "out_of_date", "not_graded")
@@ -115,3 +117,21 @@ def show_status(statuses: Sequence[Status], *, names: bool) -> None:
         for state in STATES[1:]:
             if students := getattr(each, state):
                 console.print(plain(f"{titles[state]}: {', '.join(students)}"))
+
+
+def warn_of_strays(record: Record, name: str, students: list[str] | None) -> None:
+    """After grading, so that pasted answers are never graded in silence."""
+    found = [each for each in handouts.strays(record, name, students) if each.counts]
+    # Whole notebooks that a person has accepted need no more attention.
+    found = [each for each in found if each.held or not each.whole]
+    for each in found[:10]:
+        warn(stray_line(each))
+    if found:
+        warn(f"`autograder strays {name}` lists all such work, and can accept it.")
+
+
+def stray_line(stray: handouts.Stray) -> str:
+    state = "It waits for you." if stray.held else "You have accepted it."
+    state = state if stray.whole else "It is graded on the student's own handout."
+    earlier = "" if stray.counts else " This attempt does not count."
+    return f"{stray.student}: {stray.description} {state}{earlier}"

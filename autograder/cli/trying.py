@@ -9,7 +9,7 @@ import typer
 
 from autograder.cli import portal
 from autograder.cli.grading import Json, Unconfined, working
-from autograder.model import Grade, Result
+from autograder.model import Result, ShownGrade
 
 if TYPE_CHECKING:
     from autograder.record import Record
@@ -48,7 +48,7 @@ def check(
         result = grade_file(Course.open(), notebook, pool, name=assignment, student=student)
         name = handed_in(result)
         output = output or Path(tempfile.mkdtemp(prefix="autograder-check-"), f"{name}.html")
-        output.write_text(feedback_page(Grade(result=result), name), encoding="utf-8")
+        output.write_text(feedback_page(ShownGrade(result=result), name), encoding="utf-8")
     summary = Summary.of(result)
     show_faults([summary])
     if as_json:

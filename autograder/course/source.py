@@ -26,8 +26,9 @@ from nbgrader.preprocessors import (
 from traitlets.utils.importstring import import_item
 
 from autograder.course.config import QUIET
-from autograder.course.fingerprint import digest, files_digest, libraries_digest
+from autograder.course.fingerprint import libraries_digest
 from autograder.course.state import State
+from autograder.digests import digest, files_digest
 from autograder.model import Notebook, UserError
 from autograder.notebooks import read_notebook
 

@@ -16,8 +16,8 @@ FOLDER = ".autograder"
 SECRET_BYTES = 32
 LOCK_SECONDS = 30
 RECORD_FILE = "record.db"
-MARKER = "record.json"  # says that the course has a record, and which
-_NEED_THE_SECRET = (MARKER, "results", "portal.db")
+POINTER_FILE = "record.json"  # says that the course has a record, and which
+_NEED_THE_SECRET = (POINTER_FILE, "results", "portal.db")
 _NEW_SECRET = (
     "Restore it from a backup. If there is none, run `openssl rand -hex 32 > {}`, which draws new "
     "hidden data, and grade again."

@@ -52,7 +52,9 @@ def grade_class(
         runs.drop_needless(record, name, record.grades(name).values())
         environment = assignment.environment
         due = [
-            a for g in chosen.grades() for a in runs.due_in_a_regrade(g, environment, force=force)
+            a
+            for g in chosen.grades()
+            for a in runs.attempts_to_regrade(g, environment, force=force)
         ]
         while True:
             runs.enqueue(record, name, due, regrade=True)

@@ -35,7 +35,7 @@ class Regrade(NamedTuple):
     total: int
 
 
-def due_by_themselves(grade: StudentGrade, environment: str) -> list[Attempt]:
+def attempts_to_run(grade: StudentGrade, environment: str) -> list[Attempt]:
     """The attempts that are run with nobody asking.
 
     A change to the assignment is not enough for that, since the instructor may be half way through
@@ -47,19 +47,19 @@ def due_by_themselves(grade: StudentGrade, environment: str) -> list[Attempt]:
         each
         for each, fresh in zip(grade.candidates, current, strict=True)
         if (compared and not fresh and not each.passed_over)
-        or (fresh and may_have_its_library(each, environment))
+        or (fresh and failed_import_may_work(each, environment))
     ] + [each for each in grade.attempts if each.run is None and each.source == "portal"]
 
 
-def due_in_a_regrade(grade: StudentGrade, environment: str, *, force: bool) -> list[Attempt]:
-    return due_by_themselves(grade, environment) + [
+def attempts_to_regrade(grade: StudentGrade, environment: str, *, force: bool) -> list[Attempt]:
+    return attempts_to_run(grade, environment) + [
         each
         for each in grade.candidates
         if force or not is_current(grade.policy, each) or (each.run and each.run.faulty)
     ]
 
 
-def may_have_its_library(attempt: Attempt, environment: str) -> bool:
+def failed_import_may_work(attempt: Attempt, environment: str) -> bool:
     return bool(
         attempt.run and attempt.run.lacks_library and attempt.run.environment != environment
     )

@@ -55,7 +55,15 @@ class Suspect:
                 control = movement(each, subject.control)
                 if control is None or control.of(everyone) & wanted:
                     return False
-                return wording.shared_rows(subject, self, labels, wanted)
+                return wording.shared_rows(
+                    subject,
+                    each,
+                    self.mistake,
+                    self.site,
+                    shared=self.shared,
+                    labels=labels,
+                    flag=wanted,
+                )
         return made
 
 

@@ -5,7 +5,7 @@ Of the author's own text, only the column names that the front end vouches for m
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from msgspec import structs
@@ -17,9 +17,6 @@ from autograder.leaks.subject import Subject
 from autograder.model import Experiment, Finding, Folds
 from autograder.model.findings import LeakKind
 from autograder.tracing.records import Change, Site, Step
-
-if TYPE_CHECKING:
-    from autograder.leaks.suspects import Suspect
 
 _MAX_PLACE = 9999
 IN_TIME = Folds("A later value reaches an earlier row", ("ttttt!!XXXXX",), ("Earlier to later",))
@@ -338,7 +335,17 @@ class Rerun:
         return self.finding(mistake, step.site if step else self.scored.fit_site)
 
 
-def shared_rows(subject: Subject, suspect: "Suspect", labels: bool, flag: Moved) -> Finding:
+def shared_rows(
+    subject: Subject,
+    scored: ScoredRows,
+    mistake: Mistake,
+    site: Site | None,
+    *,
+    shared: int,
+    labels: bool,
+    flag: Moved,
+) -> Finding:
+    """`shared` is how many of the scored rows are affected."""
     rows = {
         SHUFFLED: "rows that come after a scored one",
         GROUPS: "rows in the same groups as scored rows",
@@ -346,21 +353,21 @@ def shared_rows(subject: Subject, suspect: "Suspect", labels: bool, flag: Moved)
     }
     change = (
         f"We changed the {'labels' if labels else 'features'} of "
-        f"{rows.get(suspect.mistake, 'scored rows')}."
+        f"{rows.get(mistake, 'scored rows')}."
     )
-    both = max(1, min(4, round(4 * suspect.shared / len(suspect.scored.ids))))
+    both = max(1, min(4, round(4 * shared / len(scored.ids))))
     sketch = picture("Rows that are on both sides", held_out=("B" * both).ljust(4, "h"))
-    if suspect.mistake is SHUFFLED:
+    if mistake is SHUFFLED:
         sketch = Folds(
             "Training rows come after held-out ones", ("tthttthtthtt",), ("Earlier to later",)
         )
     return leak(
-        suspect.mistake,
-        suspect.site,
+        mistake,
+        site,
         change,
         _MOVED[flag],
         sketch,
-        **_names(subject, suspect.scored, suspect.site),
+        **_names(subject, scored, site),
     )
 
 

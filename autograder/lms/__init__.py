@@ -7,17 +7,17 @@ from autograder.lms.canvas import CanvasRoster
 from autograder.lms.class_list import read_class_list
 from autograder.lms.moodle import MoodleRoster
 from autograder.lms.reading import read_roster
-from autograder.lms.roster import GradeSheet, Person, Roster, Sorted, Target, Upload
+from autograder.lms.roster import Download, GradeSheet, HandIn, Roster, RosterRow, Target
 
 __all__ = [
     "CanvasRoster",
+    "Download",
     "GradeSheet",
+    "HandIn",
     "MoodleRoster",
-    "Person",
     "Roster",
-    "Sorted",
+    "RosterRow",
     "Target",
-    "Upload",
     "read_class_list",
     "read_roster",
 ]

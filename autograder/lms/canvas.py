@@ -6,7 +6,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from autograder.lms.roster import GradeSheet, Person, Roster, Sorted, Target, Upload, read_maximum
+from autograder.lms.roster import (
+    Download,
+    GradeSheet,
+    HandIn,
+    Roster,
+    RosterRow,
+    Target,
+    read_maximum,
+)
 from autograder.lms.sheet import Sheet, as_text, cell_at, fold, read_number, read_sheet
 from autograder.model import UserError
 
@@ -67,7 +75,7 @@ class CanvasRoster(Roster):
         self._identity = [at for title in IDENTITY if (at := columns[title]) is not None]
         self._maxima = [""] * len(sheet.header)
         self._testers: set[str] = set()
-        people: list[tuple[Person, list[str]]] = []
+        people: list[tuple[RosterRow, list[str]]] = []
         for row in sheet.rows:
             cells = {title: cell_at(row, at) for title, at in columns.items()}
             name = cells["Student"] or f"{cells['LastName']}, {cells['FirstName']}".strip(", ")
@@ -88,8 +96,8 @@ class CanvasRoster(Roster):
         if self._testers:
             self.notes.append("Canvas's test student was skipped.")
 
-    def sort(self, paths: Iterable[str]) -> Sorted:
-        result = Sorted()
+    def sort(self, paths: Iterable[str]) -> Download:
+        result = Download()
         members = defaultdict(list)
         for person in self.people.values():
             members[person.group].append(person.key)
@@ -105,7 +113,7 @@ class CanvasRoster(Roster):
             person = self.people[entry.key]
             shared = bool(entry.label) and entry.label == fold(person.group)
             for key in members[person.group] if shared else [entry.key]:
-                upload = result.uploads.setdefault(key, Upload(serial=entry.attachment))
+                upload = result.uploads.setdefault(key, HandIn(serial=entry.attachment))
                 file = entry.file
                 if file in upload.entries:
                     file = f"earlier-{entry.attachment}-{file}"
@@ -203,10 +211,10 @@ class CanvasRoster(Roster):
         return f"{prefixes[files[0]]}{page}.html" if files else None
 
 
-def _person(key: str, name: str, cells: Mapping[str, str], groups: Mapping[str, str]) -> Person:
+def _person(key: str, name: str, cells: Mapping[str, str], groups: Mapping[str, str]) -> RosterRow:
     last, _, first = name.partition(",")
     login = cells["SIS Login ID"]
-    return Person(
+    return RosterRow(
         key=key,
         name=name,
         first_name=first.strip(),
@@ -218,7 +226,7 @@ def _person(key: str, name: str, cells: Mapping[str, str], groups: Mapping[str, 
     )
 
 
-def _is_named(person: Person, label: str) -> bool:
+def _is_named(person: RosterRow, label: str) -> bool:
     names = (person.name, person.first_name + person.last_name, person.group)
     return bool(label) and label in map(fold, names)
 

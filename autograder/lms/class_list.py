@@ -8,7 +8,7 @@ from pathlib import Path
 from autograder.lms import canvas, moodle
 from autograder.lms import moodle_words as words
 from autograder.lms.class_rows import ID, IDENTITIES, Details, find_header, read_columns, read_lines
-from autograder.lms.roster import Person, Role
+from autograder.lms.roster import Role, RosterRow
 from autograder.lms.sheet import Sheet, fold, open_roster, sheet_under
 from autograder.model import UserError
 
@@ -24,7 +24,7 @@ _ROUNDED = re.compile(r"\d+([.,]\d+)?E\+\d+", re.IGNORECASE)
 _EMAIL = re.compile(r"[^\s@,;<>]{1,64}@[^\s@,;<>]{1,189}")
 
 
-def read_class_list(path: Path, groups: Path | None = None) -> tuple[str | None, list[Person]]:
+def read_class_list(path: Path, groups: Path | None = None) -> tuple[str | None, list[RosterRow]]:
     """The LMS that the file is from, if any, and its people. `groups` is a Canvas group set."""
     file = open_roster(path)
     if header := file.header(_is_gradebook):
@@ -141,7 +141,7 @@ def _role(text: str, where: str) -> Role:
     return role
 
 
-def _people(listed: list[Details], system: str | None) -> list[Person]:
+def _people(listed: list[Details], system: str | None) -> list[RosterRow]:
     names = [_logins(details, system) for details in listed]
     claims = Counter(name for each in names for name in {name.casefold() for name in each})
     teams: dict[str, str] = {}
@@ -155,7 +155,7 @@ def _people(listed: list[Details], system: str | None) -> list[Person]:
             last, first = name.split(",", 1) if "," in name else name.partition(" ")[::-2]
         group, email = get("group", ""), next(filter(_EMAIL.fullmatch, own), "")
         people.append(
-            Person(
+            RosterRow(
                 key=own[0],
                 name=name,
                 first_name=first.strip(),

@@ -9,7 +9,7 @@ from msgspec import Struct
 from autograder import people, views
 from autograder.grades import Hold, StudentGrade
 from autograder.grading.batch import require_zone
-from autograder.grading.runs import may_have_its_library
+from autograder.grading.runs import failed_import_may_work
 from autograder.grading.summary import max_score
 from autograder.lms import Roster, Target
 from autograder.lms.matching import read_entries
@@ -56,7 +56,7 @@ def export_grades(
     if retried := ", ".join(
         student
         for student, grade in grades.items()
-        if grade.score and may_have_its_library(grade.score.attempt, environment)
+        if grade.score and failed_import_may_work(grade.score.attempt, environment)
     ):
         run.export.notes.append(
             f"An import failed in the work of {retried}, and the installed libraries have changed "

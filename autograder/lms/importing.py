@@ -9,10 +9,10 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from autograder import people, times, views
-from autograder.course.fingerprint import digest
+from autograder.digests import digest
 from autograder.grades import Attempt, StudentGrade, Timing, lateness
 from autograder.grading.batch import ZONE_NEEDED
-from autograder.lms import CanvasRoster, Roster, Sorted, Upload
+from autograder.lms import CanvasRoster, Download, HandIn, Roster
 from autograder.lms.matching import LmsEntry, details_of, read_entries, save_entries
 from autograder.model import Submission, UserError
 from autograder.notebooks.archive import Archive
@@ -60,8 +60,8 @@ def import_class(
     zone = zone and times.read_zone(zone)
     limits = {"max_bytes": MAX_ARCHIVE_BYTES, "max_files": MAX_ARCHIVE_FILES}
     lock = record.course.state.lock(f"import-{name}")
-    with Archive(archive, str(archive), **limits) as download, lock:
-        found = roster.sort(download.entries)
+    with Archive(archive, str(archive), **limits) as opened, lock:
+        found = roster.sort(opened.entries)
         if found.unmatched and not (found.uploads or found.skipped):
             path, cause = next(iter(found.unmatched.items()))
             raise UserError(
@@ -69,7 +69,7 @@ def import_class(
                 f"{roster.system}. For one, {path!r}: {cause}."
             )
         views.take_in(record, name)
-        report = _Import(record, name, download, roster, found, zone).run()
+        report = _Import(record, name, opened, roster, found, zone).run()
     views.publish_people(record)
     views.publish(record, name)
     return report
@@ -80,12 +80,12 @@ class _Import:
         self,
         record: Record,
         name: str,
-        download: Archive,
+        archive: Archive,
         roster: Roster,
-        found: Sorted,
+        found: Download,
         zone: str | None,
     ) -> None:
-        self.record, self.name, self.download, self.roster = record, name, download, roster
+        self.record, self.name, self.archive, self.roster = record, name, archive, roster
         self.uploads, self.author = found.uploads, roster.system
         self.entries = read_entries(record, name, roster)
         self.ids = {key: entry.person for key, entry in self.entries.items()}
@@ -166,7 +166,7 @@ class _Import:
     def _take(self, keys: list[str], version: str) -> None:
         """One person's work, or a group's."""
         upload = self.uploads[keys[0]]
-        sizes = [self.download.entries[path].file_size for path in upload.entries.values()]
+        sizes = [self.archive.entries[path].file_size for path in upload.entries.values()]
         if len(sizes) > MAX_FILES or sum(sizes) > MAX_BYTES:
             raise UserError(f"It is over {MAX_BYTES // MB} MB or {MAX_FILES:,} files.")
         lists = {key: self._compare(key, version) for key in keys}
@@ -189,8 +189,8 @@ class _Import:
         for key in () if new else same:
             self._learn_time(key)
 
-    def _version(self, upload: Upload) -> str:
-        entries = {file: self.download.entries[path] for file, path in upload.entries.items()}
+    def _version(self, upload: HandIn) -> str:
+        entries = {file: self.archive.entries[path] for file, path in upload.entries.items()}
         return digest(sorted((file, e.CRC, e.file_size) for file, e in entries.items()))
 
     def _compare(self, key: str, version: str) -> str:
@@ -210,12 +210,12 @@ class _Import:
             older = older or (time and latest.timing.received and time < latest.timing.received)
         return "older" if older or (version in entry.versions and not newer) else "replaced"
 
-    def _read(self, key: str, upload: Upload, members: list[str]) -> Incoming:
-        files = {file: self.download.read(path) for file, path in upload.entries.items()}
+    def _read(self, key: str, upload: HandIn, members: list[str]) -> Incoming:
+        files = {file: self.archive.read(path) for file, path in upload.entries.items()}
         if isinstance(self.roster, CanvasRoster):
             files = _original_names(files, self.expected)
         programs = (
-            file for file, path in upload.entries.items() if self.download.is_executable(path)
+            file for file, path in upload.entries.items() if self.archive.is_executable(path)
         )
         files = checked_files(files)
         executable = frozenset(files.keys() & programs)

@@ -10,7 +10,7 @@ from sqlalchemy import delete, insert, select
 from autograder import people, views
 from autograder.db import tables as t
 from autograder.lms.class_list import read_class_list
-from autograder.lms.roster import Person, Roster
+from autograder.lms.roster import Roster, RosterRow
 from autograder.record import Record
 
 
@@ -72,7 +72,7 @@ def enrol_roster(record: Record, path: Path, author: str, groups: Path | None = 
 
 
 def read_entries(record: Record, name: str, roster: Roster) -> dict[str, LmsEntry]:
-    """An entry for everyone in the roster, by `Person.key`. No two get the same student id."""
+    """An entry for everyone in the roster, by `RosterRow.key`. No two get the same student id."""
     prefix, fields = f"{roster.system}/", LmsEntry.__struct_fields__
     with record.reading() as db:
         rows = db.execute(select(t.lms_entry).filter_by(assignment=name)).mappings().all()
@@ -106,13 +106,13 @@ def save_entries(record: Record, name: str, system: str, entries: Mapping[str, L
 
 
 def match(
-    rows: Iterable[Person],
+    rows: Iterable[RosterRow],
     system: str | None,
     enrolled: Mapping[str, people.Person],
     known: Mapping[str, str],
     with_work: Collection[str],
 ) -> dict[str, str]:
-    """A student id for each row, by `Person.key`. `known` has those that were matched before."""
+    """A student id for each row, by `RosterRow.key`. `known` has those that were matched before."""
     rows = list(rows)
     spellings: dict[str, list[str]] = {}
     for each in enrolled:
@@ -129,7 +129,7 @@ def match(
         alike = spellings.get(login.casefold(), [login])
         return login if login in alike else alike[0]
 
-    def claim(row: Person, student: str | None) -> None:
+    def claim(row: RosterRow, student: str | None) -> None:
         if student and row.key not in found and student not in taken:
             taken.add(student)
             found[row.key] = student
@@ -166,7 +166,7 @@ def match(
     return found
 
 
-def details_of(person: Person) -> dict[str, str]:
+def details_of(person: RosterRow) -> dict[str, str]:
     details = {"first_name": person.first_name, "last_name": person.last_name}
     details |= {"email": person.email, "lms_user_id": person.user_id}
     return {key: value for key, value in details.items() if value}
@@ -176,14 +176,14 @@ def _differ(one: str | None, other: str) -> bool:
     return bool(one and other) and (one or "").casefold() != other.casefold()
 
 
-def _someone_else(person: Person, known: people.Person) -> bool:
+def _someone_else(person: RosterRow, known: people.Person) -> bool:
     # Other tools keep other things in `lms_user_id`, such as a hash from LTI.
     user_id = known.lms_user_id
     other_user = user_id.isdigit() and _differ(user_id, person.user_id)
     return other_user or _differ(known.email, person.email)
 
 
-def new_ids(person: Person, system: str | None) -> Iterator[str]:
+def new_ids(person: RosterRow, system: str | None) -> Iterator[str]:
     for login in person.logins:
         # nbgrader puts ids in globs and URLs, and its exchange splits names at "+".
         if re.fullmatch(r"\w[\w.@-]{0,55}", login):

@@ -8,7 +8,15 @@ from difflib import SequenceMatcher
 from autograder.lms import moodle_words as words
 from autograder.lms.dates import is_date, iso_time, read_date
 from autograder.lms.moodle_columns import Columns
-from autograder.lms.roster import GradeSheet, Person, Roster, Sorted, Target, Upload, read_maximum
+from autograder.lms.roster import (
+    Download,
+    GradeSheet,
+    HandIn,
+    Roster,
+    RosterRow,
+    Target,
+    read_maximum,
+)
 from autograder.lms.sheet import Sheet, as_text, cell_at, fold
 from autograder.model import UserError
 from autograder.sheets import filled
@@ -63,7 +71,7 @@ class MoodleRoster(Roster):
         self._overridden = _overridden(Counter(cell_at(row, at.due) for row in at.body))
         super().__init__(sheet, [(self._person(row), row) for row in at.body])
 
-    def _person(self, row: list[str]) -> Person:
+    def _person(self, row: list[str]) -> RosterRow:
         at = self._at
         name, email = cell_at(row, at.name), cell_at(row, at.email)
         first, _, last = name.partition(" ")
@@ -71,7 +79,7 @@ class MoodleRoster(Roster):
         # "Submitted - Extension granted until: …". It wins over an override.
         extension = next(filter(is_date, status[:1000].split(" - ")[1:]), "")
         draft = words.is_draft(status)
-        return Person(
+        return RosterRow(
             key=re.findall(r"\d+", cell_at(row, at.id)[-100:])[-1],
             name=name,
             first_name=first,
@@ -85,8 +93,8 @@ class MoodleRoster(Roster):
             submitted="" if draft or time == "-" else iso_time(time),
         )
 
-    def sort(self, paths: Iterable[str]) -> Sorted:
-        result = Sorted()
+    def sort(self, paths: Iterable[str]) -> Download:
+        result = Download()
         groups = self._groups()
         for path in paths:
             entry = _ENTRY.search(path)
@@ -114,7 +122,7 @@ class MoodleRoster(Roster):
                 if words.is_draft(cell_at(self.rows[key], self._at.status)):
                     result.skipped[key] = _DRAFT
                     continue
-                upload = result.uploads.setdefault(key, Upload(late=self.people[key].late))
+                upload = result.uploads.setdefault(key, HandIn(late=self.people[key].late))
                 upload.group = upload.group or group
                 upload.entries[file if plugin == "file" else f"{plugin}/{file}"] = path
                 upload.prefixes[""] = self._prefix(key, joint, label if own else "")

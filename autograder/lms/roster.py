@@ -13,7 +13,7 @@ from autograder.model import UserError
 Role = Literal["student", "marker", "instructor"]
 
 
-class Person(Struct, frozen=True, kw_only=True):
+class RosterRow(Struct, frozen=True, kw_only=True):
     # Canvas's user id, or Moodle's participant id for this one assignment. In a class list that has
     # neither, the login or the email.
     key: str
@@ -31,7 +31,7 @@ class Person(Struct, frozen=True, kw_only=True):
     submitted: str = ""  # as the LMS shows it, with no time zone
 
 
-class Upload(Struct, kw_only=True):
+class HandIn(Struct, kw_only=True):
     """One person's part of the download."""
 
     entries: dict[str, str] = {}  # the archive's path, by the file's path in the submission
@@ -42,10 +42,10 @@ class Upload(Struct, kw_only=True):
     prefixes: dict[str, str] = {}
 
 
-class Sorted(Struct, kw_only=True):
-    uploads: dict[str, Upload] = {}  # by `Person.key`
+class Download(Struct, kw_only=True):
+    uploads: dict[str, HandIn] = {}  # by `RosterRow.key`
     unmatched: dict[str, str] = {}  # why, by the archive's path
-    skipped: dict[str, str] = {}  # why their files are no hand-in, by `Person.key`
+    skipped: dict[str, str] = {}  # why their files are no hand-in, by `RosterRow.key`
     notes: list[str] = []
 
 
@@ -71,14 +71,14 @@ class Target(Struct, frozen=True, kw_only=True):
 class GradeSheet(Struct, kw_only=True):
     data: bytes
     column: str
-    left_out: dict[str, str]  # why, by `Person.key`
+    left_out: dict[str, str]  # why, by `RosterRow.key`
     notes: list[str]
 
 
 class Roster(ABC):
     system: ClassVar[str]
 
-    def __init__(self, sheet: Sheet, people: Sequence[tuple[Person, list[str]]]) -> None:
+    def __init__(self, sheet: Sheet, people: Sequence[tuple[RosterRow, list[str]]]) -> None:
         self.sheet = sheet
         self.people = {person.key: person for person, _ in people}
         self.rows = {person.key: row for person, row in people}
@@ -94,12 +94,12 @@ class Roster(ABC):
         self.notes: list[str] = []
 
     @abstractmethod
-    def sort(self, paths: Iterable[str]) -> Sorted:
+    def sort(self, paths: Iterable[str]) -> Download:
         """Whose each entry of the submissions archive is."""
 
     @abstractmethod
     def grade_sheet(self, scores: Mapping[str, float], target: Target) -> GradeSheet:
-        """The file to upload, from scores by `Person.key`."""
+        """The file to upload, from scores by `RosterRow.key`."""
 
     @abstractmethod
     def feedback_name(

@@ -11,7 +11,7 @@ from autograder.model.assignment import (
 )
 from autograder.model.errors import Ungradable, UserError
 from autograder.model.findings import Bars, Evidence, Experiment, Finding, Folds, LeakKind, Table
-from autograder.model.grade import Grade, Mark
+from autograder.model.grade import ShownGrade, ShownMark
 from autograder.model.results import CellResult, CheckResult, NotebookResult, Output, Result
 from autograder.model.rounds import Measurement, Round
 
@@ -25,10 +25,8 @@ __all__ = [
     "Experiment",
     "Finding",
     "Folds",
-    "Grade",
     "LeakKind",
     "Limits",
-    "Mark",
     "Measurement",
     "Notebook",
     "NotebookResult",
@@ -37,6 +35,8 @@ __all__ = [
     "Result",
     "Role",
     "Round",
+    "ShownGrade",
+    "ShownMark",
     "Submission",
     "Table",
     "Ungradable",

@@ -7,16 +7,16 @@ from msgspec import Struct
 from autograder.model.results import CellResult, Result
 
 
-class Mark(Struct, frozen=True, kw_only=True):
+class ShownMark(Struct, frozen=True, kw_only=True):
     score: float | None = None
     extra_credit: float = 0.0
     comment: str | None = None
 
 
-class Grade(Struct, frozen=True, kw_only=True):
+class ShownGrade(Struct, frozen=True, kw_only=True):
     result: Result
     name: str | None = None  # the student's full name
-    marks: dict[str, dict[str, Mark]] = {}  # by notebook, then grade id
+    marks: dict[str, dict[str, ShownMark]] = {}  # by notebook, then grade id
     penalties: dict[str, float] = {}  # points lost for lateness, by notebook
     submitted_at: datetime | None = None
     due_at: datetime | None = None  # with this student's extension
@@ -30,8 +30,8 @@ class Grade(Struct, frozen=True, kw_only=True):
         comments = (mark.comment for marks in self.marks.values() for mark in marks.values())
         return list(dict.fromkeys(filter(None, comments)))
 
-    def mark(self, notebook: str, cell: CellResult) -> Mark:
-        return self.marks.get(notebook, {}).get(cell.cell.grade_id or "", Mark())
+    def mark(self, notebook: str, cell: CellResult) -> ShownMark:
+        return self.marks.get(notebook, {}).get(cell.cell.grade_id or "", ShownMark())
 
     def cell_score(self, notebook: str, cell: CellResult) -> float | None:
         """A manual mark wins over the automatic score. None while a person has yet to mark it."""

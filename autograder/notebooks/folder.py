@@ -15,7 +15,7 @@ MAX_FILES = 5000
 MAX_DEPTH = 20
 
 # nbgrader's own records, which sit beside the notebooks.
-RECORDS = ("timestamp.txt", "submission_secret.txt")
+RECEIPTS = ("timestamp.txt", "submission_secret.txt")
 _CLUTTER = {
     *(".ipynb_checkpoints", ".virtual_documents", "__pycache__", ".git", ".venv"),
     *("__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini"),
@@ -84,7 +84,7 @@ class _Reader:
             for each in names:
                 path = prefix + clean(each)
                 ignored = is_clutter(each) or any(fnmatch(each, glob) for glob in self.ignore)
-                if not (ignored or path in RECORDS or is_supplied(path, self.supplied)):
+                if not (ignored or path in RECEIPTS or is_supplied(path, self.supplied)):
                     self.take(each, folder, path)
         finally:
             os.close(folder)

@@ -90,7 +90,7 @@ def is_locked(cell: Cell) -> bool:
     """Whether the instructor's text replaces the student's."""
     if cell.role != "given":
         return cell.role in ("test", "task")
-    return cell.hidden_source is not None or bool(_marks(cell.metadata).get("locked"))
+    return cell.hidden_source is not None or bool(_nbgrader_metadata(cell.metadata).get("locked"))
 
 
 def is_as_released(cell: Cell) -> bool:
@@ -99,7 +99,7 @@ def is_as_released(cell: Cell) -> bool:
     parts = (cell.source, cell.cell_type, graded, False, True, cell.grade_id)
     text = "".join(map(str, (*parts, cell.points) if graded else parts))
     checksum = hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
-    return bool(checksum == _marks(cell.metadata).get("checksum"))
+    return bool(checksum == _nbgrader_metadata(cell.metadata).get("checksum"))
 
 
 def _cell(raw: Mapping[str, Any], number: int, label: str) -> Cell:
@@ -117,16 +117,16 @@ def _cell(raw: Mapping[str, Any], number: int, label: str) -> Cell:
         level = raw.get("level")
         source = f"{'#' * (level if type(level) is int and 0 < level < 7 else 1)} {source}"
     metadata = _plain(_mapping(raw.get("metadata")))
-    marks = _marks(metadata)
-    role = _role(marks)
-    grade_id, cell_id = marks.get("grade_id"), raw.get("id")
+    nbgrader = _nbgrader_metadata(metadata)
+    role = _role(nbgrader)
+    grade_id, cell_id = nbgrader.get("grade_id"), raw.get("id")
     is_text = kind in ("markdown", "heading", "html")
     return Cell(
         cell_type="markdown" if is_text else "raw" if kind in ("raw", "plaintext") else "code",
         role=role,
         source=source,
         grade_id=grade_id if grade_id and isinstance(grade_id, str) else None,
-        points=_points(marks) if role in ("test", "written", "task") else 0.0,
+        points=_points(nbgrader) if role in ("test", "written", "task") else 0.0,
         number=number,
         id=cell_id if isinstance(cell_id, str) and _CELL_ID.fullmatch(cell_id) else None,
         metadata=metadata,
@@ -134,17 +134,17 @@ def _cell(raw: Mapping[str, Any], number: int, label: str) -> Cell:
     )
 
 
-def _role(marks: Mapping[str, Any]) -> Role:
-    if marks.get("task"):
+def _role(nbgrader: Mapping[str, Any]) -> Role:
+    if nbgrader.get("task"):
         return "task"
-    if marks.get("solution"):
-        return "written" if marks.get("grade") else "answer"
-    return "test" if marks.get("grade") else "given"
+    if nbgrader.get("solution"):
+        return "written" if nbgrader.get("grade") else "answer"
+    return "test" if nbgrader.get("grade") else "given"
 
 
-def _points(marks: Mapping[str, Any]) -> float:
+def _points(nbgrader: Mapping[str, Any]) -> float:
     try:
-        points = float(marks.get("points", 0))  # the first schema kept them as text
+        points = float(nbgrader.get("points", 0))  # the first schema kept them as text
     except (TypeError, ValueError):
         return 0.0
     return points if 0 < points < math.inf else 0.0
@@ -155,8 +155,8 @@ def _metadata(cell: Cell) -> dict[str, Any]:
     metadata = {key: value for key, value in cell.metadata.items() if key != "nbgrader"}
     if cell.grade_id is None:
         return metadata
-    old = _marks(cell.metadata)
-    marks = {key: old[key] for key in ("cell_type", "checksum") if key in old} | {
+    old = _nbgrader_metadata(cell.metadata)
+    nbgrader = {key: old[key] for key in ("cell_type", "checksum") if key in old} | {
         "schema_version": 3,
         "grade_id": cell.grade_id,
         "grade": cell.role in ("test", "written"),
@@ -165,8 +165,8 @@ def _metadata(cell: Cell) -> dict[str, Any]:
         "locked": bool(old.get("locked", cell.role not in ("answer", "written"))),
     }
     if cell.role in ("test", "written", "task"):
-        marks["points"] = int(cell.points) if cell.points % 1 == 0 else cell.points
-    return metadata | {"nbgrader": marks}
+        nbgrader["points"] = int(cell.points) if cell.points % 1 == 0 else cell.points
+    return metadata | {"nbgrader": nbgrader}
 
 
 def _attachments(raw: object) -> dict[str, Any]:
@@ -180,7 +180,7 @@ def _attachments(raw: object) -> dict[str, Any]:
     }
 
 
-def _marks(metadata: Mapping[str, Any]) -> Mapping[str, Any]:
+def _nbgrader_metadata(metadata: Mapping[str, Any]) -> Mapping[str, Any]:
     return _mapping(metadata.get("nbgrader"))
 
 

@@ -8,7 +8,7 @@ from autograder.model import Assignment, Notebook, Program, Submission, Ungradab
 from autograder.notebooks import code
 from autograder.notebooks.document import MAX_CELLS, Allowance, TooLarge
 from autograder.notebooks.files import beside, is_notebook, other_forms, unzip
-from autograder.notebooks.folder import RECORDS, is_clutter, is_supplied
+from autograder.notebooks.folder import RECEIPTS, is_clutter, is_supplied
 from autograder.notebooks.ipynb import UNREADABLE, read_notebook
 from autograder.notebooks.matching import ANSWERS
 from autograder.notebooks.mends import apply_mends
@@ -32,7 +32,7 @@ def rebuild(assignment: Assignment, submission: Submission) -> Rebuilt:
         path: Program(data) if path in submission.executable else data
         for path, data in sorted(submission.files.items())
         if not is_clutter(path)
-        and path not in RECORDS
+        and path not in RECEIPTS
         and not is_supplied(path, assignment.supplied)
     }
     sources = assignment.notebooks

@@ -10,8 +10,8 @@ from autograder.people.enrolment import (
     find,
     match_id,
     remove,
+    team_id,
     team_mates,
-    team_of,
 )
 
 __all__ = [
@@ -24,6 +24,6 @@ __all__ = [
     "find",
     "match_id",
     "remove",
+    "team_id",
     "team_mates",
-    "team_of",
 ]

@@ -125,7 +125,7 @@ def team_mates(record: Record, person: Person) -> list[str]:
         return sorted({person.id, *(db.scalars(query) if person.team_name else ())})
 
 
-def team_of(record: Record, members: Iterable[str]) -> int:
+def team_id(record: Record, members: Iterable[str]) -> int:
     """The team of exactly these people, which is made when it is first needed."""
     people = sorted(set(members))
     key = "/".join(people)  # no id has a slash

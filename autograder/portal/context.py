@@ -14,13 +14,14 @@ from werkzeug.local import LocalProxy
 from autograder import people, times
 from autograder.course.release import title
 from autograder.grades import Score, StudentGrade
-from autograder.model import Grade, UserError
+from autograder.model import ShownGrade, UserError
 from autograder.portal.services import Services
 from autograder.record import Record
 from autograder.record.results import read_result, shown_grade
 from autograder.reports import feedback_page
 
 ARRIVED = "autograder.arrived"  # in the WSGI environment: when the request's last byte came
+NUMBER = "<int(max=1000000000):number>"  # in a route: the id of a row
 Links = Sequence[tuple[str, str]]  # text and address
 
 services = cast(Services, LocalProxy(lambda: current_app.extensions["services"]))
@@ -82,12 +83,12 @@ def way_back(name: str, student: str | None = None) -> list[tuple[str, str]]:
     return links
 
 
-def graded(grade: StudentGrade, score: Score) -> Grade:
+def graded(grade: StudentGrade, score: Score) -> ShownGrade:
     whose = people.find(record, grade.student)
     return shown_grade(grade, score, read_result(record, score), (whose and whose.name) or None)
 
 
-def report(shown: Grade, links: Links) -> str:
+def report(shown: ShownGrade, links: Links) -> str:
     """The feedback on the notebook that the request names, or on the first."""
     names = [notebook.name for notebook in shown.result.notebooks] or [shown.result.assignment]
     if len(names) > 1:

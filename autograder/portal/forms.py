@@ -12,7 +12,7 @@ from wtforms.validators import ValidationError
 from wtforms.widgets import DateTimeLocalInput, NumberInput
 
 from autograder import times
-from autograder.course.fingerprint import digest
+from autograder.digests import digest
 from autograder.model import UserError
 
 
@@ -58,7 +58,7 @@ class Number(FloatField):  # type: ignore[misc]
             self.data = number
 
 
-class Page(Form):  # type: ignore[misc]
+class PageForm(Form):  # type: ignore[misc]
     """A form that starts from what is saved, and from what was sent if this request sent it."""
 
     # What the form showed when it was opened. Its name is each form's own, as a page has several.
@@ -106,7 +106,7 @@ def picked(time: datetime | None, zone: str | None) -> str:
     return f"{local:%Y-%m-%dT%H:%M:%S}".removesuffix(":00")
 
 
-def zone_of(form: Page, known: str | None) -> str | None:
+def zone_of(form: PageForm, known: str | None) -> str | None:
     typed: str = form.zone.data
     return times.read_zone(typed) if typed and typed != known else known
 

@@ -11,9 +11,9 @@ from autograder.grades import Key
 from autograder.marking import claims
 from autograder.marking.groups import Group
 from autograder.marking.questions import Answer, Answers
-from autograder.portal.context import done, look_at, person, record, services
-from autograder.portal.marking import NUMBER, QUESTION, answers_to
-from autograder.portal.marks import MarkForm, reading, with_rubrics
+from autograder.portal.context import NUMBER, done, look_at, person, record, services
+from autograder.portal.marking import QUESTION, answers_to
+from autograder.portal.marks import MarkForm, reading, take_in_rubrics
 from autograder.record.marks import NewMark, add_marks
 from autograder.record.results import read_result
 
@@ -52,7 +52,7 @@ def group(name: str, notebook: str, cell: str, number: int) -> ResponseReturnVal
     """The group that has the answer with this number."""
     key, sent = (notebook, cell), request.method == "POST"
     back = url_for(".groups", name=name, notebook=notebook, cell=cell)
-    with_rubrics(name)
+    take_in_rubrics(name)
     look_at(name)
     answers = answers_to(name, key)
     form = MarkForm(record.policy(name), answers.question, None, sent=sent)

@@ -11,17 +11,17 @@ from autograder.lms.lti import courses, joining, outbox, platforms, registration
 from autograder.model import UserError
 from autograder.portal import lti
 from autograder.portal.context import done, person, record, services
-from autograder.portal.forms import Line, Page
+from autograder.portal.forms import Line, PageForm
 
 pages = Blueprint("lms", __name__, url_prefix="/lms")
 LISTED = 50  # rows of one list; the command shows all
 
 
-class LinkForm(Page):
+class LinkForm(PageForm):
     code = Line("Code", [DataRequired("Give the code that the LMS showed.")])
 
 
-class PlatformForm(Page):
+class PlatformForm(PageForm):
     kind = SelectField(
         "LMS", choices=[SelectChoice("canvas", "Canvas"), SelectChoice("moodle", "Moodle")]
     )
@@ -35,7 +35,7 @@ def lms_needs_attention() -> bool:
 
 
 @pages.get("")
-def overview(invitation: str = "", **forms: Page) -> ResponseReturnValue:
+def overview(invitation: str = "", **forms: PageForm) -> ResponseReturnValue:
     tool = lti.addresses()
     page = render_template(
         "lms.html",

@@ -10,29 +10,37 @@ from autograder.grades import Key, Score
 from autograder.marking import claims
 from autograder.marking.questions import Answers, position
 from autograder.marking.requests import open_requests
-from autograder.portal.context import done, graded, look_at, person, record, report, services
+from autograder.portal.context import (
+    NUMBER,
+    done,
+    graded,
+    look_at,
+    person,
+    record,
+    report,
+    services,
+)
 from autograder.portal.marks import (
-    Found,
+    FoundAnswer,
     MarkForm,
     find_answer,
     graded_submission,
     label,
     reading,
-    with_rubrics,
+    take_in_rubrics,
 )
 from autograder.record.marks import NewMark, add_marks
 from autograder.record.results import read_result
 
 pages = Blueprint("marking", __name__, url_prefix="/teach/<name>")
 QUESTION = "/mark/<notebook>/<cell>"
-NUMBER = "<int(max=1000000000):number>"
 
 
 def answers_to(name: str, key: Key) -> Answers:
     return services.answers(name).get(key) or abort(404)
 
 
-def may_mark(found: Found) -> bool:
+def may_mark(found: FoundAnswer) -> bool:
     """Overruling a check is for instructors, unless the student has asked for a regrade."""
     automatic = found.question.kind == "test" and found.question.score is not None
     return person.role == "instructor" or not automatic
@@ -134,14 +142,14 @@ def _asked_for(name: str) -> int | None:
     return score.attempt.id if score else abort(404)
 
 
-def _fresh(name: str, key: Key, number: int) -> Found:
+def _fresh(name: str, key: Key, number: int) -> FoundAnswer:
     """With any mark that formgrader has been given meanwhile."""
-    with_rubrics(name)
+    take_in_rubrics(name)
     services.take_in(name, find_answer(name, key, number).members)
     return find_answer(name, key, number)
 
 
-def _page(name: str, found: Found, form: MarkForm | None = None) -> ResponseReturnValue:
+def _page(name: str, found: FoundAnswer, form: MarkForm | None = None) -> ResponseReturnValue:
     if not may_mark(found):
         abort(404)
     key, number = found.question.key, found.score.attempt.id

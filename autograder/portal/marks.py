@@ -16,7 +16,7 @@ from autograder.model import Cell, CellResult, Result
 from autograder.notebooks import code
 from autograder.notebooks.rubric import without_items
 from autograder.portal.context import record
-from autograder.portal.forms import Lines, Number, Page
+from autograder.portal.forms import Lines, Number, PageForm
 from autograder.record.marks import MAX_COMMENT, NewMark
 from autograder.record.rubrics import describe_item, items_of, take_in_lesson
 from autograder.reports.exercises import Exercise, exercises
@@ -25,7 +25,7 @@ from autograder.submissions.intake import find
 _TOO_LONG = f"Keep the comment under {MAX_COMMENT:,} characters."
 
 
-class MarkForm(Page):
+class MarkForm(PageForm):
     seen = HiddenField(name="mark_seen")
     items = SelectMultipleField(coerce=int, validate_choice=False)
     score = Number("Points")
@@ -92,7 +92,7 @@ class MarkForm(Page):
         }
 
 
-class Found(NamedTuple):
+class FoundAnswer(NamedTuple):
     grade: StudentGrade  # of whoever handed it in
     score: Score
     question: Question
@@ -115,15 +115,15 @@ def graded_submission(name: str, number: int) -> tuple[StudentGrade, Score]:
     return grade, grade.score_of(attempt) or abort(404)
 
 
-def find_answer(name: str, key: Key, number: int) -> Found:
+def find_answer(name: str, key: Key, number: int) -> FoundAnswer:
     grade, score = graded_submission(name, number)
     question = score.run.outline.find(*key)
     if not question or question.kind == "answer" or not score.run.outline.graded:
         abort(404)
-    return Found(grade, score, question)
+    return FoundAnswer(grade, score, question)
 
 
-def label(found: Found, *, named: bool = False) -> str:
+def label(found: FoundAnswer, *, named: bool = False) -> str:
     """What a marker knows of whose answer it is."""
     if not named and found.grade.policy.rules.marking == "anonymous":
         return f"Answer {found.score.attempt.id}"
@@ -160,7 +160,7 @@ def reading(name: str, result: Result, key: Key) -> Reading:
     return abort(404)
 
 
-def with_rubrics(name: str) -> None:
+def take_in_rubrics(name: str) -> None:
     take_in_lesson(record, record.assignment(name))
 
 

@@ -6,7 +6,7 @@ from flask import Blueprint, abort, request
 from msgspec import structs
 
 from autograder.handouts import handout_for
-from autograder.model import Grade, Submission, Ungradable
+from autograder.model import ShownGrade, Submission, Ungradable
 from autograder.notebooks import rebuild
 from autograder.portal.context import limiter, person, record, services
 from autograder.portal.students import require_open
@@ -50,5 +50,5 @@ def check(name: str) -> str:
         result = services.workers.submit(assignment, work).result()
     finally:
         _RUNNING.release()
-    grade = Grade(result=result, name=person.name or None, counts=False)
+    grade = ShownGrade(result=result, name=person.name or None, counts=False)
     return feedback_page(grade, handed_in(result))

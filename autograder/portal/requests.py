@@ -7,10 +7,16 @@ from wtforms.validators import DataRequired, Length
 
 from autograder.marking import requests
 from autograder.marking.requests import RegradeRequest
-from autograder.portal.context import done, person, record, services
+from autograder.portal.context import NUMBER, done, person, record, services
 from autograder.portal.forms import Lines
-from autograder.portal.marking import NUMBER
-from autograder.portal.marks import Found, MarkForm, find_answer, label, reading, with_rubrics
+from autograder.portal.marks import (
+    FoundAnswer,
+    MarkForm,
+    find_answer,
+    label,
+    reading,
+    take_in_rubrics,
+)
 from autograder.record.marks import NewMark, add_marks
 from autograder.record.results import read_result
 
@@ -39,7 +45,7 @@ def answer(number: int) -> ResponseReturnValue:
     asked, sent = requests.find_request(record, number) or abort(404), request.method == "POST"
     name = asked.assignment
     if found := _answer(asked):
-        with_rubrics(name)
+        take_in_rubrics(name)
         services.take_in(name, found.members)
     with record.writing():
         asked = requests.find_request(record, number) or abort(404)
@@ -67,14 +73,14 @@ def answer(number: int) -> ResponseReturnValue:
 _GONE = "The question or the submission that this request is about no longer counts."
 
 
-def _answer(asked: RegradeRequest) -> Found | None:
+def _answer(asked: RegradeRequest) -> FoundAnswer | None:
     try:
         return find_answer(asked.assignment, asked.key, asked.submission)
     except NotFound:
         return None
 
 
-def _save(asked: RegradeRequest, found: Found, form: ReplyForm) -> bool:
+def _save(asked: RegradeRequest, found: FoundAnswer, form: ReplyForm) -> bool:
     if asked.reply is not None:
         form.conflict = [("Reply", asked.reply, form.reply.data)]
         return False

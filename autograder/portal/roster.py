@@ -18,7 +18,7 @@ from autograder.model import UserError
 from autograder.people import identities, links
 from autograder.portal.context import done, record
 from autograder.portal.context import person as visitor
-from autograder.portal.forms import Line, Page
+from autograder.portal.forms import Line, PageForm
 from autograder.record.log import changes
 
 pages = Blueprint("roster", __name__, url_prefix="/people")
@@ -26,7 +26,7 @@ _SHORT = Length(max=MAX_NAME, message=f"Keep it under {MAX_NAME} characters.")
 _FIELDS = ("first_name", "last_name", "email", "team_name", "role")
 
 
-class PersonForm(Page):
+class PersonForm(PageForm):
     seen = HiddenField(name="person_seen")
     first_name = Line("First name", [_SHORT])
     last_name = Line("Last name", [_SHORT])
@@ -46,13 +46,13 @@ class NewPersonForm(PersonForm):
     )
 
 
-class RosterForm(Page):
+class RosterForm(PageForm):
     roster = FileField("Roster", description="a plain list, or a CSV from Canvas or Moodle")
     groups = FileField("Canvas group set", description="optional")
 
 
 @pages.get("")
-def everyone(**forms: Page) -> ResponseReturnValue:
+def everyone(**forms: PageForm) -> ResponseReturnValue:
     listed = people.everyone(record).values()
     page = render_template(
         "people.html",

@@ -9,15 +9,15 @@ from wtforms.validators import DataRequired, Length
 
 from autograder.grades import RubricItem
 from autograder.portal.context import done, here, look_at, person, record, services
-from autograder.portal.forms import Line, Number, Page
+from autograder.portal.forms import Line, Number, PageForm
 from autograder.portal.marking import QUESTION, answers_to
-from autograder.portal.marks import with_rubrics
+from autograder.portal.marks import take_in_rubrics
 from autograder.record import rubrics
 
 pages = Blueprint("rubrics", __name__, url_prefix="/teach/<name>")
 
 
-class ItemForm(Page):
+class ItemForm(PageForm):
     seen = HiddenField(name="item_seen")
     item = HiddenField()
     points = Number("Points")
@@ -44,7 +44,7 @@ def rubric(name: str, notebook: str, cell: str) -> ResponseReturnValue:
     answers = answers_to(name, key)
     if answers.question.kind == "test":
         abort(404)
-    with_rubrics(name)
+    take_in_rubrics(name)
     look_at(name)
     with record.writing():
         forms = [*map(ItemForm, rubrics.items_of(record.policy(name), key)), ItemForm(None)]

@@ -148,7 +148,7 @@ class Services:
         if grades := record.grades(name):
             assignment = record.assignment(name)
             take_in_lesson(record, assignment)
-            due = (runs.due_by_themselves(each, assignment.environment) for each in grades.values())
+            due = (runs.attempts_to_run(each, assignment.environment) for each in grades.values())
             if attempts := [attempt for own in due for attempt in own]:
                 runs.enqueue(record, name, attempts)
                 self.queue.wake()

@@ -9,7 +9,7 @@ from wtforms.validators import InputRequired, Length
 from wtforms.widgets import HiddenInput
 
 from autograder.portal.context import done, look_at, person, record
-from autograder.portal.forms import Lines, Page
+from autograder.portal.forms import Lines, PageForm
 from autograder.similarity.decisions import MAX_NOTE, VERDICTS, Sides, decide, decisions, side_of
 from autograder.similarity.listing import OTHER_TITLE, listing
 from autograder.similarity.pairs import SOLUTIONS, find_similar
@@ -20,7 +20,7 @@ pages = Blueprint("similar", __name__, url_prefix="/teach/<name>/similar")
 ROWS = 100
 
 
-class DecisionForm(Page):
+class DecisionForm(PageForm):
     verdict = RadioField(
         "Decision",
         [InputRequired("Choose one of the decisions.")],

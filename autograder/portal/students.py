@@ -25,6 +25,7 @@ from autograder.marking import requests
 from autograder.model import Ungradable
 from autograder.notebooks.folder import MB
 from autograder.portal.context import (
+    NUMBER,
     arrived,
     done,
     graded,
@@ -37,7 +38,7 @@ from autograder.portal.context import (
     services,
     way_back,
 )
-from autograder.portal.forms import Lines, Page
+from autograder.portal.forms import Lines, PageForm
 from autograder.record.results import read_diagnoses
 from autograder.record.settings import is_open
 from autograder.submissions import uploads
@@ -46,10 +47,9 @@ from autograder.submissions.intake import find, work_of
 
 pages = Blueprint("students", __name__)
 UPLOADS_A_MINUTE = 30  # refused ones too, since reading a file takes work
-NUMBER = "<int(max=1000000000):number>"
 
 
-class RequestForm(Page):
+class RequestForm(PageForm):
     question = SelectField("Question")
     reason = Lines(
         "What should be looked at again, and why?",
@@ -125,7 +125,7 @@ def upload(name: str) -> ResponseReturnValue:
         return assignment(name, str(error)), statuses.get(type(error), 400)
     g.received = True
     grade = record.grade(name, person.id)
-    runs.enqueue(record, name, runs.due_by_themselves(grade, record.assignment(name).environment))
+    runs.enqueue(record, name, runs.attempts_to_run(grade, record.assignment(name).environment))
     services.changed(name, grade.work.members[grade.attempts[-1].team])
     return redirect(url_for(".attempt", number=taken), 303)
 

@@ -27,7 +27,7 @@ from autograder.portal.context import (
     title_of,
     way_back,
 )
-from autograder.portal.forms import Number, Page, Time, picked, zone_field, zone_of
+from autograder.portal.forms import Number, PageForm, Time, picked, zone_field, zone_of
 from autograder.portal.home import tally
 from autograder.portal.similar import address_of
 from autograder.record import settings
@@ -47,7 +47,7 @@ def _choice(field: str) -> SelectField:
     )
 
 
-class RulesForm(Page):
+class RulesForm(PageForm):
     seen = HiddenField(name="rules_seen")
     attempts_a_day = _count("attempts_a_day", 1, 1000)
     counts = _choice("counts")
@@ -63,7 +63,7 @@ class RulesForm(Page):
         self.show(policy.rules)
 
 
-class DeadlineForm(Page):
+class DeadlineForm(PageForm):
     seen = HiddenField(name="deadline_seen")
     due = Time("Due", description="empty for none")
     zone = zone_field()
@@ -93,13 +93,13 @@ class DeadlineForm(Page):
         return None if self.errors else structs.replace(deadline, percent=self.penalty.data)
 
 
-class OpeningForm(Page):
+class OpeningForm(PageForm):
     opens = Time("Or open it at")
     zone = zone_field()
 
 
 @pages.get("")
-def assignment(name: str, **forms: Page) -> ResponseReturnValue:
+def assignment(name: str, **forms: PageForm) -> ResponseReturnValue:
     look_at(name)
     policy, grades = record.policy(name), record.grades(name)
     blank = {
@@ -190,7 +190,7 @@ def regrade(name: str) -> ResponseReturnValue:
     environment = record.assignment(name).environment
     services.take_in(name, folders=True)
     grades = record.grades(name).values()
-    due = [a for each in grades for a in runs.due_in_a_regrade(each, environment, force=True)]
+    due = [a for each in grades for a in runs.attempts_to_regrade(each, environment, force=True)]
     runs.enqueue(record, name, due, regrade=True)
     services.queue.resume(name)
     services.changed(name)

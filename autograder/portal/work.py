@@ -20,7 +20,7 @@ from autograder.portal.context import (
     services,
     way_back,
 )
-from autograder.portal.forms import Line, Number, Page, Time, picked, zone_field, zone_of
+from autograder.portal.forms import Line, Number, PageForm, Time, picked, zone_field, zone_of
 from autograder.record import settings
 from autograder.record.log import changes
 from autograder.record.marks import MAX_COMMENT, NewMark, add_marks
@@ -30,7 +30,7 @@ from autograder.submissions import intake
 pages = Blueprint("work", __name__, url_prefix="/teach/<name>/students/<student>")
 
 
-class ExtensionForm(Page):
+class ExtensionForm(PageForm):
     seen = HiddenField(name="extension_seen")
     until = Time("Until", description="stays if the deadline moves")
     days = Number("Or days after the deadline", description="follows it")
@@ -44,18 +44,18 @@ class ExtensionForm(Page):
         self.show(own)
 
 
-class ReceivedForm(Page):
+class ReceivedForm(PageForm):
     submission = HiddenField()
     received = Time("Handed in at", [DataRequired("Pick the date and the time.")])
     zone = zone_field()
 
 
-def _settle_form(grade: StudentGrade, *, sent: bool = False) -> Page | None:
+def _settle_form(grade: StudentGrade, *, sent: bool = False) -> PageForm | None:
     """For work that could not be graded: points for each question, and one reason."""
     if not (score := grade.score) or score.run.outline.graded or score.attempt != grade.counting:
         return None
 
-    class SettleForm(Page):
+    class SettleForm(PageForm):
         seen = HiddenField(name="settle_seen")
         reason = Line(
             "Reason",
@@ -76,7 +76,7 @@ def _whose(student: str) -> people.Person:
 
 
 @pages.get("")
-def student(name: str, student: str, **forms: Page | None) -> ResponseReturnValue:
+def student(name: str, student: str, **forms: PageForm | None) -> ResponseReturnValue:
     whose = _whose(student)
     look_at(name, [student])
     grade = record.grade(name, student)
@@ -214,7 +214,7 @@ def _page(name: str, who: str) -> str:
     return url_for(".student", name=name, student=who)
 
 
-def _again(name: str, who: str, **forms: Page) -> ResponseReturnValue:
+def _again(name: str, who: str, **forms: PageForm) -> ResponseReturnValue:
     return student(name, who, **forms)
 
 

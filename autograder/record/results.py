@@ -14,7 +14,7 @@ from autograder import times
 from autograder.course.receipts import TIMESTAMP
 from autograder.db import tables as t
 from autograder.grades import GivenMark, Outline, Policy, Question, Score, StudentGrade, points_of
-from autograder.model import Assignment, Grade, Mark, Result, UserError
+from autograder.model import Assignment, Result, ShownGrade, ShownMark, UserError
 from autograder.record.record import MAX_LISTED, Record
 from autograder.reports.diagnosis import Diagnosis, diagnose
 from autograder.reports.pages import points
@@ -98,19 +98,19 @@ def read_diagnoses(record: Record, scores: Iterable[Score]) -> dict[int, Diagnos
     return {each.attempt.id: kept[each.attempt.id][1] for each in wanted}
 
 
-def shown_grade(grade: StudentGrade, score: Score, result: Result, name: str | None) -> Grade:
+def shown_grade(grade: StudentGrade, score: Score, result: Result, name: str | None) -> ShownGrade:
     """A result with its marks and penalty, as this student's report shows them."""
     result = structs.replace(result, student=grade.student)
     if score.time_unreadable:
         result = structs.replace(result, status="ungradable", message=UNREADABLE_TIME, notebooks=())
-    marks: dict[str, dict[str, Mark]] = {}
+    marks: dict[str, dict[str, ShownMark]] = {}
     for question in score.run.outline.questions:
         if given := score.marks.get(question.key):
             marks.setdefault(question.notebook, {})[question.cell] = _shown_mark(
                 grade.policy, given, question
             )
     local = partial(_local, grade.policy.zone)
-    return Grade(
+    return ShownGrade(
         result=result,
         name=name,
         marks=marks,
@@ -123,13 +123,13 @@ def shown_grade(grade: StudentGrade, score: Score, result: Result, name: str | N
     )
 
 
-def _shown_mark(policy: Policy, mark: GivenMark, question: Question) -> Mark:
+def _shown_mark(policy: Policy, mark: GivenMark, question: Question) -> ShownMark:
     items = (policy.items[each] for each in mark.items if each in policy.items)
     lines = [
         f"{'+' if each.points >= 0 else '−'}{points(abs(each.points))}  {each.text}"
         for each in items
     ]
-    return Mark(
+    return ShownMark(
         score=points_of(policy, mark, question),
         extra_credit=mark.extra_credit,
         comment="\n".join([*lines, mark.comment]).strip() or None,

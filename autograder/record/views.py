@@ -20,7 +20,7 @@ class Submitted(Struct, frozen=True, kw_only=True):
     timestamp: str | None
     secret: str = ""
     version: str = ""  # of its files' sizes and times, which spares us reading them
-    precious: bool = False  # whether it is kept when other work takes its place
+    keep_when_replaced: bool = False  # whether it is kept when other work takes its place
 
 
 class Written(Struct, frozen=True, kw_only=True):

@@ -4,7 +4,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from autograder.model import Cell, CellResult, CheckResult, Finding, Grade, NotebookResult, Result
+from autograder.model import (
+    Cell,
+    CellResult,
+    CheckResult,
+    Finding,
+    NotebookResult,
+    Result,
+    ShownGrade,
+)
 from autograder.reports.exercises import Exercise, exercises, title_of
 from autograder.reports.pages import render
 
@@ -74,7 +82,7 @@ def handed_in(result: Result) -> str:
     return max(found, key=found.__getitem__, default=result.assignment)
 
 
-def feedback_page(grade: Grade, notebook: str, links: Sequence[tuple[str, str]] = ()) -> str:
+def feedback_page(grade: ShownGrade, notebook: str, links: Sequence[tuple[str, str]] = ()) -> str:
     """One notebook's feedback. `links` are (text, address) pairs for a bar above it."""
     result = grade.result
     empty = NotebookResult(name=notebook, cells=())
@@ -116,7 +124,7 @@ def feedback_page(grade: Grade, notebook: str, links: Sequence[tuple[str, str]] 
 
 
 def _section(
-    grade: Grade, notebook: str, exercise: Exercise, anchor: str, findings: _Findings
+    grade: ShownGrade, notebook: str, exercise: Exercise, anchor: str, findings: _Findings
 ) -> Section:
     scores = [grade.cell_score(notebook, cell) for cell in exercise.graded]
     section = Section(exercise, anchor, None if None in scores else sum(filter(None, scores)))

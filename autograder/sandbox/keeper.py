@@ -19,9 +19,10 @@ import msgspec
 import psutil
 
 from autograder.sandbox import usage, wire
-from autograder.sandbox.session import MEASURE, REPORT, REST, Opened, Order, Status
+from autograder.sandbox.session import MEASURE, REPORT, REST, Opened, Order
 from autograder.sandbox.walls import Confinement
 from autograder.sandbox.walls.supervisor import Supervisor
+from autograder.sandbox.wire import Status
 from autograder.sandbox.workspace import MAX_OPEN_FILES, SPARE_BYTES
 
 _POLL = 0.2

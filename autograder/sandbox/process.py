@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import Any, Protocol, Self
 
 import cloudpickle
 import msgspec
@@ -16,9 +16,6 @@ import psutil
 
 from autograder.sandbox import wire
 from autograder.sandbox.usage import Clock, was_killed
-
-if TYPE_CHECKING:
-    from autograder.sandbox.session import Session
 
 _POLL = 0.2
 _GRACE = 1.0  # seconds for an interrupted process to say where it was
@@ -61,6 +58,23 @@ class Callee(Protocol):
     def close(self) -> None: ...
 
 
+class Owner(Protocol):
+    """What a `Process` needs of the `Session` that it runs in."""
+
+    killed: bool
+
+    @property
+    def mode(self) -> str | None: ...
+
+    def processes(self) -> list[psutil.Process]: ...
+
+    def note(self, reply: wire.Reply) -> None: ...
+
+    def status(self) -> wire.Status: ...
+
+    def close(self) -> None: ...
+
+
 def channel_pair() -> tuple[socket.socket, socket.socket]:
     ours, theirs = socket.socketpair()
     if sys.platform == "linux":
@@ -72,7 +86,7 @@ def channel_pair() -> tuple[socket.socket, socket.socket]:
 
 class Process:
     def __init__(
-        self, channel: socket.socket, session: "Session", seconds: float = _FORK_SECONDS
+        self, channel: socket.socket, session: Owner, seconds: float = _FORK_SECONDS
     ) -> None:
         self._channel, self._session = channel, session
         self._forks: set[Process] = set()

@@ -69,14 +69,6 @@ class Opened(Struct, frozen=True):
     remedy: str
 
 
-class Status(Struct, frozen=True):
-    """What a keeper has seen."""
-
-    breach: wire.Reason | None = None  # the limit for which it ends the session
-    swollen: bool = False  # a process was lately near the memory limit
-    refusals: int = 0  # requests that Landlock refused, and namespaces would have allowed
-
-
 class Sandbox:
     """A warm interpreter that has never held a secret, a solution or a submission.
 
@@ -194,7 +186,7 @@ class Session:
         self.mode, self.refusal, self.remedy = opened.mode, opened.refusal, opened.remedy
         self.killed = False  # one of its processes was, from outside
         self._lifeline, self._opened = lifeline, opened
-        self._status, self._refusals = Status(), 0
+        self._status, self._refusals = wire.Status(), 0
         try:
             self.kernel = Process(channel, self, _SET_UP_SECONDS)
             self.kernel.request("furnish", files, left, seconds=_SET_UP_SECONDS)
@@ -223,13 +215,15 @@ class Session:
         """How often this machine has refused what another would allow."""
         return self._refusals + (self.status().refusals if self.mode == "landlock" else 0)
 
-    def status(self, request: bytes = REPORT) -> Status:
+    def status(self, request: bytes = REPORT) -> wire.Status:
         if self._status.breach or self._lifeline.fileno() < 0:
             return self._status
         with suppress(OSError):  # a keeper that has ended the session has said why
             self._lifeline.sendall(request)
         try:
-            self._status = msgspec.msgpack.decode(wire.read_request(self._lifeline)[0], type=Status)
+            self._status = msgspec.msgpack.decode(
+                wire.read_request(self._lifeline)[0], type=wire.Status
+            )
         except (OSError, EOFError):
             self._bury()
         return self._status

@@ -90,6 +90,14 @@ class CellRun(Struct, frozen=True):
     too_equal: bool = False  # it met an object that equals everything
 
 
+class Status(Struct, frozen=True):
+    """What a keeper has seen."""
+
+    breach: Reason | None = None  # the limit for which it ends the session
+    swollen: bool = False  # a process was lately near the memory limit
+    refusals: int = 0  # requests that Landlock refused, and namespaces would have allowed
+
+
 class Garbled(ValueError):
     """What came back is not a valid reply."""
 

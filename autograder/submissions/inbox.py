@@ -15,8 +15,8 @@ from msgspec import structs
 
 from autograder import people, times
 from autograder.course import Course
-from autograder.course.fingerprint import digest
 from autograder.course.receipts import SECRET, TIMESTAMP, read_receipt
+from autograder.digests import digest
 from autograder.grades import Attempt, StudentGrade, Timing
 from autograder.grades.lateness import sharers
 from autograder.model import Submission, Ungradable, UserError
@@ -29,7 +29,7 @@ from autograder.submissions.intake import (
     Incoming,
     add_submissions,
     correct_time,
-    files_of,
+    file_digests,
     stored,
 )
 
@@ -198,8 +198,12 @@ class Inbox:
                 student = found.work.student
                 before = known.get(student)
                 if same := self._recognise(grades[student], found, seen, before):
-                    precious = bool(before and before.submission == same.id and before.precious)
-                    views[student] = structs.replace(seen, submission=same.id, precious=precious)
+                    keep = bool(
+                        before and before.submission == same.id and before.keep_when_replaced
+                    )
+                    views[student] = structs.replace(
+                        seen, submission=same.id, keep_when_replaced=keep
+                    )
                 else:
                     person = enrolled.get(student) or people.Person(student)
                     new.append(
@@ -209,7 +213,7 @@ class Inbox:
                 people.enrol(record, {found.work.student: {} for found, _ in new}, AUTHOR)
                 added = add_submissions(record, name, [found for found, _ in new])
                 for number, (found, seen) in zip(added, new, strict=True):
-                    seen = structs.replace(seen, submission=number, precious=True)
+                    seen = structs.replace(seen, submission=number, keep_when_replaced=True)
                     views[found.work.student] = seen
             moved = [
                 s for s in views if s not in known or known[s].submission != views[s].submission
@@ -222,19 +226,19 @@ class Inbox:
         self, grade: StudentGrade, found: Incoming, seen: Submitted, before: Submitted | None
     ) -> Attempt | None:
         """The submission that the folder holds, if the record has it. Takes in a corrected time."""
-        held = _held(grade, before)
-        if before and held and self._has_files(held, found):
+        earlier = _in_folder(grade, before)
+        if before and earlier and self._has_files(earlier, found):
             if seen.timestamp == before.timestamp:
-                return held
+                return earlier
             if seen.secret == before.secret:  # the exchange gives each hand-in a new one
                 # `nbgrader collect --update` brings back the exchange's time after a correction.
                 collected = (
-                    seen.secret and seen.timestamp == stored(self._record, held.id).timestamp
+                    seen.secret and seen.timestamp == stored(self._record, earlier.id).timestamp
                 )
-                moved = found.timing.unreadable or found.timing.received != grade.received(held)
+                moved = found.timing.unreadable or found.timing.received != grade.received(earlier)
                 if moved and not collected:
-                    correct_time(self._record, self._name, held, found.timing, AUTHOR)
-                return held
+                    correct_time(self._record, self._name, earlier, found.timing, AUTHOR)
+                return earlier
         # We may have put it there ourselves, and been stopped before we could note that.
         for attempt in reversed(grade.candidates):
             if grade.received(attempt) == found.timing.received and self._has_files(attempt, found):
@@ -242,7 +246,7 @@ class Inbox:
         return None
 
     def _has_files(self, attempt: Attempt, found: Incoming) -> bool:
-        kept, files = stored(self._record, attempt.id), files_of(found.work)
+        kept, files = stored(self._record, attempt.id), file_digests(found.work)
         if kept.problem != found.problem:
             return False
         # Some file systems call every file executable, also those that we wrote.
@@ -260,19 +264,23 @@ class Inbox:
         before: Submitted | None,
     ) -> Incoming:
         """Mended work stays with its team, and keeps what was known of when it was handed in."""
-        held = _held(grade, before)
-        if before and held and (seen.timestamp, seen.secret) == (before.timestamp, before.secret):
-            members = sharers(grade.policy, grade.work, held)
-            source = held.source if held.source in ("lms", "group") else found.source
-            known = len(members) > 1 or seen.timestamp or held.source != "folder"
+        earlier = _in_folder(grade, before)
+        if (
+            before
+            and earlier
+            and (seen.timestamp, seen.secret) == (before.timestamp, before.secret)
+        ):
+            members = sharers(grade.policy, grade.work, earlier)
+            source = earlier.source if earlier.source in ("lms", "group") else found.source
+            known = len(members) > 1 or seen.timestamp or earlier.source != "folder"
             if known and grade.student in members:
-                return structs.replace(found, members=members, timing=held.timing, source=source)
+                return structs.replace(found, members=members, timing=earlier.timing, source=source)
         if grade.policy.rules.teams == "shared":
             return structs.replace(found, members=people.team_mates(self._record, person))
         return found
 
 
-def _held(grade: StudentGrade, before: Submitted | None) -> Attempt | None:
+def _in_folder(grade: StudentGrade, before: Submitted | None) -> Attempt | None:
     submissions = grade.work.submissions
     return next((each for each in submissions if before and each.id == before.submission), None)
 

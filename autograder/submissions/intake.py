@@ -10,12 +10,12 @@ from sqlalchemy import func, insert, select, update
 from sqlalchemy.exc import NoResultFound
 
 from autograder import people, times
-from autograder.course.fingerprint import digest
 from autograder.db import tables as t
 from autograder.db.files import sha256
+from autograder.digests import digest
 from autograder.grades import Attempt, Source, Timing
 from autograder.model import Submission, Ungradable
-from autograder.notebooks.folder import RECORDS
+from autograder.notebooks.folder import RECEIPTS
 from autograder.record import Record
 
 
@@ -34,13 +34,13 @@ class File(NamedTuple):
     executable: bool
 
 
-def files_of(work: Submission) -> dict[str, File]:
+def file_digests(work: Submission) -> dict[str, File]:
     return {path: File(sha256(data), path in work.executable) for path, data in work.files.items()}
 
 
 def checked_files(files: Mapping[str, bytes]) -> dict[str, bytes]:
     """The files that can lie in one folder. A `timestamp.txt` among them is dropped."""
-    kept = {k: data for k, data in files.items() if k.partition("/")[0].lower() not in RECORDS}
+    kept = {k: data for k, data in files.items() if k.partition("/")[0].lower() not in RECEIPTS}
     for path in kept:
         parts = path.split("/")
         if "\0" in path or any(p in ("", ".", "..") or len(p.encode()) > 255 for p in parts):
@@ -68,10 +68,10 @@ def add_submissions(record: Record, name: str, incoming: Sequence[Incoming]) -> 
 
 def insert_submission(record: Record, name: str, incoming: Incoming, **columns: object) -> int:
     """For a caller that has stored the files, and will say whose grades this touches."""
-    work, files = incoming.work, files_of(incoming.work)
+    work, files = incoming.work, file_digests(incoming.work)
     row = {
         "assignment": name,
-        "team": people.team_of(record, [work.student, *incoming.members]),
+        "team": people.team_id(record, [work.student, *incoming.members]),
         "by": work.student,
         "source": incoming.source,
         "digest": digest(files, incoming.problem),
@@ -146,7 +146,7 @@ def share(
             problem=found.problem,
         )
         [added] = add_submissions(record, name, [incoming])
-        team = people.team_of(record, members)
+        team = people.team_id(record, members)
         theirs = select(t.mark).filter_by(assignment=name, team=attempt.team).order_by("id")
         for mark in db.execute(theirs).mappings().all():
             read = added if mark["submission"] == attempt.id else None

@@ -10,15 +10,15 @@ from typing import NamedTuple
 from msgspec import structs
 
 from autograder import people, times
-from autograder.course.fingerprint import digest
 from autograder.course.release import handout
+from autograder.digests import digest
 from autograder.grades import StudentGrade, Timing
 from autograder.grades.lateness import due_for
 from autograder.handouts.recognising import ON_PRACTICE
 from autograder.handouts.stamps import Stamp
 from autograder.model import Submission, Ungradable, UserError
 from autograder.notebooks import Rebuilt, rebuild
-from autograder.notebooks.folder import MB, RECORDS
+from autograder.notebooks.folder import MB, RECEIPTS
 from autograder.record import Record
 from autograder.record.settings import extensions, is_open
 from autograder.submissions.handouts import handout_of
@@ -36,7 +36,7 @@ def named(files: Iterable[tuple[str, bytes]]) -> dict[str, bytes]:
     for path, data in files:
         name = unicodedata.normalize("NFC", re.split(r"[/\\]", path)[-1])
         name = "".join(each if each.isprintable() else " " for each in name)
-        if name.startswith(".") or name.lower() in RECORDS or not 0 < len(name.encode()) <= 200:
+        if name.startswith(".") or name.lower() in RECEIPTS or not 0 < len(name.encode()) <= 200:
             raise Ungradable(f"A file cannot be called `{name[:200]}`. Rename it.")
         if name in found:
             raise Ungradable(f"Two of the files are called `{name}`. Choose one.")
@@ -56,14 +56,14 @@ class NoAttemptsLeft(NotNow):
     pass
 
 
-class Allowance(NamedTuple):
+class UploadTerms(NamedTuple):
     members: list[str]  # whose work an upload would be
     due: datetime | None
     left: int  # attempts
     refusal: NotNow | None
 
 
-def allowance(record: Record, name: str, grade: StudentGrade, time: datetime) -> Allowance:
+def allowance(record: Record, name: str, grade: StudentGrade, time: datetime) -> UploadTerms:
     """What would become of an upload at this time."""
     policy, rules, members = grade.policy, grade.policy.rules, [grade.student]
     if rules.teams == "shared" and (person := people.find(record, grade.student)):
@@ -85,7 +85,7 @@ def allowance(record: Record, name: str, grade: StudentGrade, time: datetime) ->
             f"You have no attempts left for now, and can hand in again at "
             f"{times.show_time(again, policy.zone)}."
         )
-    return Allowance(members, due, max(0, rules.attempts_a_day - len(recent)), refusal)
+    return UploadTerms(members, due, max(0, rules.attempts_a_day - len(recent)), refusal)
 
 
 def upload(

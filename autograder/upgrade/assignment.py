@@ -23,9 +23,9 @@ from autograder.record.marks import NewMark, add_marks
 from autograder.record.reference_runs import ReferenceRun, save_reference_run
 from autograder.record.results import Finished, save_run
 from autograder.record.views import Submitted, Written, read_views, save_views
-from autograder.submissions.intake import files_of, insert_submission
+from autograder.submissions.intake import file_digests, insert_submission
 from autograder.upgrade import version1
-from autograder.upgrade.attempts import Found, Search
+from autograder.upgrade.attempts import AttemptSearch, OldAttempt
 from autograder.upgrade.version1 import Outcome, RetiredMarks, Upload, Version1
 from autograder.views import entries
 from autograder.views.course_rows import remember_due_date
@@ -78,7 +78,7 @@ class AssignmentUpgrade:
                 extended=each.extended,
             )
             save_entries(record, name, system, {row: entry})
-        search = Search(record, old, self._assignment, self._imports, uploads)
+        search = AttemptSearch(record, old, self._assignment, self._imports, uploads)
         for student in sorted(students):
             self._student(student, search.attempts(student, now))
         if (old.folder / "locks" / f"results-{name}").exists():  # but results may have been deleted
@@ -143,7 +143,7 @@ class AssignmentUpgrade:
             )
             save_reference_run(self._record, self._name, run)
 
-    def _student(self, student: str, attempts: list[Found]) -> None:
+    def _student(self, student: str, attempts: list[OldAttempt]) -> None:
         record, name = self._record, self._name
         outlines = {}
         for each in attempts:
@@ -163,7 +163,7 @@ class AssignmentUpgrade:
                 submission=placed.id,
                 timestamp=placed.timestamp,
                 secret=placed.incoming.secret,
-                precious=placed.incoming.source != "portal",
+                keep_when_replaced=placed.incoming.source != "portal",
             )
         shown = next((each for each in attempts if each.shown), None)
         if shown and shown.outcome and (entered := self._entered.get(student)):
@@ -186,9 +186,9 @@ class AssignmentUpgrade:
             queued = insert(t.run).values(submission=submission, status="queued")
             return int(db.execute(queued.returning(t.run.c.id)).scalar_one())
 
-    def _run(self, attempt: Found, outcome: Outcome) -> Outline:
+    def _run(self, attempt: OldAttempt, outcome: Outcome) -> Outline:
         assignment, result = self._assignment, outcome.result
-        files = {path: file.sha256 for path, file in files_of(attempt.incoming.work).items()}
+        files = {path: file.sha256 for path, file in file_digests(attempt.incoming.work).items()}
         if result.status == "graded":
             outline = outline_of(result, files)
         else:
@@ -204,7 +204,7 @@ class AssignmentUpgrade:
     def _marks(
         self,
         student: str,
-        shown: Found,
+        shown: OldAttempt,
         outcome: Outcome,
         entered: Entered,
         outlines: dict[int, Outline],

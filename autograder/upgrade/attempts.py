@@ -18,7 +18,7 @@ from autograder.upgrade.version1 import Imported, Imports, Outcome, Upload, Vers
 _MOMENT = timedelta(milliseconds=1)
 
 
-class Found(Struct, kw_only=True):
+class OldAttempt(Struct, kw_only=True):
     incoming: Incoming
     digest: str  # as version 1 computed it
     timestamp: str | None
@@ -32,7 +32,7 @@ class Found(Struct, kw_only=True):
     passed_over: bool = False
 
 
-class Search:
+class AttemptSearch:
     def __init__(
         self,
         record: Record,
@@ -48,7 +48,7 @@ class Search:
         for upload in uploads:
             self._uploads[upload.student].append(upload)
 
-    def attempts(self, student: str, now: datetime) -> list[Found]:
+    def attempts(self, student: str, now: datetime) -> list[OldAttempt]:
         """Oldest first."""
         name, uploads = self._assignment.name, self._uploads[student]
         found = [self._upload(each) for each in uploads]
@@ -79,7 +79,9 @@ class Search:
                 )
                 taken = (found[0].taken if found else now) - _MOMENT
                 same = [
-                    Found(incoming=lost, digest="", timestamp=None, taken=taken, withdrawn=True)
+                    OldAttempt(
+                        incoming=lost, digest="", timestamp=None, taken=taken, withdrawn=True
+                    )
                 ]
                 found = [*same, *found]
             shown = max(reversed(same), key=lambda each: each.in_folder)
@@ -90,7 +92,7 @@ class Search:
             each.withdrawn = True  # as deleting the folder did
         return found
 
-    def _upload(self, upload: Upload) -> Found:
+    def _upload(self, upload: Upload) -> OldAttempt:
         folder = self._old.upload_folder(upload)
         found = self._read(folder, upload.student, upload.time)
         files = {p.name: p.read_bytes() for p in sorted(folder.iterdir()) if p.name != TIMESTAMP}
@@ -105,7 +107,7 @@ class Search:
         found.waiting = upload.runs_done < upload.runs_wanted or not found.outcome
         return found
 
-    def _replaced(self, student: str, known: list[Found], now: datetime) -> list[Found]:
+    def _replaced(self, student: str, known: list[OldAttempt], now: datetime) -> list[OldAttempt]:
         """Work that came through `submitted/` or an LMS, and that other work took the place of."""
         first = min((each.taken for each in known), default=now)
         folders, seen = (
@@ -120,15 +122,15 @@ class Search:
                 found.append(each)
         return found
 
-    def _read(self, folder: Path, student: str, taken: datetime) -> Found:
+    def _read(self, folder: Path, student: str, taken: datetime) -> OldAttempt:
         incoming, timestamp = read_folder(self._course, folder, student, self._assignment.supplied)
         work = incoming.work
         own = self._assignment.own_files.items()
         files = {name: path.read_bytes() for name, path in own if name not in work.files}
         digest = work_digest(student, files | work.files, work.repairs, incoming.problem)
-        return Found(incoming=incoming, digest=digest, timestamp=timestamp, taken=taken)
+        return OldAttempt(incoming=incoming, digest=digest, timestamp=timestamp, taken=taken)
 
-    def _timed(self, found: Found, outcome: Outcome | None) -> Found:
+    def _timed(self, found: OldAttempt, outcome: Outcome | None) -> OldAttempt:
         """With the time that its grade was computed from, and what the LMS said of that."""
         incoming, timing = found.incoming, found.incoming.timing
         receipt = outcome and outcome.receipt

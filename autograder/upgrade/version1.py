@@ -10,8 +10,8 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from msgspec import Struct
 
-from autograder.course.fingerprint import digest
 from autograder.course.state import State
+from autograder.digests import digest
 from autograder.model import Result, UserError
 
 T = TypeVar("T")

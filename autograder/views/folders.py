@@ -12,11 +12,12 @@ from urllib.parse import unquote
 
 from msgspec import structs
 
-from autograder.course.fingerprint import PACKAGE, digest, files_digest
+from autograder.course.fingerprint import PACKAGE
 from autograder.course.receipts import SECRET, TIMESTAMP
+from autograder.digests import digest, files_digest
 from autograder.disk import make_folder, write_atomically
 from autograder.grades import StudentGrade
-from autograder.model import CellResult, Grade, Notebook, NotebookResult, Output, Result
+from autograder.model import CellResult, Notebook, NotebookResult, Output, Result, ShownGrade
 from autograder.notebooks import write_notebook
 from autograder.notebooks.ipynb import clean
 from autograder.people import Person
@@ -118,7 +119,7 @@ class Folders:
             self._write(self.feedback, {f"{name}.html": page for name, page in pages.items()})
 
     @cached_property
-    def _shown(self) -> Grade | None:
+    def _shown(self) -> ShownGrade | None:
         if (score := self._grade.score) is None:
             return None
         result = read_result(self._record, score)

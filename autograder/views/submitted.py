@@ -61,7 +61,9 @@ def place(
             (draft / path).write_bytes(data)
             if path in work.executable:
                 (draft / path).chmod((draft / path).stat().st_mode | 0o110)
-        _swap_in(course, name, grade.student, draft, folder, keep=not before or before.precious)
+        _swap_in(
+            course, name, grade.student, draft, folder, keep=not before or before.keep_when_replaced
+        )
     finally:
         if draft.is_symlink():
             draft.unlink()
@@ -71,7 +73,7 @@ def place(
         submission=attempt.id,
         timestamp=timestamp,
         secret=attempt.secret,
-        precious=attempt.source in ("lms", "group"),
+        keep_when_replaced=attempt.source in ("lms", "group"),
     )
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autograder.lms import Person, read_class_list
+from autograder.lms import RosterRow, read_class_list
 from autograder.model import UserError
 from tests.support.lms_files import CANVAS, MOODLE, continental, rows_of, text_of
 
@@ -57,7 +57,7 @@ def read(tmp_path_factory):
 def test_a_plain_list(read):
     system, people = read(PLAIN)
     assert system is None
-    assert people[0] == Person(
+    assert people[0] == RosterRow(
         key="aruiz",
         name="Ruiz, Ana",
         first_name="Ana",

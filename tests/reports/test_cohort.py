@@ -2,7 +2,7 @@ from bs4 import BeautifulSoup
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autograder.model import Mark
+from autograder.model import ShownMark
 from autograder.reports import class_page
 from autograder.reports.cohort import histogram
 from tests.support.grades import in_class, lesson, ungradable
@@ -24,7 +24,7 @@ def test_the_commonest_mistake_leads_and_counts_each_student_once():
 
 
 def test_questions_are_ranked_by_the_points_lost_written_ones_included():
-    low = {"cv_exercises": {"reply": Mark(score=0.5)}}
+    low = {"cv_exercises": {"reply": ShownMark(score=0.5)}}
     others = (lesson(name, leak=False, mistake=False, marks=low) for name in ("b", "c", "d", "e"))
     reteach = sections(lesson("ana", mistake=False), *others)["What to reteach"]
     assert reteach.index("Your reply 10 lost 4 of 5") < reteach.index("Repair the leak 2 lost")
@@ -44,7 +44,7 @@ def test_a_fault_is_shown_and_left_out_of_the_pass_rate():
 
 
 def test_marked_work_no_longer_needs_a_person():
-    marks = {"cv_exercises": {"reply": Mark(score=1), "test_better_model": Mark(score=6)}}
+    marks = {"cv_exercises": {"reply": ShownMark(score=1), "test_better_model": ShownMark(score=6)}}
     assert "Needs a person" not in sections(lesson(fault="broken", marks=marks))
 
 

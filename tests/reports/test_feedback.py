@@ -2,7 +2,7 @@ import pytest
 from bs4 import BeautifulSoup
 from msgspec.structs import replace
 
-from autograder.model import Bars, Experiment, Finding, Mark, NotebookResult
+from autograder.model import Bars, Experiment, Finding, NotebookResult, ShownMark
 from autograder.reports import audit_page, feedback_page
 from autograder.reports.exercises import exercises
 from autograder.reports.pages import spans
@@ -97,9 +97,9 @@ def test_a_fault_waits_for_the_instructor_and_its_text_stays_private():
 
 def test_marks_comments_and_lateness_change_the_score():
     marks = {
-        "reply": Mark(score=2, extra_credit=0.5, comment="Pair <the> folds."),
-        "test_leak_free_scores": Mark(score=4),
-        "better_model": Mark(comment="Nearly."),
+        "reply": ShownMark(score=2, extra_credit=0.5, comment="Pair <the> folds."),
+        "test_leak_free_scores": ShownMark(score=4),
+        "better_model": ShownMark(comment="Nearly."),
     }
     grade = lesson(marks={"cv_exercises": marks}, penalties={"cv_exercises": 1.25})
     page = read(grade)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from nbconvert import HTMLExporter
 from nbconvert.filters.markdown_mistune import markdown2html_mistune
 
-from autograder.model import Finding, Mark
+from autograder.model import Finding, ShownMark
 from autograder.reports import (
     class_page,
     feedback_page,
@@ -114,7 +114,7 @@ def test_our_pages_are_inert_even_without_their_content_policy(page):
         student=text,
         name=text,
         repairs=(text,),
-        marks={"cv_exercises": {"t": Mark(comment=text)}},
+        marks={"cv_exercises": {"t": ShownMark(comment=text)}},
     )
     for html in (
         feedback_page(grade, "cv_exercises"),

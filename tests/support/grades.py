@@ -1,4 +1,4 @@
-"""Results built by hand, for pages that are rendered from a `Grade` alone."""
+"""Results built by hand, for pages that are rendered from a `ShownGrade` alone."""
 
 from datetime import UTC, datetime
 
@@ -10,9 +10,9 @@ from autograder.model import (
     Experiment,
     Finding,
     Folds,
-    Grade,
     NotebookResult,
     Result,
+    ShownGrade,
     Table,
 )
 from autograder.reports.cohort import Student
@@ -90,7 +90,7 @@ def standing_of(*cells, student="ana", repairs=(), **more):
         notebooks=(NotebookResult(name="cv_exercises", cells=cells),),
         repairs=repairs,
     )
-    return Grade(result=result, **more)
+    return ShownGrade(result=result, **more)
 
 
 def in_class(grade):
@@ -110,7 +110,7 @@ def in_class(grade):
 
 
 def ungradable(student="ana", message="`cv_exercises.ipynb` is not a notebook."):
-    return Grade(
+    return ShownGrade(
         result=Result(
             assignment="cv_exercises",
             student=student,

@@ -15,7 +15,7 @@ from autograder.lms.lti.client import MEMBERS, Client, LmsError
 from autograder.lms.lti.courses import LmsCourse
 from autograder.lms.lti.launch import Refused, with_query
 from autograder.lms.lti.members import Listed, Member
-from autograder.lms.roster import Person as Row
+from autograder.lms.roster import RosterRow
 from autograder.model import UserError
 from autograder.people import Person, identities
 from autograder.record import Record
@@ -222,7 +222,7 @@ def _join(
         emails.add(member.email.casefold())
         if person is None:
             key = hashlib.sha256(member.subject.encode()).hexdigest()[:8]
-            row = Row(key=key, logins=(member.login, member.sis_id, member.email))
+            row = RosterRow(key=key, logins=(member.login, member.sis_id, member.email))
             person = next(new for new in matching.new_ids(row, "lms") if new.casefold() not in ids)
             ids.add(person.casefold())
             changes[person] = details | {"role": member.role}
