@@ -27,7 +27,8 @@ NEIGHBOURS = 3
 SHARED_MISTAKE = 1.5  # right answers converge, and wrong ones do not
 MAX_PARTNERS = 12  # each work's strongest pairs, or a ring of 200 would be 19,900 of them
 LEAST_CODE = 40  # fewer shared features than this, in all, are never evidence
-LEAST_IDENTICAL = 28  # the same for works that agree word for word, and are not the solution
+LEAST_SOLUTION = 50  # work that holds all of so long a solution is listed, however many do
+LEAST_IDENTICAL = 28  # for two works that agree word for word, and are not the solution
 
 
 class Work(NamedTuple):
@@ -133,7 +134,9 @@ def links(works: Sequence[Work], least: float = 1.0) -> list[Link]:
         sparsely = sparse.csr_array(evidence * shown), sparse.csr_array(others * shown)
         weighed.append(_Weighed(name, *sparsely, mistakes))
     identical = _identical(works)
-    total = np.where(identical, np.maximum(total, 1), total).round(3) * comparable
+    alike, amount = overall[False]
+    whole_solution = ~is_student & (alike > 0.98) & (amount >= LEAST_SOLUTION)
+    total = np.where(identical | whole_solution, np.maximum(total, 1), total).round(3) * comparable
     pairs = _strongest(total, is_student, least)
     found = [
         Link(a, b, round(float(total[a, b]), 3), matches, bool(identical[a, b]))
@@ -185,7 +188,7 @@ def _near_copies(overall: Matrix, is_student: Mask) -> Mask:
     """Those that are nearer to being the same than to what is usual in this class."""
     among = overall[np.ix_(is_student, is_student)]
     usual = np.quantile(among[among > 0], 0.25)
-    return overall > np.clip((1 + usual) / 2, 0.7, 0.92)
+    return overall > np.clip(0.6 + 0.4 * usual, 0.7, 0.95)
 
 
 def _weights(
@@ -227,8 +230,8 @@ def _evidence(
         size, rest = is_student.sum(), unrelated.sum(axis=1) + 1
         rest = np.minimum(rest[:, None], rest)
         # Bits of surprise, as a share of what the luckiest pair of such a class can have.
-        surprise = np.log2(np.maximum(rest / (others + 1), 1)) / (np.log2(size) * 2 + 6)
-        evidence += (1 - apart / 4) * surprise * likeness**5 * np.minimum(shared / 2, 1)
+        surprise = np.log2(np.maximum(rest / (others + 1), 1)) / (np.log2(size) * 2 + 2)
+        evidence += (1 - apart / 2) * surprise * likeness**5 * np.minimum(shared / 2, 1)
     return evidence.astype(np.float32), others
 
 

@@ -28,7 +28,7 @@ class Row(NamedTuple):
             return f"{stray.student}: {stray.description}"
         if self.pair.identical:
             return "All the code is the same, with its names and comments."
-        return f"Alike in {listed}."
+        return f"Alike in {listed}." if names else "It has all of the solution's code."
 
     @property
     def evidence(self) -> str:

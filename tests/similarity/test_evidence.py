@@ -56,6 +56,11 @@ def test_everyone_who_pasted_the_solution_is_listed(pasted, others):
     assert {a for a, b in found if b == pasted + others} == set(range(pasted))
 
 
+def test_a_whole_class_that_pads_the_solution_is_listed():
+    padded = [{k: v | answer(n, k, size=3) for k, v in SOURCE.items()} for n in range(30)]
+    assert {a for a, b in pairs(padded, SOURCE) if b == 30} == set(range(30))
+
+
 def test_the_same_answer_counts_when_it_is_rare_and_not_when_it_is_common():
     shared = {("q0", "code"): answer("odd", size=70)}
     assert pairs([honest(n) | shared if n < 2 else honest(n) for n in range(40)]) == {(0, 1)}
