@@ -11,6 +11,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from difflib import SequenceMatcher
 from itertools import combinations
@@ -21,6 +22,11 @@ from autograder.authoring.scaffold import init_course
 from autograder.checks.answers import read_answers
 from autograder.model import Cell, Notebook
 from autograder.notebooks import answer_with, read_notebook
+from autograder.opening import record_of
+from autograder.people.links import invite
+from autograder.portal.app import create_app
+from autograder.portal.services import Services
+from autograder.record import Record
 from autograder.similarity.evidence import Work, links
 from autograder.similarity.parts import Handout, Part
 from tests.support.disguises import LEVELS, disguise
@@ -171,7 +177,7 @@ def measure(title: str, tasks: list[Task], size: int, classes: int, tools: dict)
     print(f"  Students listed against the solution, which none pasted: {false['solution']}")
 
 
-def speed(size: int = 1000, lab: str = "model_comparison") -> None:
+def speed(size: int, lab: str = "model_comparison") -> None:
     """The whole command, on work that is still in `submitted/`, for the lab with the most code."""
     [task] = labs([lab])
     rng = random.Random(0)
@@ -195,6 +201,17 @@ def speed(size: int = 1000, lab: str = "model_comparison") -> None:
             used = resource.getrusage(resource.RUSAGE_CHILDREN)
             seconds, pairs = sum(used[:2]) - before, len(json.loads(done.stdout)["pairs"])
             print(f"{size} submissions, {run} run: {seconds:.1f} CPU-seconds, {pairs} pairs")
+        time_pages(record_of(course), lab)
+
+
+def time_pages(record: Record, lab: str) -> None:
+    client = create_app(Services(record, None)).test_client()
+    client.get(invite(record, ["dr"], "http://localhost", "dr", "instructor")["dr"])
+    for page in ("similar", "similar/pair?a=s0000&b=s0001"):
+        client.get(address := f"/teach/{lab}/{page}")
+        before = time.process_time()
+        status = client.get(address).status
+        print(f"  {address}: {status}, {time.process_time() - before:.2f} CPU-seconds")
 
 
 def main() -> None:
@@ -203,10 +220,11 @@ def main() -> None:
     parser.add_argument("--dolos", type=Path, help="a folder in which npm has installed Dolos")
     parser.add_argument("--alone", action="store_true", help="without copydetect")
     parser.add_argument("--tuning", action="store_true", help="use the half that was tuned on")
-    parser.add_argument("--speed", action="store_true", help="only time 1,000 submissions")
+    parser.add_argument("--speed", action="store_true", help="only time the command and the pages")
     options = parser.parse_args()
     if options.speed:
-        return speed()
+        speed(20)
+        return speed(1000)
     tools = {"autograder": ours} | ({} if options.alone else {"copydetect": copydetect})
     if options.dolos:
         tools["Dolos"] = lambda task, students, folder: dolos(options.dolos, folder)
