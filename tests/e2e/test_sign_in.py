@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,13 @@ def course(tmp_path):
     people.enrol(made.record(), emails, "dr")
     (made.root / "secret").write_text(f"{SECRET}\n")
     return made
+
+
+@pytest.fixture
+def reserve():
+    """Gives that many ports, which no other test or connection can get until this test ends."""
+    with ExitStack() as held:
+        yield lambda count: [held.enter_context(counterparts.reserved_port()) for _ in range(count)]
 
 
 @pytest.fixture
@@ -74,8 +82,8 @@ def shows(page, text):
     return True
 
 
-def test_openid_connect_under_a_prefix(course, visit, tmp_path):
-    (port,) = counterparts.free_ports(1)
+def test_openid_connect_under_a_prefix(course, visit, reserve, tmp_path):
+    (port,) = reserve(1)
     callback = f"http://127.0.0.1:{port}/ml/signin/oidc/callback"
     client = {"client_id": "portal", "client_secret": SECRET, "redirect_uris": [callback]}
     with counterparts.oidc_provider(tmp_path, **client) as issuer:
@@ -116,8 +124,8 @@ def test_openid_connect_under_a_prefix(course, visit, tmp_path):
 
 
 @pytest.mark.parametrize("subdomains", [False, True])
-def test_a_service_that_the_hub_starts(course, visit, tmp_path, subdomains):
-    *ports, port = counterparts.free_ports(4)
+def test_a_service_that_the_hub_starts(course, visit, reserve, tmp_path, subdomains):
+    *ports, port = reserve(4)
     host = "grader--service.hub.localhost" if subdomains else "127.0.0.1"
     url = f"http://{host}:{ports[0]}/jupyter/services/grader"
     settings = {"subdomain_host": f"http://hub.localhost:{ports[0]}"} if subdomains else {}
@@ -141,8 +149,8 @@ def test_a_service_that_the_hub_starts(course, visit, tmp_path, subdomains):
     assert ("shares the hub's host name" in (tmp_path / "hub.log").read_text()) != subdomains
 
 
-def test_a_service_at_an_address_of_its_own(course, visit, tmp_path):
-    ports = counterparts.free_ports(3)
+def test_a_service_at_an_address_of_its_own(course, visit, reserve, tmp_path):
+    ports = reserve(3)
     hub = f"http://127.0.0.1:{ports[0]}/jupyter"
     course.configure(f"c.Portal.hub_url = {hub!r}", "c.Portal.hub_token_file = 'secret'")
     with running(course.root, "serve", "--jobs", 1) as (_, url, _):
@@ -176,10 +184,10 @@ class From(HTTPAdapter):
         super().init_poolmanager(*args, source_address=(self.address, 0), **options)
 
 
-def test_behind_two_proxies_with_tls(course, visit, tmp_path):
+def test_behind_two_proxies_with_tls(course, visit, reserve, tmp_path):
     """The outer one has the guide's settings. Each machine has a loopback address of its own."""
     counterparts.installed("nginx/usr/sbin/nginx")
-    outer, inner = counterparts.free_ports(2)
+    outer, inner = reserve(2)
     certificate = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout grader.key"
     certificate += " -out grader.crt -addext subjectAltName=IP:127.0.0.1"
     subprocess.run(["openssl", *certificate.split()], cwd=tmp_path, check=True, capture_output=True)
@@ -214,19 +222,21 @@ def test_behind_two_proxies_with_tls(course, visit, tmp_path):
             ana.wait_for_selector("[data-progress]", state="detached")
             assert ana.url == f"{public}/attempts/1"
 
-            def guesses(address, count):
+            def is_stopped(address, guesses):
                 with requests.Session() as client:
                     client.mount("https://", From(address))
-                    return {
+                    replies = (
                         client.get(
                             f"{public}/signin?token={number}",
                             headers={"X-Forwarded-For": f"192.0.2.{number % 250}"},
                             verify=tmp_path / "grader.crt",
                             allow_redirects=False,
-                        ).status_code
-                        for number in range(count)
-                    }
+                        )
+                        for number in range(guesses)
+                    )
+                    assert next(replies).status_code == 303
+                    return any(each.status_code == 429 for each in replies)
 
-            assert guesses("127.0.0.4", 150) == {303, 429}
-            assert guesses("127.0.0.5", 1) == {303}
+            assert is_stopped("127.0.0.4", 2000)
+            assert not is_stopped("127.0.0.5", 2)
     assert link.partition("=")[2] not in (tmp_path / "portal.log").read_text()

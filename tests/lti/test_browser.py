@@ -37,8 +37,9 @@ def test_from_registration_to_a_grade(tmp_path, browser, lms, prefix):
         browser.new_context() as student,
     ):
         url = url.replace("127.0.0.1", "localhost").removesuffix(prefix) + prefix
+        for context in (staff, student):
+            context.set_default_timeout(120_000)
         portal, there = staff.new_page(), staff.new_page()
-        portal.set_default_timeout(120_000)
         portal.goto(invite(course.record(), ["tess"], url, "dr", "instructor")["tess"])
         portal.get_by_role("link", name="LMS").click()
         portal.get_by_text("Make a registration address").click()

@@ -22,13 +22,22 @@ def installed(path):
     return FOLDER / path
 
 
-def free_ports(count):
-    """For servers that cannot take port 0, or must be told of each other before they start."""
-    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [each.getsockname()[1] for each in sockets]
-    for each in sockets:
-        each.close()
-    return ports
+@contextmanager
+def reserved_port():
+    """For a server that cannot take port 0, or that others must be told of before it starts.
+
+    Linux gives a bound port to nobody who asks for a free one. While nothing listens here, a server
+    that names the port and sets SO_REUSEADDR, as all of these do, can still have it.
+    """
+    with socket.socket() as held:
+        held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
+def _listens(port):
+    socket.create_connection(("127.0.0.1", port)).close()
+    return True
 
 
 @contextmanager
@@ -66,6 +75,7 @@ def oidc_provider(folder, **client):
     )
 
 
+@contextmanager
 def jupyterhub(folder, ports, service, **settings):
     """At /jupyter on the first of three ports. Any password works, and eve has no access."""
     program, proxy = installed("hub/bin/jupyterhub"), "node_modules/.bin/configurable-http-proxy"
@@ -85,17 +95,29 @@ def jupyterhub(folder, ports, service, **settings):
         },
         "Authenticator": {"allow_all": True, "admin_users": ["stranger"]},
         "ConfigurableHTTPProxy": {
-            "command": [str(installed(proxy))],
+            "should_start": False,  # the hub would give it only ten seconds to start
+            "auth_token": "for-the-proxy",
             "api_url": f"http://127.0.0.1:{ports[2]}",
         },
     }
     (folder / "hub.json").write_text(json.dumps(config))
-    return _started(
-        [program, "-f", "hub.json"],
-        folder / "hub.log",
-        lambda: "JupyterHub is now running" in (folder / "hub.log").read_text(),
-        cwd=folder,
-    )
+    addresses = f"--ip 127.0.0.1 --port {ports[0]} --api-ip 127.0.0.1 --api-port {ports[2]}"
+    addresses += " --host-routing" * ("subdomain_host" in settings)
+    with (
+        _started(
+            [installed(proxy), *addresses.split()],
+            folder / "proxy.log",
+            lambda: _listens(ports[0]) and _listens(ports[2]),
+            env=os.environ | {"CONFIGPROXY_AUTH_TOKEN": "for-the-proxy"},
+        ),
+        _started(
+            [program, "-f", "hub.json"],
+            folder / "hub.log",
+            lambda: "JupyterHub is now running" in (folder / "hub.log").read_text(),
+            cwd=folder,
+        ),
+    ):
+        yield
 
 
 def nginx(folder, servers, port):
@@ -110,5 +132,5 @@ def nginx(folder, servers, port):
     return _started(
         [program, "-e", "stderr", "-p", folder, "-c", folder / "nginx.conf"],
         folder / "nginx.log",
-        lambda: socket.create_connection(("127.0.0.1", port)).close() or True,
+        lambda: _listens(port),
     )
