@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -27,6 +28,10 @@ from autograder.record import Record
 
 log = logging.getLogger(__name__)
 _ESSENTIAL = (CONFIG_FILE, GRADEBOOK, RECORD, f"{FOLDER}/{POINTER_FILE}", f"{FOLDER}/secret")
+_RESTORED = (
+    "This course was restored from a backup, so it sends no grades to the LMS until you say so. If "
+    "it takes the original's place, press “Send grades now” or run `autograder lti sync`."
+)
 
 
 def restore(file: Path, folder: Path) -> Manifest:
@@ -47,6 +52,7 @@ def restore(file: Path, folder: Path) -> Manifest:
     with closing(record.database):
         for name, before in manifest.assignments.items():
             _carry_over(record, name, before)
+        _hold_lms(record)
     return manifest
 
 
@@ -82,6 +88,16 @@ def open_copy(folder: Path) -> Record:
     return record_of(course)
 
 
+def _hold_lms(record: Record) -> None:
+    """The copy may be only a trial. If it is not, the LMS may have later grades than it knows."""
+    with record.writing() as db:
+        graded = t.lti_score.c.points.is_not(None)
+        db.execute(update(t.lti_score).where(graded).values(delivered=False))
+        linked = update(t.lti_course).filter_by(linked=True)
+        if db.execute(linked.values(problem=_RESTORED, retry=datetime.max)).rowcount:
+            log.warning(_RESTORED)
+
+
 def _carry_over(record: Record, name: str, before: Fingerprints) -> None:
     """Keep the runs up to date if the assignment differs only in where it is."""
     try:
@@ -101,5 +117,7 @@ def _carry_over(record: Record, name: str, before: Fingerprints) -> None:
     solutions = update(t.reference_run).filter_by(assignment=name, fingerprint=before.here)
     with record.writing() as db:
         db.execute(runs.values(fingerprint=assignment.fingerprint))
+        scores = update(t.leaderboard_score).filter_by(assignment=name, fingerprint=before.here)
+        db.execute(scores.values(fingerprint=assignment.fingerprint))
         # They have yet to pass in this place, which they must before any new work is graded.
         db.execute(solutions.values(fingerprint=assignment.fingerprint, environment=""))

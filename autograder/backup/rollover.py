@@ -26,6 +26,7 @@ from autograder.course.moving import (
 )
 from autograder.course.state import FOLDER
 from autograder.db import tables as t
+from autograder.leaderboard.boards import boards, save_board
 from autograder.model import UserError
 from autograder.record import Record
 
@@ -101,12 +102,14 @@ def _chosen(items: list[Item], names: set[str]) -> list[Item]:
 
 
 def _copy_rules(old: Record, new: Record, name: str) -> None:
-    """With the late penalty and the rubric, but no dates."""
+    """With the late penalty, the rubric and the leaderboards, but no dates."""
     policy = old.policy(name)
     with old.reading() as db:
         rows = db.execute(select(t.rubric_item).filter_by(assignment=name).order_by("id")).all()
     with new.writing() as db:
         deadline = policy.deadline
         new.set(name, **structs.asdict(policy.rules), percent=deadline.percent, zone=deadline.zone)
+        for board in boards(old, name):
+            save_board(new, structs.replace(board, closed=None))
         for row in rows:
             db.execute(insert(t.rubric_item), {k: v for k, v in row._asdict().items() if k != "id"})

@@ -198,11 +198,15 @@ def _one(record: "Record", number: int | None) -> "LmsCourse":
 
 def _take_in(record: "Record") -> None:
     from autograder import views
+    from autograder.cli.tables import warn
     from autograder.lms.lti import courses
 
     names = {c.assignment for each in courses.linked(record) for c in courses.columns(record, each)}
     for name in sorted(names.intersection(record.course.assignments())):
-        views.take_in(record, name)
+        try:
+            views.take_in(record, name)
+        except UserError as error:  # which must not keep back the other assignments' grades
+            warn(str(error))
 
 
 def _report(record: "Record", as_json: bool) -> bool:

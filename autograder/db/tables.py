@@ -400,6 +400,7 @@ lti_column = Table(
     _key("course", "lti_course.id"),
     *map(_text, ("assignment", "url", "tag")),
     _flag("gone"),
+    Column("maximum", Double),
 )
 
 # What was last offered to the LMS. What is still to send follows from this and the grades.

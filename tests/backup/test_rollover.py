@@ -8,6 +8,7 @@ from autograder.backup.rollover import roll_over
 from autograder.backup.saving import back_up
 from autograder.grades import Deadline
 from autograder.grading.batch import grade_class
+from autograder.leaderboard.boards import Board, boards, save_board
 from autograder.lms.lti.platforms import KEY_FILE
 from autograder.model import UserError
 from autograder.opening import open_record
@@ -44,6 +45,7 @@ def test_the_assignments_and_nothing_of_any_student(tmp_path, databases, workers
     record = course.record()
     set_deadline(record, "ps1", Deadline(due=datetime(2030, 1, 1), percent=10), "dr")
     add_item(record, "ps1", ("problem1", "essay"), 1, "Names the cause.", "dr")
+    save_board(record, Board("ps1", "square", shown=True, closed=datetime(2030, 1, 2)))
     before = rows(record)
 
     said = run(course.root, "autograder", "rollover", "../2031").stdout
@@ -56,7 +58,9 @@ def test_the_assignments_and_nothing_of_any_student(tmp_path, databases, workers
         assert new.root / name in files
     assert new.open().state.secret != record.course.state.secret
     assert new.open().directory.course_id == "ml-2031"
-    assert not people.everyone(new.record())
+    filled = {table for table, found in rows(new.record()).items() if found}
+    assert filled == {"course", "assignment", "rubric_item", "leaderboard"}
+    assert boards(new.record()) == [Board("ps1", "square", shown=True)]
     policy = new.record().policy("ps1")
     assert (policy.opens, policy.deadline) == (None, Deadline(percent=10))
     assert policy.rules.counts == "best"

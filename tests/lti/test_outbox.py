@@ -9,10 +9,11 @@ from flask import request
 from msgspec import structs
 
 from autograder import people, times, views
-from autograder.grades import Deadline
+from autograder.grades import Deadline, Extension
 from autograder.lms.lti import client, courses, outbox, platforms
 from autograder.people import identities
-from autograder.record.settings import set_deadline
+from autograder.record.settings import set_deadline, set_extension
+from autograder.submissions.intake import set_withdrawn
 from tests.support.lti import User, both
 from tests.support.plain_course import run
 from tests.support.portal import ReleasedCourse, until, words
@@ -138,15 +139,77 @@ def test_grades_without_an_account_and_accounts_without_a_student_are_shown(tool
 
 
 @pytest.mark.slow
-def test_a_restored_backup_has_the_key_and_can_put_the_lms_right(tool, lms, tmp_path_factory):
+def test_a_restored_copy_sends_nothing_until_told_and_then_everything(tool, lms, tmp_path_factory):
     tool.send()
     elsewhere = tmp_path_factory.mktemp("elsewhere")
     run(tool.root, "autograder", "backup", elsewhere / "course.backup")
     tool.mark("ana", "essay", 0)
     tool.send()
-    run(elsewhere, "autograder", "restore", "course.backup", "course")
-    run(elsewhere / "course", "autograder", "lti", "sync", "--again")
-    assert (len(lms.scores), lms.grades()) == (5, {"a": 9, "b": 8})
+    restored = run(elsewhere, "autograder", "restore", "course.backup", "course")
+    tool.root = elsewhere / "course"
+    tool.restart()
+    tool.mark("ben", "essay", 0)  # as someone might who only tries the copy
+    tool.services.sender.step()
+    assert lms.grades() == {"a": 7, "b": 8}
+    page = words(tool.teacher.get("/lms"))
+    assert ("restored from a backup" in page, "next try" in page) == (True, False)
+    assert "autograder lti sync" in restored.stderr
+    run(tool.root, "autograder", "lti", "sync")
+    assert lms.grades() == {"a": 9, "b": 6}
+
+
+@both
+def test_grades_are_sent_again_when_the_column_gets_another_maximum(tool, lms):
+    tool.send()
+    lms.columns[1]["scoreMaximum"] = 90
+    tool.press(read="yes")
+    assert (tool.send(), lms.grades()) == (2, {"a": 90, "b": 80})
+    tool.launch("a", assignment="ps1", item=1)
+    tool.press(read="yes")
+    assert tool.send() == 0
+
+
+@both
+def test_a_student_who_comes_back_gets_her_grade_again(tool, lms):
+    tool.send()
+    ana, _ = lms.users.pop("a"), lms.results.pop((1, "a"))  # Moodle deletes it
+    tool.press(read="yes")
+    lms.users["a"] = ana
+    tool.press(read="yes")
+    assert (tool.send(), lms.grades()) == (1, {"a": 9, "b": 8})
+
+
+def test_best_attempts_extensions_and_withdrawals_reach_the_lms(tool, lms):
+    record = tool.record()
+    tool.hand_in("ben", timestamp="2026-03-04 10:00:00 UTC")
+    tool.grade(tool.pool)
+    finish(tool, "ben")
+    tool.rules(counts="best")
+    set_deadline(record, "ps1", Deadline(due=datetime(2026, 3, 3), percent=10), "dr")
+    first, second = record.grade("ps1", "ben").attempts
+    for change, points in [
+        (lambda: None, 8),
+        (lambda: set_extension(record, "ps1", "ben", Extension(seconds=2e5), "dr"), 9),
+        (lambda: withdraw(tool, second), 8),
+    ]:
+        change()
+        tool.send()
+        assert lms.grades()["b"] == tool.exported()["ben"] == points
+    withdraw(tool, first)
+    assert (tool.send(), tool.states()["ben"]) == (0, "withdrawn: no submission")
+
+
+def withdraw(tool, attempt):
+    with tool.changing() as record:
+        set_withdrawn(record, "ps1", attempt, True, "dr")
+
+
+@pytest.mark.slow
+def test_a_broken_assignment_is_named_as_the_cause(tool, lms):
+    tool.send()
+    tool.source.write_text("{")
+    assert "problem1.ipynb" in tool.states()["ana"]
+    assert "problem1.ipynb" in run(tool.root, "autograder", "lti", "sync", status=1).stdout
 
 
 def test_an_lms_that_is_down_is_tried_less_and_less_often(tool, lms, monkeypatch):
@@ -245,7 +308,8 @@ def test_columns_are_made_found_by_a_launch_and_dropped(tool, lms):
     lms.columns[2] = {"scoreMaximum": 90}
     tool.launch("a", assignment="ps1", item=2)
     tool.press(read="yes")
-    assert (tool.send(), lms.grades(2)) == (2, {"a": 90, "b": 80})
+    tool.send()
+    assert lms.grades(2) == {"a": 90, "b": 80}
     lms.columns[2], lms.faults["items"] = (
         lms.columns[1],
         lambda: [] if request.method == "GET" else None,

@@ -9,7 +9,7 @@ from autograder.lms.lti import client, joining, roster
 from autograder.lms.lti.members import Member
 from autograder.lms.matching import enrol_roster
 from autograder.people import Person, identities
-from tests.support.lti import User
+from tests.support.lti import STUDENT, TEACHER, User
 from tests.support.portal import words
 
 
@@ -86,6 +86,38 @@ def test_anonymous_canvas_enrols_only_while_nobody_could_be_mistaken(tool, lms):
     lms.anonymous = False
     tool.press(read="yes")
     assert joins(tool)["b"] == "ben"
+
+
+def test_details_that_the_lms_gives_only_later_let_a_csv_find_the_person(tool, lms):
+    lms.anonymous, lms.users["a"] = True, User("Ana Alves", "ana@uni.example", "ana", 11)
+    ana = joins(tool.link())["a"]
+    lms.anonymous = False
+    tool.press(read="yes")
+    assert people.find(tool.record(), ana).name == "Ana Alves"
+    listed = 'Student,ID,SIS User ID,SIS Login ID,Section\n"Alves, Ana",11,,ana,A\n'
+    assert enrol(tool, listed).known == [ana]
+
+
+def test_a_role_comes_from_the_courses_that_are_linked_now(tool, lms):
+    """After a trial in which a student played the teacher, and a colleague the student."""
+    ana, col = User("Ana", login="ana", roles=TEACHER), User("Col", login="col")
+    lms.users |= {"a": ana, "c": col}
+    tool.link().press(unlink="yes")
+    lms.context, ana.roles, col.roles = "course-2", STUDENT, TEACHER
+    tool.link()
+    assert [tool.launch(each).get("/lms").status_code for each in "ac"] == [404, 200]
+    # To sit in on another section costs her nothing.
+    lms.context, col.roles = "course-3", STUDENT
+    assert tool.link().launch("c").get("/lms").status_code == 200
+    tool.press(unlink="yes")
+    assert people.find(tool.record(), "col").role == "student"
+
+
+def test_a_teacher_who_is_left_with_no_role_is_listed(tool, lms):
+    lms.users["c"] = User("Col Cole", login="col", roles=TEACHER)
+    tool.link()
+    lms.users["c"].roles = []
+    assert "until you remove them: Col Cole" in tool.press(read="yes")
 
 
 def test_leaving_the_lms_course_signs_out_and_removes_nobody(tool, lms):

@@ -9,12 +9,12 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from msgspec import Struct
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import ColumnElement, delete, insert, select, update
 
 from autograder.course.release import title
 from autograder.db import tables as t
 from autograder.grading.summary import max_score
-from autograder.lms.lti import platforms, tickets
+from autograder.lms.lti import platforms, roles, tickets
 from autograder.lms.lti.client import COLUMNS, Client, LmsError, decoded
 from autograder.lms.lti.launch import Launch, Refused
 from autograder.model import UserError
@@ -44,6 +44,11 @@ class LmsCourse(Struct, frozen=True):
     def shown(self) -> str:
         return self.title or self.context
 
+    @property
+    def next_try(self) -> datetime | None:
+        """A restored course waits for ever, until a person ends the wait."""
+        return None if self.retry == datetime.max else self.retry
+
 
 class Column(Struct, frozen=True):
     id: int
@@ -52,12 +57,14 @@ class Column(Struct, frozen=True):
     url: str
     tag: str  # the assignment that the LMS's list last named for it
     gone: bool
+    maximum: float | None  # as the LMS's list last gave it
 
 
 class _LineItem(Struct):
     id: str
     tag: str | None = None
     resourceId: str | None = None
+    scoreMaximum: float | None = None
 
 
 def linked(record: Record) -> list[LmsCourse]:
@@ -105,7 +112,7 @@ def of_launch(record: Record, platform: platforms.Platform, launch: Launch) -> L
 
 
 def link(record: Record, code: str, author: str) -> LmsCourse:
-    with record.writing() as db:
+    with record.writing() as db, roles.following(record):
         if (found := tickets.take(record, "link", re.sub(r"[\s-]", "", code.lower()))) is None:
             raise UserError(
                 "That code is mistyped, used or over a day old. For a new one, open the "
@@ -124,7 +131,7 @@ def link(record: Record, code: str, author: str) -> LmsCourse:
 
 def unlink(record: Record, course: LmsCourse, author: str) -> str:
     """What was sent is remembered, in case it is linked again."""
-    with record.writing():
+    with roles.following(record):
         change(record, course, linked=False)
         sign_out(record, course)
         record.log(author, f"The LMS course “{course.shown}” was unlinked.")
@@ -148,7 +155,7 @@ def columns(record: Record, course: LmsCourse, *, gone: bool = False) -> list[Co
         return [Column(**row) for row in rows.mappings() if gone or not row["gone"]]
 
 
-def note_column(record: Record, course: LmsCourse, url: str, name: str, **more: str) -> None:
+def note_column(record: Record, course: LmsCourse, url: str, name: str, **more: Any) -> None:
     if not (len(url) <= platforms.MAX_ADDRESS and url.isprintable()):
         return
     row = {"assignment": name, "url": url, "gone": False} | more
@@ -158,6 +165,16 @@ def note_column(record: Record, course: LmsCourse, url: str, name: str, **more: 
             db.execute(insert(t.lti_column), row | {"course": course.id})
         elif any(getattr(column, key) != value for key, value in row.items()):
             db.execute(update(t.lti_column).filter_by(id=column.id).values(row))
+            # Canvas scales a grade as it arrives, and leaves it so when the maximum changes.
+            if more.get("maximum", column.maximum) != column.maximum:
+                resend(record, t.lti_score.c.column == column.id)
+
+
+def resend(record: Record, *which: ColumnElement[bool]) -> None:
+    """Make grades that were sent due once more: these, or all."""
+    graded = t.lti_score.c.points.is_not(None)
+    with record.writing() as db:
+        db.execute(update(t.lti_score).where(graded, *which).values(delivered=False))
 
 
 def line_item(record: Record, name: str) -> dict[str, Any]:
@@ -181,7 +198,8 @@ def read_columns(record: Record, course: LmsCourse, lms: Client) -> None:
             column = known.get(place)
             retagged = column and column.tag and tag not in ("", column.tag)
             if name := column.assignment if column and not retagged else tag:
-                note_column(record, course, item.id, name, **({"tag": tag} if tag else {}))
+                tagged = {"tag": tag} if tag else {}
+                note_column(record, course, item.id, name, maximum=item.scoreMaximum, **tagged)
         deleted = [column.id for place, column in known.items() if place not in items]
         db.execute(update(t.lti_column).where(t.lti_column.c.id.in_(deleted)).values(gone=True))
 
@@ -198,7 +216,8 @@ def make_column(record: Record, course: LmsCourse, name: str, author: str) -> No
         read_columns(record, course, lms)  # an earlier try may have worked after all
         if all(each.assignment != name for each in columns(record, course)):
             reply = lms.post(COLUMNS, course.columns_url, f"{_MEDIA}+json", line_item(record, name))
-            note_column(record, course, decoded(reply, _LineItem).id, name, tag=name)
+            made = decoded(reply, _LineItem)
+            note_column(record, course, made.id, name, tag=name, maximum=made.scoreMaximum)
             record.log(author, f"A column was made in the LMS course “{course.shown}”.", name)
 
 

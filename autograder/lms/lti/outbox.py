@@ -61,7 +61,7 @@ def entries(record: Record, course: LmsCourse, column: Column) -> list[Entry]:
         rows, members = _offered(record, column), roster.members(record, course)
         reached = {s for each in courses.linked(record) for s in _students(record, each).values()}
         students, enrolled = _students(record, course), people.everyone(record)
-    found = []
+    found, broken = [], _unreadable(record, name)
     for subject in sorted(students.keys() | rows.keys()):
         member, student, row = members[subject], students.get(subject, ""), rows.get(subject)
         if not (member.active and member.role == "student"):
@@ -76,7 +76,7 @@ def entries(record: Record, course: LmsCourse, column: Column) -> list[Entry]:
             state = "failed" if why else "due"
         elif shown is not None or (grade and grade.attempts):
             state = "not final" if shown is None else "withdrawn"
-            why = _why(record, enrolled.get(student), grade)
+            why = broken or _why(record, enrolled.get(student), grade)
         else:
             continue
         retry = row.retry if row and state == "failed" else None
@@ -133,8 +133,7 @@ def hurry(record: Record, *, again: bool = False) -> None:
     """End all waiting for the next try. With `again`, what has been sent is due once more."""
     with record.writing() as db:
         if again:
-            graded = t.lti_score.c.points.is_not(None)
-            db.execute(update(t.lti_score).where(graded).values(delivered=False))
+            courses.resend(record)
         for table in (t.lti_course, t.lti_score):
             db.execute(update(table).where(table.c.retry.is_not(None)).values(retry=None))
 
@@ -167,6 +166,16 @@ def _offer(record: Record, grade: StudentGrade | None) -> Offer | None:
     if not record.course.includes(grade.student):
         return None
     return Offer(round(grade.final, 4), grade.score.max_score, grade.score.attempt.id)
+
+
+def _unreadable(record: Record, name: str) -> str:
+    """Or a fault in the assignment would pass for grades that are out of date."""
+    try:
+        record.course.require(name)
+        record.assignment(name)
+    except UserError as error:
+        return str(error)
+    return ""
 
 
 def _why(record: Record, person: people.Person | None, grade: StudentGrade | None) -> str:

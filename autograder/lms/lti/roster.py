@@ -10,7 +10,7 @@ from sqlalchemy import insert, select, update
 from autograder import people, times, views
 from autograder.db import tables as t
 from autograder.lms import matching
-from autograder.lms.lti import courses, joining
+from autograder.lms.lti import courses, joining, roles
 from autograder.lms.lti.client import MEMBERS, Client, LmsError
 from autograder.lms.lti.courses import LmsCourse
 from autograder.lms.lti.launch import Refused, with_query
@@ -20,7 +20,6 @@ from autograder.model import UserError
 from autograder.people import Person, identities
 from autograder.record import Record
 
-AUTHOR = "LMS"
 MAX_MEMBERS = 20_000
 _MEDIA = "application/vnd.ims.lti-nrps.v2.membershipcontainer+json"
 
@@ -173,8 +172,8 @@ def _read_members(record: Record, course: LmsCourse, lms: Client) -> None:
 def _save(
     record: Record, course: LmsCourse, known: Mapping[str, Member], latest: list[Member]
 ) -> None:
-    """A role follows the LMS when it changes there, so that one which was set here lasts."""
-    with record.writing() as db:
+    subjects = [each.subject for each in latest] if len(latest) == 1 else None
+    with record.writing() as db, roles.following(record, subjects):
         if new := [structs.asdict(each) for each in latest if each.subject not in known]:
             db.execute(insert(t.lti_member).values(course=course.id), new)
         for member in latest:
@@ -184,10 +183,18 @@ def _save(
             db.execute(theirs.values(structs.asdict(member)))
             if not (member.active and member.role):
                 courses.sign_out(record, course, [member.subject])
-            elif member.role != was.role:
-                person = identities.find(record, course.issuer, member.subject)
-                if person and not person.removed:
-                    people.enrol(record, {person.id: {"role": member.role}}, AUTHOR)
+            elif not (was.active and was.role == member.role):  # Moodle drops a leaver's grades
+                columns = select(t.lti_column.c.id).filter_by(course=course.id)
+                score = t.lti_score.c
+                courses.resend(record, score.subject == member.subject, score.column.in_(columns))
+        _complete(record, course, [each for each in latest if known.get(each.subject) != each])
+
+
+def _complete(record: Record, course: LmsCourse, changed: list[Member]) -> None:
+    """An LMS may name its members only later, as when Canvas's privacy level is corrected."""
+    whose = joined(record, course) if changed else {}
+    if pairs := [(each, whose[each.subject]) for each in changed if each.subject in whose]:
+        _join(record, course, pairs, people.everyone(record), roles.AUTHOR)
 
 
 def _settle(record: Record, course: LmsCourse) -> None:
@@ -198,7 +205,7 @@ def _settle(record: Record, course: LmsCourse) -> None:
     with record.writing():
         plain = (each for each in unjoined(record, course) if not each.doubt)
         pairs = [(each.member, next(iter(each.likely), None)) for each in plain]
-        _join(record, course, pairs, people.everyone(record), AUTHOR)
+        _join(record, course, pairs, people.everyone(record), roles.AUTHOR)
     views.publish_people(record)
 
 

@@ -29,7 +29,7 @@ class ColumnStatus(Struct):
 class CourseStatus(Struct):
     course: LmsCourse
     members: int
-    left: list[str]  # people here who are no longer in the LMS course
+    left: list[str]  # people here who no longer have a role in the LMS course
     unjoined: list[Match]
     columns: list[ColumnStatus]
     without_column: list[str]
@@ -53,10 +53,11 @@ def _status(record: Record, course: LmsCourse) -> CourseStatus:
         unsent = [each for each in entries if each.state != "sent"]
         columns.append(ColumnStatus(column.assignment, {s: counts[s] for s in STATES}, unsent))
     named = {each.assignment for each in columns}
+    left = (each.subject for each in members if not (each.active and each.role))
     return CourseStatus(
         course=course,
         members=sum(bool(each.active and each.role) for each in members),
-        left=sorted(whose[m.subject] for m in members if not m.active and m.subject in whose),
+        left=sorted(whose[each] for each in left if each in whose),
         unjoined=roster.unjoined(record, course),
         columns=columns,
         without_column=[each for each in record.course.assignments() if each not in named],

@@ -409,6 +409,7 @@ def upgrade() -> None:
         sa.Column("url", sa.Text(), nullable=False),
         sa.Column("tag", sa.Text(), nullable=False),
         sa.Column("gone", sa.Boolean(), nullable=False),
+        sa.Column("maximum", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(
             ["course"],
             ["lti_course.id"],
