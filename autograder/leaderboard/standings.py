@@ -83,7 +83,8 @@ class Standings:
 
 def shown_score(score: float) -> str:
     """Three digits, as in a report: more would only carry what a student's code passes on."""
-    return f"{float(f'{score:.3g}'):,g}"
+    rounded = float(f"{score:.3g}")
+    return f"{rounded:,.0f}" if 100 <= abs(rounded) < 1e9 else f"{rounded:#.3g}"
 
 
 def standings_of(record: Record, board: Board) -> Standings:
