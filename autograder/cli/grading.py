@@ -79,7 +79,7 @@ def grade(
                 on_progress=advance,
             )
         _explain_gaps(record, assignment, summaries)
-        warn_of_strays(record, assignment, [each.student for each in summaries])
+        warn_of_strays(record, assignment, [s.student for s in summaries if s.fresh or s.message])
     _report(summaries, as_json)
 
 

@@ -28,9 +28,9 @@ CHANGED = (
 
 # A comment, which is passed over, or what renaming leaves alone: text, a number or an attribute.
 _TOKEN = re.compile(r"""#.*|"([^"\n]*)"|'([^'\n]*)'|\b(\d[\d.]*)|\.([A-Za-z_]\w*)""")
-_ENOUGH = 8  # traits that one handout has and the other lacks, to tell the two apart
-_MOST, _FEW = 0.8, 0.35  # of such traits
-_ALL = 0.95  # of her own handout's traits, at which an answer is hers with no further look
+_ENOUGH = 10  # traits that one handout has and the other lacks, to tell the two apart
+# Honest work that is written in other ways can have nine in ten of another handout's traits.
+_MOST, _FEW = 0.95, 0.35
 
 Traits = int  # a bit for each
 
@@ -124,7 +124,7 @@ class Resemblance:
         found = {}
         for exercise, traits in self._answers(work):
             mine = [self._marks_of(id)[exercise] for id in own]
-            if any(_share(each.kept, traits) >= _ALL for each in mine):
+            if any(_share(each.kept, traits) >= _MOST for each in mine):
                 found[exercise] = 0.0, ""
                 continue
             fits = ((_fit(traits, self._marks_of(id)[exercise], mine), id) for id in others)
@@ -152,8 +152,11 @@ class Resemblance:
             self._marks[id] = {}
             for cell in self.dealt(id).notebooks[0].cells:
                 if cell.role == "answer" and cell.grade_id:
-                    start, solved = self._traits(cell.source), self._traits(cell.code)
-                    kept = start & solved if start.bit_count() > _ENOUGH else solved
+                    # In the sample, the starter code stands above the solution.
+                    solution = cell.code.partition("BEGIN SOLUTION")[2] or cell.code
+                    start, solved = self._traits(cell.source), self._traits(solution)
+                    kept = start & solved if _share(solved, start) > 0.5 else solved
+                    solved |= self._traits(cell.code)
                     self._marks[id][cell.grade_id] = _Marks(kept, start | solved)
         return self._marks[id]
 

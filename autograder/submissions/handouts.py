@@ -3,13 +3,15 @@
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from typing import Literal
+from weakref import WeakKeyDictionary
 
 from msgspec import Struct, structs
 from sqlalchemy import insert, select
 
 from autograder import people, times
+from autograder.course import Course
 from autograder.db import tables as t
-from autograder.grades import Attempt, StudentGrade
+from autograder.grades import Attempt
 from autograder.grades.lateness import sharers
 from autograder.handouts import deal, done_on
 from autograder.handouts.recognising import Resemblance, is_blank, objection_to
@@ -45,6 +47,12 @@ class Stray(Struct, frozen=True, kw_only=True):
             self.kind, f"the handout of {', '.join(self.owners) or 'someone who is not enrolled'}"
         )
         return f"The notebook is {whose}." if self.whole else f"An answer fits {whose}."
+
+
+# What was found for each attempt, for as long as the lesson and the handouts' owners stay the same.
+_known: WeakKeyDictionary[Course, dict[str, tuple[object, dict[object, Stray | None]]]] = (
+    WeakKeyDictionary()
+)
 
 
 class Holders:
@@ -158,11 +166,10 @@ def strays(record: Record, name: str, students: Collection[str] | None = None) -
     holders, resemblance = Holders(record, name), Resemblance(assignment)
     owners = holders.owners()
 
-    def stray(grade: StudentGrade, attempt: Attempt) -> Stray | None:
-        members = [attempt.by, *sharers(grade.policy, grade.work, attempt)]
+    def stray(attempt: Attempt, members: list[str], counts: bool) -> Stray | None:
         own, allowed = holders.own(members), holders.allowed(members)
         work = structs.replace(work_of(record, stored(record, attempt.id)), handouts=allowed)
-        stamp, counts = done_on(assignment, work), attempt == grade.counting
+        stamp = done_on(assignment, work)
         dealt = resemblance.dealt(stamp.id)
         held = objection_to(stamp, dealt, allowed) is not None
         if whole := held or stamp.id not in own:
@@ -184,10 +191,17 @@ def strays(record: Record, name: str, students: Collection[str] | None = None) -
         )
 
     grades = record.grades(name) if students is None else record.grades_of(name, students)
+    version = assignment.fingerprint, owners
+    if (kept := _known.setdefault(record.course, {}).get(name)) is None or kept[0] != version:
+        _known[record.course][name] = kept = version, {}
     found = []
     for grade, attempt in {a.id: (g, a) for g in grades.values() for a in g.attempts}.values():
+        members = [attempt.by, *sharers(grade.policy, grade.work, attempt)]
+        key = attempt.id, holders.allowed(members), attempt == grade.counting
         with suppress(Ungradable):  # its report says why it cannot be read
-            found.append(stray(grade, attempt))
+            if key not in kept[1]:
+                kept[1][key] = stray(attempt, members, key[2])
+            found.append(kept[1][key])
     return [each for each in found if each]
 
 

@@ -45,7 +45,7 @@ def personal_handout(draw: Draw) -> Handout:
 
 def costs(draw: Draw) -> Iterator[str]:
     """A table for markers, of the scores that the notebook's test cells print."""
-    yield "| Study | As handed over | First repaired | Second repaired | Both |"
+    yield "| Study | At first | 1st repaired | 2nd repaired | Both |"
     yield "|---|---|---|---|---|"
     files = public_files(draw)
     for name, study in studies(draw).items():

@@ -75,8 +75,9 @@ def problems(student: Function, study: Study, draw: Draw, *, told: bool) -> list
             advice="Keep the model, its settings and its features, use the folds of `cv`, and "
             "keep each window's length. Return a prediction for each row, in the rows' order.",
         )
-    found = [_problem(student, study, step, seed, told) for step in study.steps]
-    return [each for each in found if each] or [*_other_leak(student, study, real)][:1]
+    found = filter(None, [_problem(student, study, step, seed, told) for step in study.steps])
+    leaks_first = sorted(found, key=lambda each: not each.finding.is_leak)
+    return leaks_first or [*_other_leak(student, study, real)][:1]
 
 
 def _problem(student: Function, study: Study, step: Step, seed: int, told: bool) -> Wrong | None:

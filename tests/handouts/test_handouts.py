@@ -11,6 +11,7 @@ from autograder.authoring.demo import simulate_class
 from autograder.authoring.scaffold import BUNDLED
 from autograder.authoring.single import grade_file
 from autograder.authoring.verify import verify
+from autograder.cli.tables import warn_of_strays
 from autograder.grading import runs
 from autograder.judge import grade
 from autograder.model import Submission, UserError
@@ -56,7 +57,7 @@ def test_a_handout_is_her_own_every_time_and_holds_nothing_private(course, tmp_p
     assert plan(course.course, NAME) == []
 
 
-def test_work_is_graded_on_its_own_handout_and_other_work_is_listed(course, pool):
+def test_work_is_graded_on_its_own_handout_and_other_work_is_listed(course, pool, capsys):
     sample = (course.root / "release/fees/fees.ipynb").read_bytes()
     published = (course.root / "source/fees/fees.ipynb").read_bytes()
     archive = BytesIO()
@@ -80,7 +81,8 @@ def test_work_is_graded_on_its_own_handout_and_other_work_is_listed(course, pool
     assert {student: each.score for student, each in graded.items()} == scores
     assert "not yours" in graded["ben"].message
     assert "still as you got it" in graded["ed"].cells[0].findings[0].advice
-    assert "cy: An answer fits the handout of ana." in course.cli("grade", NAME).stderr
+    warn_of_strays(course.record, NAME, ["ana", "cy"])
+    assert "cy: An answer fits the handout of ana." in capsys.readouterr().err
 
     assert not any(
         held for *_, held in course.strays("--accept", "ben", "--accept-sample").values()
