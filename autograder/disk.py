@@ -24,7 +24,7 @@ def write_atomically(path: Path, data: bytes, mode: int, *, durable: bool = Fals
 
 
 def write_output(path: Path, data: bytes, *, shared: bool) -> None:
-    """Write a file that the user named, for their eyes only, or their group's if `shared`."""
+    """Write a file that the user named. Only they can read it, or their group too if `shared`."""
     try:
         if path.exists() and not path.is_file():  # such as /dev/stdout
             path.write_bytes(data)

@@ -20,7 +20,7 @@ VERSION_1 = ("results", "attempts", "portal.db", "rules", "deadlines", "imports"
 
 
 class Pointer(msgspec.Struct, frozen=True, kw_only=True):
-    """Lies beside the secret, so that a database which has gone is not taken for a new one."""
+    """A file that names the course's database, so that a lost one is not silently made afresh."""
 
     version: int = VERSION
     id: str
@@ -29,7 +29,7 @@ class Pointer(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def open_record(root: Path | None = None) -> Record:
-    """Of the course whose `nbgrader_config.py` is in `root`, by default the current folder."""
+    """Open the record of the course in `root`, by default the current folder."""
     return record_of(Course.open(root))
 
 
@@ -55,7 +55,7 @@ def _is_whole(record: Record, pointer: Pointer) -> bool:
 
 
 def _set_up(record: Record, place: str, usual: Database) -> None:
-    """A run that is killed at any point here leaves what the next one can finish."""
+    """Create, upgrade or move the database. If this is killed, the next call finishes the job."""
     state, database = record.course.state, record.database
     pointer, owner = _read_pointer(state), _owner(database)
     if pointer is None and not (owner and place):
@@ -90,7 +90,7 @@ def _set_up(record: Record, place: str, usual: Database) -> None:
                 take_over(record)
     done = Pointer(id=pointer.id, ready=True, database=place)
     state.write(POINTER_FILE, msgspec.json.encode(done), durable=True)
-    if moving:  # or going back to it would bring back the grades of that day
+    if moving:  # retire the old file, or going back to it would bring back old grades
         usual.close()
         (state.folder / RECORD_FILE).rename(state.folder / f"{RECORD_FILE}.moved")
 

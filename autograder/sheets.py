@@ -1,6 +1,7 @@
 """Find the table in a CSV file, as a spreadsheet or a program saved it.
 
-A separator is one byte in the file and eight in memory, so more than the file's size is limited.
+An empty cell takes one byte in the file and eight in memory, so the numbers of lines, columns and
+empty cells are limited as well as the file's size.
 """
 
 import codecs
@@ -70,7 +71,7 @@ class CsvFile:
         return min(found, key=lambda h: (-len(filled(h.titles)), h.line), default=None)
 
     def body(self, header: Header) -> Iterator[tuple[int, list[str]]]:
-        """Each row with its line, as long as the header. None is empty or repeats the header."""
+        """Each row with its line number, padded to the header. Skips empty rows and headers."""
         width, titles = len(header.titles), filled(header.titles)
         allowance = FREE_EMPTY_CELLS
         for line, row in self._rows(header.separator, header.line, strict=True):

@@ -98,7 +98,7 @@ def read_zone(text: str) -> str:
 
 
 def zone_info(zone: str | None) -> tzinfo:
-    """Takes what `read_zone` takes, and like the exchange any name in the tz database."""
+    """Accepts what `read_zone` does and, as nbgrader's exchange does, any tz database name."""
     if not zone or zone == "UTC":
         return UTC
     name = _zone_names().get(zone.lower()) or read_zone(zone)
@@ -119,7 +119,10 @@ def read_time(text: str, zone: str | None, *, earliest: bool = False) -> datetim
 
 
 def zone_in(text: str, known: str | None) -> str | None:
-    """The zone that a deadline sets. An offset will do, unless a place is already known."""
+    """The zone that a typed deadline names, or None to keep the `known` one.
+
+    A bare offset counts as a zone only while no place, such as Europe/Madrid, is known.
+    """
     if not text.strip():
         return None
     written = _read(text)
@@ -146,8 +149,13 @@ def read_timestamp(text: str, zone: str | None) -> datetime:
     return _moment(written, zone if written.name else None, earliest=True, typed=False)
 
 
+def local_time(moment: datetime, zone: str | None) -> datetime:
+    """The moment as a clock in that zone shows it. Unlike all other times here, it has a zone."""
+    return moment.replace(tzinfo=UTC).astimezone(zone_info(zone))
+
+
 def show_time(moment: datetime, zone: str | None) -> str:
-    local = _local(moment, zone_info(zone))
+    local = local_time(moment, zone)
     return f"{local:%Y-%m-%d %H:%M:%S}".removesuffix(":00") + f" {zone or 'UTC'}"
 
 
@@ -165,7 +173,7 @@ def to_gradebook(moment: datetime, zone: str | None) -> datetime:
     """
     from dateutil import tz
 
-    local = _local(moment, zone_info(zone))
+    local = local_time(moment, zone)
     name = local.tzname() or "UTC"
     clock = local.replace(tzinfo=None, fold=0)
     if re.fullmatch(r"[+-]\d+", name):
@@ -194,7 +202,11 @@ def from_gradebook(stored: datetime, zone: str | None) -> datetime:
 
 
 def _read(text: str) -> _Written:
-    """The parser never sees the zone: it would flip the sign of UTC+2, and ask the machine."""
+    """Split a text into its date and time, its zone's name and its offset.
+
+    dateutil gets only the date. It would flip the sign of UTC+2, and would read an abbreviation
+    by this machine's own zone.
+    """
     tidy = re.sub(r"^(\d{8})[ _-]?(?=\d{6}(?!\d))", r"\1T", _tidy(text))
     try:
         if len(tidy) > MAX_LENGTH or not (clock := _CLOCK.search(tidy)):
@@ -318,7 +330,7 @@ def _is_abbreviation(name: str) -> bool:
 
 
 def _readings(clock: datetime, place: tzinfo) -> list[datetime]:
-    """None if the clocks skip this time. If they repeat it, two that differ, the earlier first."""
+    """Empty if the clocks skip this time. If they repeat it, the earlier moment comes first."""
     both = (clock.replace(tzinfo=place, fold=fold) for fold in (0, 1))
     return [each for each in both if each.astimezone(UTC).astimezone(place) == each]
 
@@ -331,10 +343,6 @@ def _seasons(place: tzinfo, near: datetime) -> dict[str, timedelta]:
 
 def _has_summer_time(place: str) -> bool:
     return len(_seasons(ZoneInfo(place), now())) > 1
-
-
-def _local(moment: datetime, place: tzinfo) -> datetime:
-    return moment.replace(tzinfo=UTC).astimezone(place)
 
 
 def _read_offset(found: re.Match[str]) -> timedelta:

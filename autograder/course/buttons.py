@@ -94,7 +94,7 @@ def _settings(converter: Any) -> str:
 
 
 def _typed(value: object) -> object:
-    """Marks text from the command line, which only the setting that receives it can interpret."""
+    """Tag text from the command line, which only the setting that receives it can interpret."""
     return {"argument": str(value)} if isinstance(value, DeferredConfigString) else value
 
 

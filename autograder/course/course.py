@@ -44,7 +44,7 @@ STEPS = (
 
 
 class Course:
-    """Safe to share between threads."""
+    """A course's folders and settings. It is safe to share between threads."""
 
     def __init__(self, config: Config) -> None:
         self.config = config
@@ -67,7 +67,7 @@ class Course:
         self.gradebook_url = self._located(self.directory.db_url)
 
     def _located(self, address: str) -> URL:
-        """An SQLite file is named from the course's folder."""
+        """A database's URL, with a relative SQLite path taken from the course's folder."""
         url = make_url(address)
         if url.get_backend_name() != "sqlite":
             return url
@@ -158,6 +158,7 @@ class Course:
         return AssignmentReader(self.directory, self.state, self.folder, self.private())
 
     def private(self) -> tuple[Path, ...]:
+        """The folders and files that students' code must never see."""
         folders = [self.root / getattr(self.directory, f"{step}_directory") for step in STEPS]
         folders += [self.root, self.root / "reference", self.state.folder]
         folders += [Path(self._exchange.root), Path(self._exchange.cache)]

@@ -22,9 +22,8 @@ from sqlalchemy import (
 )
 
 from autograder.course import tables as t
-from autograder.model import UserError
+from autograder.model import Key, UserError
 
-Key = tuple[str, str]  # a notebook's name and a grade id
 NO_RESPONSE = "No response."
 
 
@@ -49,11 +48,11 @@ class Entered(Struct):
 class Entry(Struct, kw_only=True):
     """What one submission's rows should hold."""
 
-    afresh: bool  # with new ids, so that a page that still shows other work cannot save to them
+    afresh: bool  # give the rows new ids, so that a page showing older work cannot save to them
     timestamp: datetime | None = None
     extension: timedelta | None = None
     penalties: Mapping[str, float] = {}
-    # The automatic ones. With None, only the extension is written to rows that are there.
+    # The automatic scores. With None, existing rows keep all that they hold but the extension.
     scores: dict[Key, float | None] | None = None
     blank: set[Key] = set()
     marks: dict[Key, Manual] = {}
@@ -148,7 +147,7 @@ class Entries:
         rows.save(self._db)
 
     def remove(self, students: list[str]) -> set[tuple[str, str]]:
-        """Returns the students and notebooks that a marker had flagged."""
+        """Delete these students' rows, and return each (student, notebook) that was flagged."""
         if not students:
             return set()
         pages = self._read(_PAGES, students)

@@ -25,7 +25,7 @@ from autograder.course import tables as t
 from autograder.course.cells import CellSync, Points
 from autograder.course.entries import Entries
 from autograder.course.state import State
-from autograder.db.database import begin, connect
+from autograder.db.database import begin, cause_of, connect
 from autograder.model import Assignment, UserError
 
 DETAILS = ("first_name", "last_name", "email", "lms_user_id")
@@ -62,7 +62,7 @@ class Gradebook:
                 begin(db, lock=_LOCK)
                 yield (book := Book(db, self._course_id))
         except SQLAlchemyError as error:
-            cause = " ".join(str(getattr(error, "orig", error)).split())
+            cause = cause_of(error)
             advice = (
                 "If it is from an older nbgrader, run `nbgrader db upgrade`."
                 if "column" in cause

@@ -38,7 +38,7 @@ c = get_config()
 
 
 def folders_outside(course: Course) -> dict[str, Path]:
-    """By step, those that the configuration puts outside the course's own folder."""
+    """The folders, by step, that the configuration puts outside the course's own folder."""
     folders = {step: _folder(course, step) for step in STEPS}
     return {
         step: path.resolve()
@@ -83,7 +83,7 @@ def settings_of_copy(course: Course) -> tuple[Settings, list[str]]:
 
 
 def settings_against_this_machine(folder: Path) -> Settings:
-    """Jupyter's own folders can name a course or a database, and would then apply to a copy."""
+    """Settings that override any course or database named in this machine's Jupyter folders."""
     with reading_config(folder):
         found = dict(_flat(read_files(jupyter_config_path())))
     return {name: _OWN[name] for name in _OWN if name in found}

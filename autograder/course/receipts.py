@@ -7,13 +7,14 @@ from pathlib import Path
 
 from nbgrader.utils import parse_utc
 
-TIMESTAMP = "timestamp.txt"
-SECRET = "submission_secret.txt"
+from autograder.notebooks.folder import RECEIPTS
+
+TIMESTAMP, SECRET = RECEIPTS
 MAX_BYTES = 1024
 
 
 def read_receipt(path: Path) -> str | None:
-    """None if there is no such file, and nothing if it is a link or cannot be read."""
+    """The file's text: None if it is missing, and "" if it is a link or cannot be read."""
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     except FileNotFoundError:
@@ -33,7 +34,7 @@ def timestamp_of(time: datetime) -> str:
 
 
 def as_nbgrader_reads(text: str) -> datetime | None:
-    """nbgrader misreads zones such as +0100 and CEST, but formgrader wants its reading stored."""
+    """The time as nbgrader reads it, which formgrader expects even where it is wrong (+0100)."""
     try:
         if text.endswith(" UTC") and len(text) == len("2030-01-01 00:00:00.000000 UTC"):
             return datetime.fromisoformat(text.removesuffix(" UTC"))  # far quicker

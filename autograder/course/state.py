@@ -67,7 +67,7 @@ class State:
             return None
 
     def write(self, name: str, data: bytes, *, durable: bool = False) -> None:
-        """Hold a lock that covers `name`."""
+        """Replace a file in one step. The caller must hold a lock that covers `name`."""
         path = self.folder / name
         make_folder(path.parent, self._folder_mode)
         write_atomically(path, data, self._file_mode, durable=durable)

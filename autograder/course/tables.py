@@ -1,4 +1,4 @@
-"""nbgrader's tables, for statements without its ORM, whose queries go a row at a time."""
+"""nbgrader's tables, for use without its ORM, which is slow because it queries row by row."""
 
 from nbgrader import api
 from nbgrader.dbutil import ALEMBIC_DIR

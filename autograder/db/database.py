@@ -50,6 +50,11 @@ def begin(db: Connection, *, lock: str | None = None) -> None:
         db.exec_driver_sql(wait if lock else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
 
 
+def cause_of(error: Exception) -> str:
+    """The driver's own message on one line, without SQLAlchemy's copy of the statement."""
+    return " ".join(str(getattr(error, "orig", error)).split())
+
+
 class Database:
     """Safe to share between threads. A transaction inside another is part of it."""
 
@@ -80,7 +85,7 @@ class Database:
         except IntegrityError:
             raise  # a fault in our code, which no advice to the user would mend
         except DBAPIError as error:
-            cause = " ".join(str(error.orig).split())
+            cause = cause_of(error)
             raise UserError(
                 f"The database {self.name} cannot be used ({cause}). If it is busy, full or out of "
                 "reach, mend that and try again; if it is damaged, restore it from a backup."

@@ -20,7 +20,7 @@ class FileStore:
         self._folder_mode, self._file_mode = (0o2770, 0o660) if shared else (0o700, 0o600)
 
     def add(self, contents: Iterable[bytes]) -> None:
-        """Returns only once a power cut could not lose them."""
+        """Store these files. It returns only when they would survive a power cut."""
         folders = set()
         for data in contents:
             path = self._path(sha256(data))

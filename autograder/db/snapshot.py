@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlalchemy import URL, Table, inspect
 from sqlalchemy.exc import DBAPIError
 
-from autograder.db.database import WAIT_SECONDS, begin, connect
+from autograder.db.database import WAIT_SECONDS, begin, cause_of, connect
 from autograder.model import UserError
 
 
@@ -16,7 +16,7 @@ from autograder.model import UserError
 def snapshot(
     url: URL, file: Path, tables: Iterable[Table], create: Callable[[URL], None]
 ) -> Iterator[None]:
-    """The moment is that of entering. The file is whole after leaving.
+    """Copy the database as it is when the block is entered. The file is whole after the block.
 
     SQLite is copied on entering. A server keeps that moment for us, so its rows are read on
     leaving, when the caller has let writers go on. `create` makes the tables for them.
@@ -46,7 +46,7 @@ def snapshot(
                     for rows in db.execute(query.execution_options(yield_per=200)).partitions():
                         to.execute(table.insert(), [row._asdict() for row in rows])
     except (sqlite3.Error, DBAPIError) as error:
-        cause = " ".join(str(getattr(error, "orig", error)).split())
+        cause = cause_of(error)
         name = url.database if url.get_backend_name() == "sqlite" else url
         raise UserError(
             f"The database {name} could not be copied ({cause}). If it is busy or a disk is full, "

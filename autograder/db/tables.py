@@ -25,7 +25,7 @@ def _id() -> Column[int]:
 
 
 def _key(name: str, target: str | None = None, **options: Any) -> Column[Any]:
-    """A column that refers to a row of another table, by default the one of its own name."""
+    """A foreign key, by default to the table that has the column's name."""
     options = {"nullable": False} | options
     return Column(name, ForeignKey(target or f"{name}.id"), **options)
 
@@ -43,6 +43,7 @@ def _count(name: str, default: int = 0) -> Column[int]:
 
 
 def _signed() -> list[Column[Any]]:
+    """Who made the row, and when."""
     return [_text("author"), Column("at", DateTime, nullable=False)]
 
 
@@ -67,7 +68,7 @@ course = Table(
     "course",
     metadata,
     Column("id", Text, primary_key=True),
-    _count("gradebook_revision"),  # the latest that we gave it
+    _count("gradebook_revision"),  # the last number that we wrote into the gradebook
 )
 
 person = Table(
@@ -81,7 +82,7 @@ person = Table(
     _text("lms_user_id"),
     _text("team_name"),  # those who share one hand in together from now on
     _flag("removed"),
-    Column("in_gradebook", JSON(none_as_null=True)),  # the details that it last held
+    Column("in_gradebook", JSON(none_as_null=True)),  # their name and email as last seen there
 )
 
 link = Table(
@@ -101,7 +102,7 @@ identity = Table(
     _text("subject"),
     _key("person", index=True),
     _text("label"),  # what its issuer calls it, for an instructor to read
-    _flag("claimed"),  # by someone signed in as the person, perhaps with a link that had got out
+    _flag("claimed"),  # joined by the person herself, so revoking her links undoes it
     _flag("undone"),  # kept, so that the next sign-in does not make the same join again
     *_signed(),
     Index("ix_identity_account", "issuer", "subject", unique=True),
@@ -145,8 +146,8 @@ assignment = Table(
     _count("checks_an_hour", 20),
     Column("feedback_released", DateTime),
     _count("revision"),  # grows with every change that can move a grade
-    _count("regrade"),  # the number of the latest one
-    Column("in_gradebook", JSON(none_as_null=True)),  # its row there, and the due date it last held
+    _count("regrade"),  # the number of the latest regrade
+    Column("in_gradebook", JSON(none_as_null=True)),  # its row's id and due date as last seen there
 )
 
 extension = Table(
@@ -170,11 +171,11 @@ submission = Table(
     *_timing(),
     _text("digest"),  # of its files
     _text("secret"),  # under which nbgrader's exchange returns feedback
-    _text("form"),  # the same for an upload that is sent twice
+    _text("form"),  # a digest of the form's nonce and files, to notice a double click
     _text("problem"),  # why its folder could not be read
     Column("repairs", JSON, nullable=False, default=[]),
     _flag("withdrawn"),
-    _flag("passed_over"),
+    _flag("passed_over"),  # see `grades.Attempt`
     Index("ix_submission_team", "assignment", "team"),
     Index("ix_submission_taken", "assignment", "taken"),
 )
@@ -188,12 +189,13 @@ file = Table(
     _flag("executable"),
 )
 
-# A later word on when a submission was handed in. The last one holds.
+# A correction of the time at which a submission was handed in. The latest one applies.
 correction = Table(
     "correction", metadata, _id(), _key("submission", index=True), *_timing(), *_signed()
 )
 
-# Also the queue: a run is `queued`, then `done`, and `replaced` when a later one is done.
+# This table is also the queue.
+# A run is `queued`, then `done`, and `replaced` when a later one is done.
 run = Table(
     "run",
     metadata,
@@ -211,7 +213,7 @@ run = Table(
     Column("moves", JSON(none_as_null=True)),  # the scores that differ from the run before
 )
 
-# Apart from `run`, as they are large and seldom read.
+# Results have a table of their own, since they are large and seldom read.
 result = Table(
     "result",
     metadata,
@@ -220,7 +222,7 @@ result = Table(
     Column("content", LargeBinary, nullable=False),
 )
 
-# The instructor's own solutions were graded, and nothing was found to stop the class.
+# The last grading of the instructor's own solutions that found no reason to stop.
 reference_run = Table(
     "reference_run",
     metadata,
@@ -421,7 +423,7 @@ lti_score = Table(
     Column("retry", DateTime),
 )
 
-# What works once: a launch's state and nonce, and the codes to register and to link.
+# Values that can be used once: a launch's state and nonce, and the codes to register and to link.
 lti_ticket = Table(
     "lti_ticket",
     metadata,

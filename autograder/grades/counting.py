@@ -24,14 +24,16 @@ class Hold(StrEnum):
 
 
 class StudentGrade(Struct, frozen=True, kw_only=True):
+    """A student's grade on one assignment, with the facts that it was computed from."""
+
     policy: Policy
     work: Work
     attempts: tuple[Attempt, ...]  # oldest first
-    candidates: tuple[Attempt, ...]  # those that the rule lets count
-    score: Score | None  # of the one that counts, or of the last that did while another is run
-    hold: Hold | None
-    due: datetime | None
-    needs_zone: bool
+    candidates: tuple[Attempt, ...]  # those that may count: the latest, or all if "best" counts
+    score: Score | None  # of the attempt that counts, or of the one before while that is queued
+    hold: Hold | None  # None when the grade is final
+    due: datetime | None  # with extensions
+    needs_zone: bool  # as `lateness.needs_zone`, for any candidate
 
     @property
     def student(self) -> str:
@@ -108,6 +110,7 @@ def _best(policy: Policy, work: Work, attempts: tuple[Attempt, ...]) -> Score | 
 
     def rank(score: Score) -> tuple[bool, bool, float, int]:
         attempt, run = score.attempt, score.run
+        # An attempt that is ungradable through no fault in its files must not lose silently.
         readable = score.total is not None or run.faulty or score.time_unreadable
         most = (score.total or 0.0) if attempt.passed_over else score.ceiling
         written = sum(q.kind == "written" and q.answered for q in run.outline.questions)
@@ -142,6 +145,7 @@ def _hold(
         policy, work.student
     ):
         return Hold.UNTIMED
+    # An extension that only the LMS knows of matters if some attempt would do better with it.
     if score.due and lateness.extended_elsewhere(policy, work, score.due):
         scores = filter(None, (score_attempt(policy, work, each) for each in compared))
         if any(each.penalties and each.ceiling + each.penalty > score.total for each in scores):

@@ -11,20 +11,21 @@ from autograder.grades.outline import Outline
 
 # nbgrader's late plug-in: (student, the notebook's score, seconds late) -> points lost
 LateRule = Callable[[str, float, float], float | None]
-Source = Literal["portal", "folder", "lms", "group"]  # `group` is an LMS group's
+# How a submission came in. "group" is from an LMS too, and belongs to a whole group there.
+Source = Literal["portal", "folder", "lms", "group"]
 _OUTLINE = msgpack.Decoder(Outline)
 
 
 class Rules(Struct, frozen=True, kw_only=True):
-    # In any 24 hours, since each report tells a little about the hidden data.
+    # Uploads in any 24 hours, limited since each report tells a little about the hidden data.
     attempts_a_day: int = 10
     counts: Literal["latest", "best"] = "latest"
     feedback: Literal["immediate", "held"] = "immediate"
     late: Literal["accepted", "refused"] = "accepted"
     teams: Literal["shared", "individual"] = "shared"
     marking: Literal["anonymous", "named"] = "anonymous"
-    request_days: int = 7  # in which to ask for a regrade
-    checks_an_hour: int = 20  # on public data, from the notebook
+    request_days: int = 7  # how long a student has to ask for a regrade
+    checks_an_hour: int = 20  # practice checks on public data, sent from the notebook
 
     @property
     def held(self) -> bool:
@@ -38,7 +39,7 @@ class Deadline(Struct, frozen=True, kw_only=True):
 
 
 class Extension(Struct, frozen=True, kw_only=True):
-    """Until a date, which stays, or for a length of time, which follows the class's deadline."""
+    """More time: until a fixed date, or for so many seconds after the class's deadline."""
 
     until: datetime | None = None
     seconds: float | None = None
@@ -70,22 +71,24 @@ class Policy(Struct, frozen=True, kw_only=True):
 
 
 class Timing(Struct, frozen=True, gc=False):
-    """When work was handed in, as far as the way that it came tells."""
+    """What is known of when work was handed in. Each source fills in different fields."""
 
     received: datetime | None = None
     local_time: str = ""  # as Moodle shows it, with no zone
-    zone: str | None = None  # the deadline's when that was imported
+    zone: str | None = None  # the deadline's zone at the time when `local_time` was imported
     flagged_late: bool = False  # by the LMS
     timestamp: str = ""  # the text of nbgrader's `timestamp.txt`
-    unreadable: bool = False  # whether that holds no clear time
+    unreadable: bool = False  # whether that text holds no clear time
 
 
 class Run(Struct, frozen=True, dict=True):
+    """One finished grading of a submission."""
+
     id: int
-    fingerprint: str
-    environment: str
-    faulty: bool  # through a fault of ours or of a check, so that it is tried again
-    lacks_library: bool
+    fingerprint: str  # of the assignment as it was then
+    environment: str  # a digest of the software that ran it
+    faulty: bool  # the grader or a check broke, so the next regrade runs it again
+    lacks_library: bool  # an import failed
     finished: datetime
     encoded_outline: bytes
 
@@ -100,22 +103,24 @@ class Attempt(Struct, frozen=True):
 
     id: int
     team: int
-    by: str
+    by: str  # the member of the team who handed it in
     source: Source
-    digest: str
-    secret: str
+    digest: str  # of its files
+    secret: str  # under which nbgrader's exchange returns feedback
     withdrawn: bool
-    # Release 0.1.0 chose another attempt, and had no marks of its own for this one.
+    # Set only by an upgrade: release 0.1.0 counted another attempt, and kept no marks for this one.
     passed_over: bool
-    taken: datetime  # into the record
+    taken: datetime  # when the record got it, which orders the attempts
     timing: Timing
     run: Run | None
 
 
 class GivenMark(Struct, frozen=True, gc=False):
+    """A mark as the record has it."""
+
     id: int
     team: int
-    submission: int | None  # the one that was read
+    submission: int | None  # the one that the marker read, if the record has it
     notebook: str
     cell: str
     answer: bytes | None  # as `Question.answer`
@@ -126,9 +131,17 @@ class GivenMark(Struct, frozen=True, gc=False):
     author: str
     at: datetime
 
+    @property
+    def gives_points(self) -> bool:
+        """False if it is only a comment or extra credit."""
+        return self.points is not None or bool(self.items)
+
 
 class Work(Struct, frozen=True, kw_only=True):
-    """One student's facts, oldest first. Marks include those of her team-mates' other teams."""
+    """All that the record has about one student on one assignment, oldest first.
+
+    The marks include those that her team-mates got in other teams.
+    """
 
     student: str
     submissions: tuple[Attempt, ...] = ()
@@ -139,5 +152,5 @@ class Work(Struct, frozen=True, kw_only=True):
     lms_due: str = ""  # until when, as it shows that
 
     def marks_for(self, attempt: Attempt) -> list[GivenMark]:
-        """Those on any work in which whoever handed in this attempt had a part."""
+        """The marks that may carry over to this attempt: those of any team that its `by` was in."""
         return [each for each in self.marks if attempt.by in self.members[each.team]]

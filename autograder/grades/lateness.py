@@ -14,7 +14,7 @@ _YEAR = 365 * 24 * 3600.0
 
 
 def sharers(policy: Policy, work: Work, attempt: Attempt) -> tuple[str, ...]:
-    """Whose work this is."""
+    """The people who get this attempt's grade."""
     shared = attempt.source == "group" or policy.rules.teams == "shared"
     return work.members[attempt.team] if shared else (attempt.by,)
 
@@ -32,7 +32,7 @@ def zone_of(policy: Policy, timing: Timing) -> str | None:
 
 
 def received_at(policy: Policy, timing: Timing) -> datetime | None:
-    """A time with no zone is read as UTC until the zone is known."""
+    """When the work was handed in. An LMS's time is read as UTC until its zone is known."""
     if timing.received or not timing.local_time:
         return timing.received
     return lms_time(timing.local_time, zone_of(policy, timing))
@@ -86,7 +86,7 @@ def penalises(policy: Policy, student: str) -> bool:
 
 def extended_elsewhere(policy: Policy, work: Work, due: datetime) -> bool:
     """Whether the LMS gives this student more time than she has here."""
-    if work.student in work.extensions:  # the instructor has had the last word
+    if work.student in work.extensions:  # an extension given here overrules the LMS's
         return False
     theirs = lms_time(work.lms_due, policy.lms_zone or policy.zone)
     known = theirs and (policy.lms_zone or policy.zone)

@@ -1,4 +1,7 @@
-"""The little of a result that a grade needs: each question's score, and which answer it was."""
+"""The part of a result that a grade needs: each question's score, and a digest of its answer.
+
+A mark is stored with that digest, so it carries over to any attempt that has the same answer.
+"""
 
 import hashlib
 from collections.abc import Iterable, Mapping
@@ -6,11 +9,10 @@ from typing import Literal
 
 from msgspec import Struct, msgpack
 
-from autograder.model import Cell, CellResult, Notebook, Result
+from autograder.model import Cell, CellResult, Key, Notebook, Result
 from autograder.notebooks import code
 from autograder.reports.exercises import exercises
 
-Key = tuple[str, str]  # a notebook's name and a cell's grade id
 Kind = Literal["test", "written", "task", "answer"]  # an answer takes comments, and has no points
 KINDS: dict[str, Kind] = {"test": "test", "written": "written", "task": "task", "answer": "answer"}
 
@@ -30,9 +32,9 @@ class Question(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Outline(Struct, frozen=True, array_like=True, gc=False):
-    """If the work was ungradable, no question has a score until a person gives one."""
+    """All the questions of one run."""
 
-    graded: bool
+    graded: bool  # False if the work was ungradable: then only a person can give any score
     max_score: float
     questions: tuple[Question, ...]
 
@@ -47,7 +49,7 @@ class Outline(Struct, frozen=True, array_like=True, gc=False):
 
 
 def outline_of(result: Result, files: Mapping[str, str]) -> Outline:
-    """`files` has the digest of each file that was handed in."""
+    """The outline of a graded result. `files` has the digest of each file that was handed in."""
     others = sorted((k, v) for k, v in files.items() if not k.lower().endswith(".ipynb"))
     cells = [each.cell for notebook in result.notebooks for each in notebook.cells]
     work = {
@@ -82,7 +84,7 @@ def outline_of(result: Result, files: Mapping[str, str]) -> Outline:
 def ungradable_outline(
     notebooks: Iterable[Notebook], points: Mapping[str, Mapping[str, float]], work: str
 ) -> Outline:
-    """`points` has what the checks are worth, and `work` is a digest of the files."""
+    """An outline with no scores. `points` is the checks' worth, and `work` the files' digest."""
     answer = _digest([], work)
     questions = tuple(
         Question(notebook.name, name, kind, worth, None, False, answer)

@@ -8,10 +8,13 @@ from msgspec import Struct
 
 from autograder.grades.facts import Attempt, GivenMark, Policy, Run, Work
 from autograder.grades.lateness import due_for, penalties, received_at, sharers
-from autograder.grades.outline import Key, Outline, Question
+from autograder.grades.outline import Outline, Question
+from autograder.model import Key
 
 
 class Score(Struct, frozen=True, kw_only=True):
+    """What one attempt earns, whether or not it is the one that counts."""
+
     attempt: Attempt
     run: Run
     marks: dict[Key, GivenMark]
@@ -86,6 +89,8 @@ def score_attempt(policy: Policy, work: Work, attempt: Attempt) -> Score | None:
 
 
 class Marked(Protocol):
+    """A `GivenMark`, or a `NewMark` that is yet to be stored."""
+
     @property
     def points(self) -> float | None: ...
     @property
@@ -93,7 +98,7 @@ class Marked(Protocol):
 
 
 def points_of(policy: Policy, mark: Marked, question: Question) -> float | None:
-    """None if the mark gives no score, as when it is only a comment."""
+    """A mark's points with those of its rubric items, or None if it is only a comment."""
     if not mark.items:
         return mark.points
     items = sum(policy.items[each].points for each in mark.items if each in policy.items)

@@ -1,4 +1,4 @@
-"""Canvas and Moodle. What is named here reads and writes their files, and needs no course.
+"""Canvas and Moodle. The names exported here read and write their files, and need no course.
 
 `importing`, `exporting` and `matching` join those files to the record.
 """

@@ -98,7 +98,7 @@ def _merge(rows: Iterator[tuple[int, Details]], file: str, system: str | None) -
 
 
 def _check(details: Details, where: str, system: str | None) -> None:
-    """Also gives each value its one spelling."""
+    """Refuse a row with a bad value, and put the other values in their standard form."""
     if "user_id" in details:
         details["user_id"] = canvas.read_user_id(details["user_id"], where)
     if "email" in details and not _EMAIL.fullmatch(details["email"]):

@@ -90,7 +90,7 @@ def term_table(record: Record, term: Mapping[str, Mapping[str, StudentGrade]]) -
 
 
 def term_total(grades: Iterable[StudentGrade]) -> float | None:
-    """None while one of them is not final. Work that was not handed in adds nothing."""
+    """The sum, or None while a grade is not final. Work that was not handed in adds nothing."""
     total = 0.0
     for grade in grades:
         if grade.hold not in (None, Hold.MISSING):
@@ -116,13 +116,14 @@ def reason(grade: StudentGrade | None) -> str | None:
     if grade is None:
         return Hold.MISSING
     if grade.hold == Hold.AWAITING and grade.score and grade.work.marks:
+        # Say so if every answer that waits had a mark in an earlier attempt.
         attempt, work = grade.score.attempt, grade.work
         theirs = (
             each
             for each in work.marks
             if each.team == attempt.team and each.submission != attempt.id
         )
-        marked = {each.cell for each in theirs if each.points is not None or each.items}
+        marked = {each.cell for each in theirs if each.gives_points}
         again = (q.cell in marked and q.key not in grade.score.marks for q in grade.score.awaiting)
         if all(again) and grade.counting == grade.attempts[-1]:
             return RESUBMITTED
@@ -132,7 +133,7 @@ def reason(grade: StudentGrade | None) -> str | None:
 def current_grades(
     record: Record, name: str, quiet_for: float = 0
 ) -> tuple[dict[str, StudentGrade], Iterable[str]]:
-    """Today's grades, and the folders that could not be taken in."""
+    """Take in people's changes. Returns the grades, and the folders that were refused."""
     record.course.require(name)
     refused = views.take_in(record, name, quiet_for=quiet_for)
     if not (grades := record.grades(name)):
@@ -231,7 +232,7 @@ class _Export:
             rows.append([*_identity(person), why or "graded", *map(_number, numbers)])
             for page, html in self._pages(student).items():
                 self._add(f"{student}/{page}.html", html)
-        self.export.data = write_csv(rows, bom=True)  # Excel needs the mark to read accents
+        self.export.data = write_csv(rows, bom=True)  # without a BOM, Excel garbles accents
 
     def _pages(self, student: str) -> dict[str, bytes]:
         grade, view = self.grades.get(student), self.views.get(student)

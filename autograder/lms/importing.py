@@ -35,13 +35,13 @@ _SUFFIX = re.compile(r"(.+?)-(?:\d{1,3}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{
 
 
 class ImportReport(Struct, kw_only=True):
-    """Student ids. Everyone in the roster is in one of the first six."""
+    """What an import did, by student id. Everyone is in one of the fields `new` to `refused`."""
 
     system: str
     new: list[str] = []
     replaced: list[str] = []  # the earlier submission is in `.autograder/earlier/`
     unchanged: list[str] = []
-    older: list[str] = []  # than what they handed in since, which stays
+    older: list[str] = []  # they have since handed in newer work, which still counts
     missing: list[str] = []
     refused: dict[str, str] = {}
     skipped: dict[str, str] = {}  # why their files are no hand-in

@@ -18,8 +18,8 @@ class LmsEntry(Struct, kw_only=True):
     """Whose a row of one assignment's roster is, and what has been imported from it."""
 
     person: str
-    versions: list[str] = []  # a digest of each so far, the latest last
-    serial: str = "0"
+    versions: list[str] = []  # a digest of each version that was imported, the latest last
+    serial: str = "0"  # this and `prefixes` are as in `HandIn`, and the rest as in `RosterRow`
     prefixes: dict[str, str] = {}
     extended: bool = False
     due: str = ""

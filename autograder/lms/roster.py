@@ -14,6 +14,8 @@ Role = Literal["student", "marker", "instructor"]
 
 
 class RosterRow(Struct, frozen=True, kw_only=True):
+    """A person as an LMS's file lists them. `matching` finds them among the course's people."""
+
     # Canvas's user id, or Moodle's participant id for this one assignment. In a class list that has
     # neither, the login or the email.
     key: str
@@ -32,7 +34,7 @@ class RosterRow(Struct, frozen=True, kw_only=True):
 
 
 class HandIn(Struct, kw_only=True):
-    """One person's part of the download."""
+    """One person's files in the archive that was downloaded from the LMS."""
 
     entries: dict[str, str] = {}  # the archive's path, by the file's path in the submission
     late: bool = False
@@ -43,6 +45,8 @@ class HandIn(Struct, kw_only=True):
 
 
 class Download(Struct, kw_only=True):
+    """The archive's entries, sorted by whose they are."""
+
     uploads: dict[str, HandIn] = {}  # by `RosterRow.key`
     unmatched: dict[str, str] = {}  # why, by the archive's path
     skipped: dict[str, str] = {}  # why their files are no hand-in, by `RosterRow.key`
@@ -59,7 +63,7 @@ class Target(Struct, frozen=True, kw_only=True):
     scale: bool = True
 
     def factor(self, theirs: float | None, notes: list[str]) -> float:
-        """What takes our points to the LMS's."""
+        """The factor that scales our points to the LMS's maximum."""
         ours = self.out_of
         if not (ours and theirs) or abs(ours - theirs) < 0.005:
             return 1.0

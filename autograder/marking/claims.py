@@ -1,4 +1,4 @@
-"""Keep two markers off one answer. A marker has what is on her page, until she moves on."""
+"""Keep two markers off one answer. A marker claims the answers on her page until she moves on."""
 
 from collections.abc import Iterable
 from datetime import timedelta
@@ -14,7 +14,7 @@ LASTS = timedelta(hours=1)  # in case she never comes back
 
 
 def claimed_by_others(record: Record, key: Key, marker: str) -> dict[int, str]:
-    """Who has each answer, by submission. Read it in the transaction that claims."""
+    """Who has claimed each submission's answer. Call it in the same transaction as `claim`."""
     claim = t.claim.c
     query = select(claim.submission, claim.author).filter_by(notebook=key[0], cell=key[1])
     with record.reading() as db:

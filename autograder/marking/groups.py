@@ -19,7 +19,7 @@ _DECISIVE = re.compile(r"\d.*|[<>=]|no|not|never|none|neither|nor|cannot|without
 
 
 class Group(NamedTuple):
-    """Every different text in it is shown to the marker, with those who wrote it."""
+    """Like answers. The marker sees every different text, with the answers that have it."""
 
     versions: dict[str, list[Answer]]  # the commonest first
 
@@ -29,7 +29,7 @@ class Group(NamedTuple):
 
 
 class Grouper:
-    """For one question. It remembers each text, so that only new ones are compared."""
+    """Groups one question's answers. It remembers each text, so only new ones are compared."""
 
     def __init__(self) -> None:
         self._firsts: dict[tuple[str, ...], list[str]] = defaultdict(list)

@@ -19,7 +19,7 @@ class Answer(NamedTuple):
 
     @property
     def id(self) -> int:
-        """Its submission's, which does not tell whose it is."""
+        """The id of its submission, which does not tell a marker whose it is."""
         return self.score.attempt.id
 
     @property
@@ -57,7 +57,7 @@ class Answers:
 
 
 def position(submission: int) -> int:
-    """Answers come in this order, which is fixed and has nothing to do with the alphabet."""
+    """A sort key that shuffles answers the same way each time, so their order hides names."""
     return submission * 2654435761 % 2**32
 
 

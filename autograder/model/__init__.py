@@ -1,4 +1,4 @@
-"""The immutable records that every other package speaks in."""
+"""The immutable records that all the other packages pass to each other."""
 
 from autograder.model.assignment import (
     Assignment,
@@ -12,7 +12,7 @@ from autograder.model.assignment import (
 from autograder.model.errors import Ungradable, UserError
 from autograder.model.findings import Bars, Evidence, Experiment, Finding, Folds, LeakKind, Table
 from autograder.model.grade import ShownGrade, ShownMark
-from autograder.model.results import CellResult, CheckResult, NotebookResult, Output, Result
+from autograder.model.results import CellResult, CheckResult, Key, NotebookResult, Output, Result
 from autograder.model.rounds import Measurement, Round
 
 __all__ = [
@@ -25,6 +25,7 @@ __all__ = [
     "Experiment",
     "Finding",
     "Folds",
+    "Key",
     "LeakKind",
     "Limits",
     "Measurement",

@@ -29,7 +29,7 @@ class Bars(Struct, frozen=True, tag=True):
 
 
 class Folds(Struct, frozen=True, tag=True):
-    """A sketch of a split: one string a fold, one letter a block of rows.
+    """A sketch of a split: a string for each fold, with a letter for each block of rows.
 
     `t` is trained on, `h` held out and `.` unused. `X` is held out and was changed by us, `!` is
     left alone but moved as a result, and `B` is on both sides.
@@ -53,7 +53,10 @@ class Experiment(Struct, frozen=True, kw_only=True):
 
 
 class _Proven(StructMeta):
-    """Checks a new finding. Not `__post_init__`: a stored one from before experiments must open."""
+    """Refuses a new leak finding that has no experiment.
+
+    `__post_init__` would also run on decoding, and release 0.1.0 stored leaks without one.
+    """
 
     def __call__(cls, **fields: Any) -> Any:
         finding = super().__call__(**fields)

@@ -1,4 +1,8 @@
-"""A result together with what people added to it."""
+"""What a report shows: one result, with its marks and its late penalty.
+
+A student's grade is computed in `autograder.grades`, and `record.results.shown_grade` turns it
+into this. A practice check has only the result.
+"""
 
 from datetime import datetime
 
@@ -26,7 +30,7 @@ class ShownGrade(Struct, frozen=True, kw_only=True):
 
     @property
     def reasons(self) -> list[str]:
-        """Each different comment."""
+        """The markers' comments, each once."""
         comments = (mark.comment for marks in self.marks.values() for mark in marks.values())
         return list(dict.fromkeys(filter(None, comments)))
 

@@ -12,6 +12,7 @@ from autograder.model.rounds import Measurement
 # An nbformat 4 output. It is well formed, but its content is the student's and is not sanitised.
 Output = dict[str, Any]
 
+Key = tuple[str, str]  # names a question: its notebook's name and its cell's grade id
 _IMPORT_ERRORS = ("ModuleNotFoundError", "ImportError")
 
 

@@ -22,5 +22,5 @@ class Measurement(Struct, frozen=True, kw_only=True, gc=False):
     reference: float
     score: float
     jackknife: tuple[float, ...]  # the score with each block of rows left out in turn
-    right: bytes | None = None  # for accuracy: a bit a row
-    unused: bytes | None = None  # in a final round: a bit a row, set if nothing earlier used it
+    right: bytes | None = None  # for accuracy: one bit for each row, set if it was right
+    unused: bytes | None = None  # in a final round: a bit for each row that nothing has used yet

@@ -37,7 +37,7 @@ _OTHER_FORMATS = (
 
 
 class TooLarge(Ungradable):
-    """Past a limit, so that nothing more of the submission is read."""
+    """A limit was passed, and nothing more of the submission is read."""
 
 
 @dataclass

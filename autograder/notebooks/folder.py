@@ -14,7 +14,7 @@ MAX_BYTES = 200 * MB  # one submission, without the files that the instructor su
 MAX_FILES = 5000
 MAX_DEPTH = 20
 
-# nbgrader's own records, which sit beside the notebooks.
+# The files that nbgrader's exchange puts beside the notebooks.
 RECEIPTS = ("timestamp.txt", "submission_secret.txt")
 _CLUTTER = {
     *(".ipynb_checkpoints", ".virtual_documents", "__pycache__", ".git", ".venv"),

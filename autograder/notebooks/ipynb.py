@@ -61,7 +61,7 @@ def write_notebook(
 ) -> bytes:
     """Return valid nbformat 4.5, laid out as Jupyter saves it.
 
-    `hidden` writes the instructor's text where a cell has one. `outputs` has one entry a cell.
+    `hidden` writes the instructor's text where a cell has one. `outputs` has a list for each cell.
     """
     cells = []
     taken: set[str] = set()
@@ -151,7 +151,7 @@ def _points(nbgrader: Mapping[str, Any]) -> float:
 
 
 def _metadata(cell: Cell) -> dict[str, Any]:
-    """The cell's metadata, with nbgrader's part in today's schema and true to the record."""
+    """The cell's metadata, with nbgrader's part in today's schema and true to `cell`."""
     metadata = {key: value for key, value in cell.metadata.items() if key != "nbgrader"}
     if cell.grade_id is None:
         return metadata

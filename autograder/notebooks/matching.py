@@ -17,7 +17,7 @@ ANSWERS = ("answer", "written")
 
 
 class Matching:
-    """`i` indexes the instructor's cells and `j` the student's."""
+    """`i` indexes `source`, the instructor's cells, and `j` indexes `handed`, the student's."""
 
     def __init__(self, source: Sequence[Cell], handed: Sequence[Cell]) -> None:
         self.source = source

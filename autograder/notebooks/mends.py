@@ -1,4 +1,7 @@
-"""What the instructor has changed since a notebook was released."""
+"""Mends: the instructor's corrections to cells of a notebook that has been released.
+
+They are not repairs, which are what `rebuild` does to a student's damaged work.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence

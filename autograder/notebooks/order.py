@@ -34,25 +34,26 @@ def arrange(cells: Sequence[Cell], holders: Mapping[str | None, int]) -> tuple[C
     started: set[int] = set()
     known: set[str] = set()
 
-    def place(index: int, deadline: int, depth: int) -> None:
+    def place(index: int, limit: int, depth: int) -> None:
+        """Add a cell, after those that it needs and that the student had above `limit`."""
         started.add(index)
         cell = cells[index]
         late = (uses[index] - known) & setters.keys()
-        needed = {n for name in late for n in setters[name] if theirs[n] < deadline}
+        needed = {n for name in late for n in setters[name] if theirs[n] < limit}
         if holder := holders.get(cell.grade_id):
             needed.update(n for n, number in theirs.items() if number == holder)
         for each in sorted(needed, key=theirs.__getitem__):
             ready = not (uses[each] & provided) - known  # it must not overtake its own set-up
             if ready and each not in started and depth < MAX_CHAIN:
-                place(each, max(deadline, theirs[each]), depth + 1)
+                place(each, max(limit, theirs[each]), depth + 1)
         placed.append(cell)
         known.update(code.binds(cell.code) if cell.cell_type == "code" else ())
 
-    deadlines, test = [], 0
+    limits, test = [], 0
     for cell in reversed(cells):
         test = (cell.number or 0) if cell.role == "test" else test
-        deadlines.append(max(test, cell.number or 0))
-    for index, deadline in enumerate(reversed(deadlines)):
+        limits.append(max(test, cell.number or 0))
+    for index, limit in enumerate(reversed(limits)):
         if index not in started:
-            place(index, deadline, 0)
+            place(index, limit, 0)
     return tuple(placed)

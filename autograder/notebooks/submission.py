@@ -20,7 +20,7 @@ MAX_REPAIRS = 50
 
 class Rebuilt(NamedTuple):
     notebooks: tuple[Notebook, ...]
-    # The student's other files, by their path beside the notebooks. None is a supplied file.
+    # The student's other files, by their path beside the notebooks. Supplied files are left out.
     files: dict[str, bytes]
     repairs: tuple[str, ...]
 
@@ -36,11 +36,11 @@ def rebuild(assignment: Assignment, submission: Submission) -> Rebuilt:
         and not is_supplied(path, assignment.supplied)
     }
     sources = assignment.notebooks
-    archives, shut = unzip(files, sources, _names(assignment))
+    archives, unopened = unzip(files, sources, _names(assignment))
     unpacked = {path: data for entries in archives.values() for path, data in entries.items()}
     loose = {path: data for path, data in files.items() if path not in archives}
     found, problems = _sort_out(loose | unpacked, sources)
-    problems |= shut
+    problems |= unopened
     # Where the work is in files of its own, a notebook may have nothing of the student's in it.
     in_files = any(posixpath.basename(path) in _names(assignment) for path in files | unpacked)
     all_in_files = in_files and not any(c.role in ANSWERS for s in sources for c in s.cells)
@@ -84,9 +84,8 @@ def rebuild(assignment: Assignment, submission: Submission) -> Rebuilt:
         notebooks.append(merged.notebook)
         paths.append(path)
     for archive, entries in archives.items():
-        if entries.keys() & paths or (
-            all_in_files and not paths
-        ):  # any other stays as it is, since the code may open it
+        # An archive that does not hold the work stays as it is, since the code may open it.
+        if entries.keys() & paths or (all_in_files and not paths):
             del files[archive]
             files |= entries
             repairs.insert(0, f"`{archive}` was unpacked.")

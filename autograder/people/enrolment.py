@@ -8,6 +8,7 @@ from sqlalchemy import delete, insert, select, update
 
 from autograder.course.gradebook import DETAILS, MAX_NAME
 from autograder.db import tables as t
+from autograder.grades import Rules
 from autograder.model import UserError
 from autograder.record import Record
 
@@ -52,7 +53,7 @@ def check_id(person: str) -> None:
 
 
 def everyone(record: Record, only: Collection[str] | None = None) -> dict[str, Person]:
-    """In order of id, and with those who have been removed."""
+    """People by id, in order of id. Those who have been removed are included."""
     query = _PEOPLE if only is None else _PEOPLE.where(t.person.c.id.in_(list(only)))
     with record.reading() as db:
         return {row[0]: Person(*row) for row in sorted(map(tuple, db.execute(query).all()))}
@@ -98,14 +99,14 @@ def enrol(record: Record, people: Mapping[str, Mapping[str, Any]], author: str) 
 
 
 def remove(record: Record, person: Person, author: str) -> None:
-    """Their links end and their grades are left out, but their work and marks are kept."""
+    """End their access and leave their grades out. Their work and marks are kept."""
     with record.writing():
         _change(record, person, {"removed": True}, author)
         end_access(record, person.id)
 
 
 def end_access(record: Record, person: str) -> bool:
-    """End their links, their sessions and the joins made in those. Returns whether any were."""
+    """End their links and sessions, and undo accounts that they joined. False if they had none."""
     with record.writing() as db:
         links = select(t.link.c.id).filter_by(person=person)
         identities = select(t.identity.c.id).filter_by(person=person)
@@ -125,8 +126,14 @@ def team_mates(record: Record, person: Person) -> list[str]:
         return sorted({person.id, *(db.scalars(query) if person.team_name else ())})
 
 
+def hands_in_with(record: Record, rules: Rules, student: str) -> list[str]:
+    """Whose work a new submission is: the student's team's, or by these rules hers alone."""
+    person = find(record, student) if rules.teams == "shared" else None
+    return team_mates(record, person) if person else [student]
+
+
 def team_id(record: Record, members: Iterable[str]) -> int:
-    """The team of exactly these people, which is made when it is first needed."""
+    """The id of the team of exactly these people, which is made when it is first needed."""
     people = sorted(set(members))
     key = "/".join(people)  # no id has a slash
     with record.writing() as db:

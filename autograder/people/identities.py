@@ -39,7 +39,7 @@ _IDENTITIES = select(*(t.identity.c[field] for field in Identity._fields)).order
 def listed(
     record: Record, *, person: str | None = None, issuer: str | None = None
 ) -> list[Identity]:
-    """The oldest first, and with the joins that were undone."""
+    """The identities that match, oldest first. Joins that were undone are included."""
     wanted = {"person": person, "issuer": issuer}
     query = _IDENTITIES.filter_by(**{k: value for k, value in wanted.items() if value is not None})
     with record.reading() as db:
@@ -47,7 +47,7 @@ def listed(
 
 
 def find(record: Record, issuer: str, subject: str) -> Person | None:
-    """Whom it is joined to, even if they have been removed from the course."""
+    """The person whom this account is joined to, even if they have been removed from the course."""
     with record.reading():
         known = _known(record, issuer, subject)
         return enrolment.find(record, known.person) if known and not known.undone else None

@@ -36,7 +36,7 @@ def start_by_identity(record: Record, issuer: str, subject: str) -> str | None:
 
 
 def holder(record: Record, token: str) -> Person | None:
-    """As they are now, so that a change of role or a removal counts from their next request."""
+    """Who has this session. It is read afresh, so a new role or a removal counts at once."""
     whose = func.coalesce(t.link.c.person, t.identity.c.person).label("whose")
     query = select(whose, t.link.c.role, t.session.c.ends).select_from(
         t.session.outerjoin(t.link).outerjoin(t.identity)

@@ -1,4 +1,4 @@
-"""What a view can reach while it handles a request."""
+"""What a route can reach while it handles a request."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -40,7 +40,7 @@ def title_of(name: str) -> str:
 
 
 def name_of(who: str) -> str:
-    """For an id, or for any other author of a change."""
+    """The name of the person with this id. Any other author of a change is shown as it is."""
     if "names" not in g:
         g.names = {key: each.shown for key, each in people.everyone(record).items()}
     return str(g.names.get(who, who))
@@ -53,6 +53,7 @@ def here() -> str:
 
 
 def done(message: str, address: str) -> Response:
+    """Go to another page, and show this message there."""
     flash(message)
     return redirect(address, 303)
 
@@ -64,7 +65,7 @@ def look_at(name: str, students: list[str] | None = None) -> None:
 
 
 def student_addresses(name: str) -> str:
-    """Followed by `quoted(id)`, which is far quicker than `url_for` for each of a thousand."""
+    """The start of a student's address. Adding `quoted(id)` is far quicker than `url_for`."""
     return url_for("work.student", name=name, student="-").removesuffix("-")
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from flask import request
@@ -59,9 +59,10 @@ class Number(FloatField):  # type: ignore[misc]
 
 
 class PageForm(Form):  # type: ignore[misc]
-    """A form that starts from what is saved, and from what was sent if this request sent it."""
+    """A form that shows the `saved` values or, if `sent`, what this request posted."""
 
-    # What the form showed when it was opened. Its name is each form's own, as a page has several.
+    # The version of what was saved when the form was opened. Each form gives the field a name of
+    # its own, since one page can have several forms.
     seen: HiddenField
 
     def __init__(self, *, sent: bool = False, **saved: Any) -> None:
@@ -69,7 +70,7 @@ class PageForm(Form):  # type: ignore[misc]
         self.conflict: list[tuple[str, str, str]] = []  # a title, what is saved, and what was sent
 
     def show(self, saved: object) -> None:
-        """Note what is saved, unless the form has come back with what it noted before."""
+        """Put the version of what is saved in `seen`, unless the form came back with one."""
         self.seen.data = self.seen.data or _version(saved)
 
     def is_stale(self, saved: object, rows: Mapping[str, tuple[str, str]]) -> bool:
@@ -102,8 +103,7 @@ def picked(time: datetime | None, zone: str | None) -> str:
     """A time as the browser's picker takes it."""
     if time is None:
         return ""
-    local = time.replace(tzinfo=UTC).astimezone(times.zone_info(zone))
-    return f"{local:%Y-%m-%dT%H:%M:%S}".removesuffix(":00")
+    return f"{times.local_time(time, zone):%Y-%m-%dT%H:%M:%S}".removesuffix(":00")
 
 
 def zone_of(form: PageForm, known: str | None) -> str | None:

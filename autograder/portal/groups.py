@@ -11,9 +11,10 @@ from autograder.grades import Key
 from autograder.marking import claims
 from autograder.marking.groups import Group
 from autograder.marking.questions import Answer, Answers
+from autograder.portal.answers import reading, take_in_rubrics
 from autograder.portal.context import NUMBER, done, look_at, person, record, services
+from autograder.portal.mark_form import MarkForm
 from autograder.portal.marking import QUESTION, answers_to
-from autograder.portal.marks import MarkForm, reading, take_in_rubrics
 from autograder.record.marks import NewMark, add_marks
 from autograder.record.results import read_result
 
@@ -21,7 +22,7 @@ pages = Blueprint("groups", __name__, url_prefix=f"/teach/<name>{QUESTION}/group
 
 
 def _open_to_change(answers: Answers) -> list[Answer]:
-    """Those that await a mark, and for an instructor code that lost points and is not overruled."""
+    """The answers that await a mark. An instructor also gets code that lost points to checks."""
     if answers.question.kind != "test" or person.role != "instructor":
         return answers.to_mark
     worth = answers.question.points
@@ -30,7 +31,7 @@ def _open_to_change(answers: Answers) -> list[Answer]:
 
 
 def _has_points(answer: Answer) -> bool:
-    return bool(answer.mark and (answer.mark.points is not None or answer.mark.items))
+    return bool(answer.mark and answer.mark.gives_points)
 
 
 def _groups(name: str, key: Key) -> list[Group]:
@@ -92,7 +93,7 @@ def group(name: str, notebook: str, cell: str, number: int) -> ResponseReturnVal
 
 
 def _save(name: str, key: Key, ticked: set[str], mark: NewMark) -> list[Answer]:
-    """Marks all, or none if some have been marked meanwhile, and then returns those."""
+    """Mark the ticked answers. If any was marked meanwhile, mark none and return those."""
     services.answers(name)  # so that little is left to compute while others wait to write
     with record.writing():
         answers = answers_to(name, key)
@@ -108,7 +109,7 @@ def _save(name: str, key: Key, ticked: set[str], mark: NewMark) -> list[Answer]:
 
 
 def _keeping(answer: Answer, mark: NewMark) -> NewMark:
-    """With a comment or extra credit that this one answer had been given."""
+    """The group's mark, with any comment or extra credit that this answer already had."""
     own = NewMark.like(answer.mark)
     comment = "\n".join(filter(None, (own.comment, mark.comment)))
     return NewMark(

@@ -15,7 +15,7 @@ pages = Blueprint("home", __name__)
 
 
 class Tally(NamedTuple):
-    """Of the students of one assignment."""
+    """How many students have handed in one assignment, and how many have each `Hold`."""
 
     handed_in: int
     holds: Counter[Hold | None]

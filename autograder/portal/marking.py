@@ -10,6 +10,14 @@ from autograder.grades import Key, Score
 from autograder.marking import claims
 from autograder.marking.questions import Answers, position
 from autograder.marking.requests import open_requests
+from autograder.portal.answers import (
+    FoundAnswer,
+    find_answer,
+    graded_submission,
+    label,
+    reading,
+    take_in_rubrics,
+)
 from autograder.portal.context import (
     NUMBER,
     done,
@@ -20,15 +28,7 @@ from autograder.portal.context import (
     report,
     services,
 )
-from autograder.portal.marks import (
-    FoundAnswer,
-    MarkForm,
-    find_answer,
-    graded_submission,
-    label,
-    reading,
-    take_in_rubrics,
-)
+from autograder.portal.mark_form import MarkForm
 from autograder.record.marks import NewMark, add_marks
 from autograder.record.results import read_result
 
@@ -57,7 +57,7 @@ def questions(name: str) -> str:
 
 @pages.get(QUESTION)
 def question(name: str, notebook: str, cell: str) -> ResponseReturnValue:
-    """The `?answer=` asked for, or else the first that is free and comes `?after=` another."""
+    """Show the answer that `?answer=` names, or claim the next free one after `?after=`."""
     key, number = (notebook, cell), _asked_for(name)
     if number is not None:
         return _page(name, _fresh(name, key, number))
@@ -143,7 +143,7 @@ def _asked_for(name: str) -> int | None:
 
 
 def _fresh(name: str, key: Key, number: int) -> FoundAnswer:
-    """With any mark that formgrader has been given meanwhile."""
+    """Find the answer, after taking in any mark that was given in formgrader."""
     take_in_rubrics(name)
     services.take_in(name, find_answer(name, key, number).members)
     return find_answer(name, key, number)

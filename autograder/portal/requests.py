@@ -7,16 +7,10 @@ from wtforms.validators import DataRequired, Length
 
 from autograder.marking import requests
 from autograder.marking.requests import RegradeRequest
+from autograder.portal.answers import FoundAnswer, find_answer, label, reading, take_in_rubrics
 from autograder.portal.context import NUMBER, done, person, record, services
 from autograder.portal.forms import Lines
-from autograder.portal.marks import (
-    FoundAnswer,
-    MarkForm,
-    find_answer,
-    label,
-    reading,
-    take_in_rubrics,
-)
+from autograder.portal.mark_form import MarkForm
 from autograder.record.marks import NewMark, add_marks
 from autograder.record.results import read_result
 

@@ -8,10 +8,10 @@ from wtforms import HiddenField
 from wtforms.validators import DataRequired, Length
 
 from autograder.grades import RubricItem
+from autograder.portal.answers import take_in_rubrics
 from autograder.portal.context import done, here, look_at, person, record, services
 from autograder.portal.forms import Line, Number, PageForm
 from autograder.portal.marking import QUESTION, answers_to
-from autograder.portal.marks import take_in_rubrics
 from autograder.record import rubrics
 
 pages = Blueprint("rubrics", __name__, url_prefix="/teach/<name>")

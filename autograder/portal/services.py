@@ -25,14 +25,17 @@ from autograder.workers import Workers
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-AT_ONCE = 5  # students whose views a request writes itself; more are left to the background
-LOOK_SECONDS = 3  # at least, between two looks at `submitted/` and the gradebook
-LOOK_SHARE = 0.04  # of one core, at most, that those looks take
-QUIET_SECONDS = 2  # for which a folder has not changed when it is taken in
+AT_ONCE = 5  # a request writes the views of this many students, and leaves more to a thread
+LOOK_SECONDS = 3  # the least time between two looks at `submitted/` and the gradebook
+LOOK_SHARE = 0.04  # the greatest share of one core that those looks may take
+QUIET_SECONDS = 2  # how long a folder must be unchanged before it is taken in
 
 
 class Services:
-    """Stopping at any point loses nothing, since all that is still to do is in the record."""
+    """Four threads grade, rank leaderboards, keep the views up to date and send grades to the LMS.
+
+    Stopping at any point loses nothing, since all that is still to do is in the record.
+    """
 
     def __init__(self, record: Record, workers: Workers) -> None:
         self.record, self.workers = record, workers
@@ -84,7 +87,7 @@ class Services:
     def take_in(
         self, name: str, students: Collection[str] | None = None, *, folders: bool = False
     ) -> None:
-        """What people have changed in the views. A class's `folders` are read only if asked."""
+        """Take in people's changes. A whole class's `folders` are slow, so read only if asked."""
         if students is not None or folders:
             views.take_in(self.record, name, students)
         elif (version := self.record.course.gradebook.version()) != self._gradebook_read.get(name):
@@ -92,7 +95,7 @@ class Services:
             self._gradebook_read[name] = version
 
     def changed(self, name: str, students: Collection[str] | None = None) -> None:
-        """Call after a change to the record, which is safe whatever happens here."""
+        """Call this after a change to the record, to wake the queue and write the views."""
         self.queue.wake()
         self.publish(name, students)
         self._behind.add(name)
@@ -126,12 +129,12 @@ class Services:
         self.boards.run(self._stopped, lambda: self.queue.busy)
 
     def _keep_up(self) -> None:
-        look_at = 0.0
+        next_look = 0.0
         while not self._stopped.is_set():
             self._woken.clear()
             while self._behind:
                 self._try(self.catch_up, self._behind.pop())
-            if time.monotonic() >= look_at:
+            if time.monotonic() >= next_look:
                 started = time.thread_time()
                 for name in self.record.course.assignments():
                     if self._try(
@@ -139,8 +142,8 @@ class Services:
                     ):
                         self._behind.add(name)
                 rest = (time.thread_time() - started) / LOOK_SHARE
-                look_at = time.monotonic() + min(max(LOOK_SECONDS, rest), 60)
-            self._woken.wait(0 if self._behind else max(0, look_at - time.monotonic()))
+                next_look = time.monotonic() + min(max(LOOK_SECONDS, rest), 60)
+            self._woken.wait(0 if self._behind else max(0, next_look - time.monotonic()))
 
     def catch_up(self, name: str) -> None:
         """Queue what needs a run, write the views, and compute what the pages will need."""
@@ -154,7 +157,7 @@ class Services:
                 self.queue.wake()
         if grades or unpublished(record, name):
             views.publish(record, name)
-        if grades and not self.queue.busy:  # so that no page has to
+        if grades and not self.queue.busy:  # group the answers now, so that no page waits for it
             for key, answers in self.answers(name).items():
                 self.groupers[name, key].learn(answers.to_mark)
         self.troubles.pop(name, None)

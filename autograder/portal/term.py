@@ -92,9 +92,7 @@ class Waiting:
 
     def __init__(self, grades: Mapping[str, StudentGrade]) -> None:
         self.to_mark: Counter[Key] = Counter()
-        self.untested: list[
-            tuple[str, int, Key, str]
-        ] = []  # who, the submission, the cell, and why
+        self.untested: list[tuple[str, int, Key, str]] = []  # who, submission, question and why
         self.stuck: list[tuple[str, str]] = []  # who, and why
         seen = set()
         for student, grade in grades.items():

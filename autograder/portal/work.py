@@ -92,7 +92,7 @@ def student(name: str, student: str, **forms: PageForm | None) -> ResponseReturn
             zone=zone,
         ),
     }
-    team = people.team_mates(record, whose) if grade.policy.rules.teams == "shared" else [student]
+    team = people.hands_in_with(record, grade.policy.rules, student)
     members = grade.work.members[counting.team] if counting else ()
     page = render_template(
         "student.html",
@@ -215,6 +215,7 @@ def _page(name: str, who: str) -> str:
 
 
 def _again(name: str, who: str, **forms: PageForm) -> ResponseReturnValue:
+    """Show the page with a refused form. In the routes, `student` is an id, and hides the page."""
     return student(name, who, **forms)
 
 

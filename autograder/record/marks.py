@@ -16,7 +16,7 @@ MAX_COMMENT = 10_000
 
 
 class NewMark(Struct, frozen=True, kw_only=True):
-    """With nothing in it, it takes the earlier mark away."""
+    """A mark that is yet to be stored. An empty one takes the earlier mark away."""
 
     points: float | None = None  # besides those of its rubric items
     items: tuple[int, ...] = ()
@@ -36,17 +36,19 @@ def add_marks(
     marks: Sequence[tuple[Attempt, Key, NewMark]],
     author: str,
     *,
-    read: bool = True,
+    on_this_work: bool = True,
 ) -> None:
-    """`read` is false for marks on earlier work of these teams, which the record does not have."""
+    """`on_this_work` is false for marks on these teams' earlier work, which the record lacks."""
     rows = []
     for attempt, (notebook, cell), mark in marks:
-        question = attempt.run.outline.find(notebook, cell) if attempt.run and read else None
+        question = (
+            attempt.run.outline.find(notebook, cell) if attempt.run and on_this_work else None
+        )
         rows.append(
             {
                 "assignment": name,
                 "team": attempt.team,
-                "submission": attempt.id if read else None,
+                "submission": attempt.id if on_this_work else None,
                 "notebook": notebook,
                 "cell": cell,
                 "answer": question and question.answer,
@@ -87,7 +89,7 @@ def override(
 
 
 def _named(score: Score, cell: str) -> Question:
-    """By its id, by `notebook/id`, or by the id of the answer that it tests."""
+    """Find a question by its id, by `notebook/id`, or by the id of the answer that it tests."""
     graded = [each for each in score.run.outline.questions if each.kind != "answer"]
     found = [each for each in graded if cell in (each.cell, "/".join(each.key))]
     found = found or [each for each in graded if each.cell == f"test_{cell}"]

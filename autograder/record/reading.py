@@ -32,6 +32,10 @@ _ATTEMPTS = (
     .select_from(t.submission.outerjoin(t.run, and_(_R.submission == _S.id, _R.status == "done")))
     .order_by(_S.taken, _S.id)
 )
+# Where an attempt's `Timing` and `Run` start in a row of that query. Slices are quicker than names.
+_TIMING = Attempt.__struct_fields__.index("timing")
+_RUN = _TIMING + len(Timing.__struct_fields__)
+_ITEMS = GivenMark.__struct_fields__.index("items")  # likewise, in a row of `_MARKS`
 _CORRECTIONS = (
     select(t.correction.c.submission, *(t.correction.c[name] for name in Timing.__struct_fields__))
     .join(t.submission)
@@ -77,13 +81,15 @@ def read_work(db: Connection, name: str, students: Collection[str] | None) -> di
     corrected = {row[0]: Timing(*row[1:]) for row in rows(_CORRECTIONS, _S)}
     attempts: dict[int, list[tuple[int, Attempt]]] = defaultdict(list)
     for position, row in enumerate(rows(_ATTEMPTS, _S)):
-        timing = corrected.get(row[0]) or Timing(*row[9:15])
-        run = None if row[15] is None else Run(*row[15:])
-        attempts[row[1]].append((position, Attempt(*row[:9], timing, run)))  # type: ignore[call-arg]
+        timing = corrected.get(row[0]) or Timing(*row[_TIMING:_RUN])
+        run = None if row[_RUN] is None else Run(*row[_RUN:])
+        attempt = Attempt(*row[:_TIMING], timing, run)  # type: ignore[call-arg]
+        attempts[attempt.team].append((position, attempt))
     marks: dict[int, list[GivenMark]] = defaultdict(list)
     for row in rows(_MARKS, t.mark.c, related):
-        items = tuple(map(int, row[7].split()))
-        marks[row[1]].append(GivenMark(*row[:7], items, *row[8:]))  # type: ignore[call-arg]
+        items = tuple(map(int, row[_ITEMS].split()))
+        mark = GivenMark(*row[:_ITEMS], items, *row[_ITEMS + 1 :])  # type: ignore[call-arg]
+        marks[mark.team].append(mark)
 
     members: dict[int, tuple[str, ...]] = defaultdict(tuple)
     teams_of: dict[str, list[int]] = defaultdict(list)

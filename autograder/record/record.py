@@ -25,8 +25,16 @@ MAX_LISTED = 500  # ids in one query; for more, it is as quick to read the class
 _NOBODY: dict[str, StudentGrade] = {}
 
 
+def ids_to_list(students: Collection[str] | None) -> list[str] | None:
+    """The ids for a query to name, or None if it should read the whole class."""
+    return None if students is None or len(students) > MAX_LISTED else list(students)
+
+
 class Record:
-    """Safe to share between threads. Get one from `autograder.opening`."""
+    """A course's database and stored files. Get one from `autograder.opening`.
+
+    It is safe to share between threads. Here and in all that uses it, `name` is an assignment's.
+    """
 
     def __init__(self, course: Course, database: Database) -> None:
         self.course = course
@@ -50,7 +58,7 @@ class Record:
         return self.assignments.get(name)
 
     def policy(self, name: str) -> Policy:
-        """Without the fingerprint, for which the notebooks would have to be read."""
+        """The assignment's policy. Its fingerprint is empty, to spare reading the notebooks."""
         with self.reading() as db:
             return read_policy(db, self.course, name)
 
@@ -58,10 +66,10 @@ class Record:
         return self.grades_of(name, [student])[student]
 
     def grades_of(self, name: str, students: Collection[str]) -> dict[str, StudentGrade]:
-        """With a grade for each of them, whether or not they have handed in."""
+        """A grade for each of these students, whether or not they have handed in."""
         with self.reading() as db:
             policy = read_policy(db, self.course, name)
-            work = read_work(db, name, students if len(students) <= MAX_LISTED else None)
+            work = read_work(db, name, ids_to_list(students))
         if any(each.submissions for each in work.values()):
             policy = structs.replace(policy, fingerprint=self._fingerprint(name))
         return {
@@ -69,7 +77,7 @@ class Record:
         }
 
     def grades(self, name: str) -> dict[str, StudentGrade]:
-        """Of everyone in the course with a submission or an extension, in order of id.
+        """The grades of everyone in the course with a submission or an extension, in order of id.
 
         The same dictionary comes back until something changes, and then only the grades that can
         have moved are computed again.
@@ -94,7 +102,11 @@ class Record:
             return grades
 
     def touch(self, name: str, students: Collection[str] | None = None) -> None:
-        """Note that the grades of these students and their teams, or of all, may have moved."""
+        """Note that the grades of these students and their teams, or of all, may have moved.
+
+        Every change to the record must call this. It is how `grades` knows what to compute again,
+        and `views.publish` what to write.
+        """
         with self.writing() as db:
             self.set(name, revision=t.assignment.c.revision + 1)
             revision = db.scalar(select(t.assignment.c.revision).filter_by(id=name))
@@ -124,6 +136,7 @@ class Record:
             db.execute(update(t.assignment).filter_by(id=name).values(values))
 
     def ensure(self, name: str) -> None:
+        """Make the assignment's row if it has none, so that other rows can refer to it."""
         with self.writing() as db:
             if db.scalar(select(t.assignment.c.id).filter_by(id=name)) is None:
                 db.execute(insert(t.assignment), {"id": name})

@@ -2,8 +2,6 @@
 
 import zlib
 from collections.abc import Iterable
-from datetime import UTC, datetime
-from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
@@ -35,15 +33,17 @@ class Move(msgspec.Struct, frozen=True):
 
 
 class Finished(NamedTuple):
+    """A run that has ended, and is ready to be stored."""
+
     run: int
     submission: int
     result: Result
     outline: Outline
-    faulty: bool
+    faulty: bool  # whether the grader itself failed on it
 
 
 def save_run(record: Record, assignment: Assignment, done: Finished) -> None:
-    """Make it its submission's latest run. The caller says whose grades that touches."""
+    """Store it as its submission's latest run. The caller must then call `Record.touch`."""
     run, result = t.run.c, done.result
     earlier = (run.submission == done.submission) & (run.status == "done")
     with record.writing() as db:
@@ -68,6 +68,7 @@ def save_run(record: Record, assignment: Assignment, done: Finished) -> None:
         db.execute(update(t.run).filter_by(id=done.run), values)
         blobs = {"diagnosis": _pack(diagnose(result)), "content": _pack(result)}
         db.execute(insert(t.result), {"run": done.run} | blobs)
+        # A mark that was given before the first run learns now which answer it belongs to.
         early = select(t.mark.c.id, t.mark.c.notebook, t.mark.c.cell).filter_by(
             assignment=assignment.name,
             team=select(t.submission.c.team).filter_by(id=done.submission).scalar_subquery(),
@@ -84,12 +85,12 @@ def read_result(record: Record, score: Score) -> Result:
 
 
 def read_results(record: Record, scores: Iterable[Score]) -> dict[int, Result]:
-    """By submission."""
+    """The result of each score's attempt, by the submission's id."""
     return _read(record, scores, t.result.c.content, Result)
 
 
 def read_diagnoses(record: Record, scores: Iterable[Score]) -> dict[int, Diagnosis]:
-    """By submission. Each is kept, since the pages about a class read them again and again."""
+    """By the submission's id. They are cached, since every page about a class reads them."""
     wanted = list(scores)
     kept = record.diagnoses
     new = [each for each in wanted if kept.get(each.attempt.id, (0,))[0] != each.run.id]
@@ -109,14 +110,14 @@ def shown_grade(grade: StudentGrade, score: Score, result: Result, name: str | N
             marks.setdefault(question.notebook, {})[question.cell] = _shown_mark(
                 grade.policy, given, question
             )
-    local = partial(_local, grade.policy.zone)
+    zone = grade.policy.zone
     return ShownGrade(
         result=result,
         name=name,
         marks=marks,
         penalties=score.penalties,
-        submitted_at=local(score.received),
-        due_at=local(score.due),
+        submitted_at=score.received and times.local_time(score.received, zone),
+        due_at=score.due and times.local_time(score.due, zone),
         attempt=grade.number(score.attempt),
         counts=score.attempt == grade.counting,
         settled=score.total if result.status == "ungradable" else None,
@@ -136,10 +137,6 @@ def _shown_mark(policy: Policy, mark: GivenMark, question: Question) -> ShownMar
     )
 
 
-def _local(zone: str | None, time: datetime | None) -> datetime | None:
-    return time and time.replace(tzinfo=UTC).astimezone(times.zone_info(zone))
-
-
 def _moves(before: Outline, after: Outline) -> list[Move]:
     old = {question.key: question.score for question in before.questions}
     moves = []
@@ -156,7 +153,7 @@ def _pack(value: object) -> bytes:
 
 
 def _read(record: Record, scores: Iterable[Score], column: Any, kind: type[Any]) -> dict[int, Any]:
-    """Of each submission's latest run, which may by now be a later one than the score's."""
+    """Read a column of each submission's latest run, which may be newer than the score's."""
     wanted = sorted({each.attempt.id for each in scores})
     query = select(t.run.c.submission, column).join_from(t.run, t.result)
     found: dict[int, Any] = {}

@@ -9,7 +9,7 @@ from sqlalchemy import bindparam, select, update
 
 from autograder.course.entries import Manual
 from autograder.db import tables as t
-from autograder.record.record import MAX_LISTED, Record
+from autograder.record.record import Record, ids_to_list
 
 
 class Submitted(Struct, frozen=True, kw_only=True):
@@ -19,8 +19,8 @@ class Submitted(Struct, frozen=True, kw_only=True):
     submission: int
     timestamp: str | None
     secret: str = ""
-    version: str = ""  # of its files' sizes and times, which spares us reading them
-    keep_when_replaced: bool = False  # whether it is kept when other work takes its place
+    version: str = ""  # a digest of its files' sizes and times, which spares reading them
+    keep_when_replaced: bool = False  # as it may have files that the record leaves out
 
 
 class Written(Struct, frozen=True, kw_only=True):
@@ -30,17 +30,19 @@ class Written(Struct, frozen=True, kw_only=True):
     submission: int | None  # the one that they show
     extension: float | None
     rows: dict[str, Manual] = {}  # those in which something is entered, by id
-    # Release 0.1.0 flagged the marks that were given for earlier work, and lost its note of which.
+    # After an upgrade from release 0.1.0 with no stored result, a flagged mark is on earlier work.
     flags_mean_earlier: bool = False
 
 
 class View(Struct, kw_only=True):
-    changed: int = 0
-    published: int = 0
+    """What we last wrote or saw in one student's folders and rows."""
+
+    changed: int = 0  # the assignment's revision when her grade last could move
+    published: int = 0  # the value of `changed` that the folders and rows show
     submitted: Submitted | None = None
     gradebook: Written | None = None
-    autograded: str = ""  # these two are digests
-    feedback: str = ""
+    autograded: str = ""  # as `Folders.autograded_stamp`
+    feedback: str = ""  # as `Folders.feedback_stamp`
 
 
 _SUBMITTED, _WRITTEN = msgpack.Decoder(Submitted), msgpack.Decoder(Written)
@@ -48,8 +50,8 @@ _SUBMITTED, _WRITTEN = msgpack.Decoder(Submitted), msgpack.Decoder(Written)
 
 def read_views(record: Record, name: str, students: Collection[str] | None) -> dict[str, View]:
     query = select(t.view).filter_by(assignment=name)
-    if students is not None and len(students) <= MAX_LISTED:
-        query = query.where(t.view.c.person.in_(list(students)))
+    if (listed := ids_to_list(students)) is not None:
+        query = query.where(t.view.c.person.in_(listed))
     with record.reading() as db:
         return {
             row.person: View(

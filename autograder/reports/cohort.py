@@ -9,11 +9,9 @@ from statistics import fmean, median
 
 from markupsafe import Markup, escape
 
-from autograder.model import Bars, Finding
+from autograder.model import Bars, Finding, Key
 from autograder.reports.diagnosis import CellDiagnosis, CheckDiagnosis, Diagnosis
 from autograder.reports.pages import points, render
-
-Key = tuple[str, str]  # a notebook's name and a grade id
 
 
 @dataclass(eq=False, kw_only=True)
@@ -192,7 +190,7 @@ def class_page(
 
 
 def _roll(students: Iterable[Student]) -> Markup:
-    """The table's rows, which a template would take several times as long over."""
+    """The rows of the table of students. A template would take several times as long."""
     rows = []
     for each in students:
         notes = [

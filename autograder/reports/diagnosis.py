@@ -1,4 +1,4 @@
-"""What the pages about a whole class need of a result, which is far less than all of it."""
+"""A diagnosis: the small part of a result that the pages about a whole class need."""
 
 from math import isfinite
 

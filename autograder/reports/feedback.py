@@ -20,7 +20,7 @@ MAX_LISTED = 200_000  # characters of source in the copy of the whole notebook
 
 
 @dataclass
-class Said:
+class PlacedFinding:
     """A finding, and where on the page it is explained."""
 
     finding: Finding
@@ -33,11 +33,11 @@ class Section:
     exercise: Exercise
     anchor: str
     score: float | None  # None while a person has to decide
-    errors: list[Said] = field(default_factory=list)
-    checks: list[tuple[CheckResult, list[Said]]] = field(default_factory=list)
+    errors: list[PlacedFinding] = field(default_factory=list)
+    checks: list[tuple[CheckResult, list[PlacedFinding]]] = field(default_factory=list)
 
     @property
-    def said(self) -> list[Said]:
+    def said(self) -> list[PlacedFinding]:
         return [*self.errors, *(each for _, said in self.checks for each in said)]
 
     @property
@@ -62,22 +62,22 @@ class _Findings:
         self.anchors: dict[tuple[object, ...], str] = {}
         self.lines: dict[int, set[int]] = {}  # the marked lines, by cell
 
-    def say(self, findings: Iterable[Finding | None], section: str) -> list[Said]:
-        said: dict[str, Said] = {}
+    def say(self, findings: Iterable[Finding | None], section: str) -> list[PlacedFinding]:
+        said: dict[str, PlacedFinding] = {}
         for finding in filter(None, findings):
             place = (finding.cell, finding.line) if finding.cell else section
             # A cell's error comes back from each check that it stops, with more advice.
             key = (finding.kind, finding.message, finding.line or finding.advice, place)
             repeat = key in self.anchors
             anchor = self.anchors.setdefault(key, f"finding-{len(self.anchors) + 1}")
-            said.setdefault(anchor, Said(finding, anchor, repeat))
+            said.setdefault(anchor, PlacedFinding(finding, anchor, repeat))
             if finding.cell and finding.line:
                 self.lines.setdefault(finding.cell, set()).add(finding.line)
         return list(said.values())
 
 
 def handed_in(result: Result) -> str:
-    """Of several notebooks, the name of the one that was tried on its own."""
+    """The name of the notebook that has the most of the student's cells."""
     found = {each.name: sum(bool(c.cell.number) for c in each.cells) for each in result.notebooks}
     return max(found, key=found.__getitem__, default=result.assignment)
 
@@ -144,8 +144,8 @@ def _checks(cells: Iterable[CellResult]) -> list[CheckResult]:
     return [check for cell in cells for check in cell.checks]
 
 
-def _most_useful(sections: list[Section]) -> tuple[Section, Said] | None:
-    """A leak, else what cost the most in an exercise that was tried. Never an overruled finding."""
+def _most_useful(sections: list[Section]) -> tuple[Section, PlacedFinding] | None:
+    """The finding to show first: a leak, or else the costliest in an exercise that was tried."""
     candidates = [
         (section, said)
         for section in sections

@@ -1,4 +1,4 @@
-"""Whose personal handout is whose, and the work that was done on another."""
+"""Which personal handout belongs to whom, and which work was done on the wrong handout."""
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -56,7 +56,7 @@ _known: WeakKeyDictionary[Course, dict[str, tuple[object, dict[object, Stray | N
 
 
 class Holders:
-    """Who may work on which handout of an assignment. One look at the record."""
+    """Who may work on which handout of an assignment, as the record has it when this is made."""
 
     def __init__(self, record: Record, name: str, only: Collection[str] | None = None) -> None:
         self.assignment = record.assignment(name)
@@ -80,7 +80,7 @@ class Holders:
         return self._alone(student)
 
     def given(self, student: str) -> list[str]:
-        """That one, and those that she got in other teams or alone."""
+        """Her current handout, and then those that she got in other teams or alone."""
         return list(dict.fromkeys([self.current(student), *self._given.get(student, ())]))
 
     def own(self, members: Iterable[str]) -> list[str]:
@@ -102,7 +102,7 @@ class Holders:
 
 
 def own_handout(record: Record, name: str, student: str) -> Assignment:
-    """The assignment with her notebook, solutions and data. It is the class's if all get one."""
+    """The assignment with her own notebook, solutions and data, if handouts are personal."""
     if (assignment := record.assignment(name)).template is None:
         return assignment
     return deal(assignment, Holders(record, name, [student]).current(student))
@@ -117,9 +117,9 @@ def handout_of(record: Record, name: str, work: Submission) -> Assignment:
 
 
 def give(record: Record, name: str, student: str, author: str) -> Assignment:
-    """Her own handout. It stays hers, and her team-mates', whatever becomes of the team."""
+    """Deal her handout, and note that she and her team-mates keep it if the team changes."""
     if (dealt := own_handout(record, name, student)).handout:
-        members = team_of(record, name, student)
+        members = people.hands_in_with(record, record.policy(name).rules, student)
         _note(record, name, members, dealt.handout.id, author, accepted=False)
     return dealt
 
@@ -135,7 +135,7 @@ def with_handouts(
 
 
 def for_grading(record: Record, name: str, submission: int, work: Submission) -> Submission:
-    """As `with_handouts`, for those whose work a stored submission is."""
+    """A stored submission's work, with the handouts that its authors may have done it on."""
     if record.assignment(name).template is None:
         return work
     grade = record.grade(name, work.student)
@@ -148,15 +148,10 @@ def for_practice(record: Record, name: str, work: Submission) -> Submission:
     """A check that does not count may also be of the sample, or of any practice copy."""
     if (assignment := record.assignment(name)).template is None:
         return work
-    work = with_handouts(record, name, work, team_of(record, name, work.student))
+    members = people.hands_in_with(record, record.policy(name).rules, work.student)
+    work = with_handouts(record, name, work, members)
     stamp = done_on(assignment, work)
     return structs.replace(work, handouts=None) if stamp.is_practice or stamp.id == SAMPLE else work
-
-
-def team_of(record: Record, name: str, student: str) -> list[str]:
-    person = people.find(record, student)
-    shared = record.policy(name).rules.teams == "shared"
-    return people.team_mates(record, person) if person and shared else [student]
 
 
 def strays(record: Record, name: str, students: Collection[str] | None = None) -> list[Stray]:
@@ -218,7 +213,7 @@ def accept(record: Record, name: str, chosen: Iterable[Stray], author: str) -> l
 
 
 def accept_sample(record: Record, name: str, author: str) -> None:
-    """For a class that got the copy in `release/`. It holds for work that comes later too."""
+    """Accept work on the sample in `release/` from everyone, now and later."""
     if record.assignment(name).template is None:
         raise UserError(f"{name} has no personal handouts, so everyone's work is graded already.")
     _note(record, name, [EVERYONE], SAMPLE, author, accepted=True)

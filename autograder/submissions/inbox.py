@@ -35,7 +35,8 @@ from autograder.submissions.intake import (
 
 AUTHOR = "submitted/"
 BATCH_BYTES = 50 * 2**20
-# A file that changes twice within one tick of the clock keeps its time.
+# A file that changes twice within one tick of the clock keeps its time, so a folder that is
+# younger than this is read again next time.
 _TICK_SECONDS = 0.02
 
 
@@ -83,14 +84,17 @@ def readable(
 
 
 class Inbox:
-    """One look at an assignment's folders. Hold the assignment's lock."""
+    """Reads an assignment's folders in `submitted/`. Use it once, under `publishing.lock`."""
 
     def __init__(self, record: Record, name: str) -> None:
         self._record, self._course, self._name = record, record.course, name
         self.refused: dict[str, str] = {}  # why, by folder
 
     def take(self, students: Collection[str] | None = None, *, quiet_for: float = 0) -> None:
-        """Folders that changed less than `quiet_for` seconds ago may be half copied, and wait."""
+        """Add new and changed folders to the record.
+
+        One that changed less than `quiet_for` seconds ago may be half copied, and is left for now.
+        """
         views = read_views(self._record, self._name, students)
         known = {key: view.submitted for key, view in views.items() if view.submitted}
         if students is None:
@@ -120,7 +124,7 @@ class Inbox:
 
     @cached_property
     def _reading(self) -> str:
-        """Changes when the same folder would be read differently."""
+        """A digest of the settings that decide which of a folder's files are read."""
         return digest(sorted(self._supplied), list(self._course.directory.ignore))
 
     def _identify(
@@ -230,7 +234,7 @@ class Inbox:
         if before and earlier and self._has_files(earlier, found):
             if seen.timestamp == before.timestamp:
                 return earlier
-            if seen.secret == before.secret:  # the exchange gives each hand-in a new one
+            if seen.secret == before.secret:  # a new hand-in would have a new secret
                 # `nbgrader collect --update` brings back the exchange's time after a correction.
                 collected = (
                     seen.secret and seen.timestamp == stored(self._record, earlier.id).timestamp
@@ -263,7 +267,7 @@ class Inbox:
         seen: Submitted,
         before: Submitted | None,
     ) -> Incoming:
-        """Mended work stays with its team, and keeps what was known of when it was handed in."""
+        """Give new work its team. Work that was edited in place keeps its team and its time."""
         earlier = _in_folder(grade, before)
         if (
             before

@@ -1,4 +1,4 @@
-"""Add submissions to the record, read their files back, and say more about them later."""
+"""Add submissions to the record, read their files back, and correct, share or withdraw them."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -20,6 +20,8 @@ from autograder.record import Record
 
 
 class Incoming(Struct, frozen=True, kw_only=True):
+    """A submission that is yet to be stored. `db.tables.submission` explains its fields."""
+
     work: Submission  # its `student` handed it in
     members: Sequence[str]  # whose work it is
     source: Source
@@ -39,7 +41,7 @@ def file_digests(work: Submission) -> dict[str, File]:
 
 
 def checked_files(files: Mapping[str, bytes]) -> dict[str, bytes]:
-    """The files that can lie in one folder. A `timestamp.txt` among them is dropped."""
+    """Refuse paths that could not be written to a folder, and drop the exchange's receipts."""
     kept = {k: data for k, data in files.items() if k.partition("/")[0].lower() not in RECEIPTS}
     for path in kept:
         parts = path.split("/")
@@ -51,7 +53,7 @@ def checked_files(files: Mapping[str, bytes]) -> dict[str, bytes]:
 
 
 def add_submissions(record: Record, name: str, incoming: Sequence[Incoming]) -> list[int]:
-    """Returns their ids, and only once a power cut could not lose them."""
+    """Store these submissions, and return their ids once they would survive a power cut."""
     record.files.add(data for each in incoming for data in each.work.files.values())
     with record.writing() as db:
         record.ensure(name)
@@ -67,7 +69,7 @@ def add_submissions(record: Record, name: str, incoming: Sequence[Incoming]) -> 
 
 
 def insert_submission(record: Record, name: str, incoming: Incoming, **columns: object) -> int:
-    """For a caller that has stored the files, and will say whose grades this touches."""
+    """Add only the rows. The caller stores the files first, and calls `Record.touch` after."""
     work, files = incoming.work, file_digests(incoming.work)
     row = {
         "assignment": name,
@@ -90,6 +92,8 @@ def insert_submission(record: Record, name: str, incoming: Incoming, **columns: 
 
 
 class Stored(NamedTuple):
+    """A submission in the record. `work_of` reads the contents of its files."""
+
     assignment: str
     by: str
     files: dict[str, File]
@@ -100,7 +104,7 @@ class Stored(NamedTuple):
 
 
 def find(record: Record, submission: int) -> Stored | None:
-    """For an id that may not exist."""
+    """As `stored`, but None if there is no such submission."""
     with suppress(NoResultFound):
         return stored(record, submission)
     return None
@@ -158,7 +162,7 @@ def share(
 
 def correct_time(record: Record, name: str, attempt: Attempt, timing: Timing, author: str) -> None:
     with record.writing() as db:
-        # Work that was mended or shared is in the record twice, but was handed in once.
+        # Work that staff edited or shared is in the record twice, but was handed in once.
         own = record.grade(name, attempt.by).work.submissions
         timed = attempt.timing.received or attempt.timing.local_time or attempt.timing.unreadable
         same = (each.id for each in own if timed and each.timing == attempt.timing)

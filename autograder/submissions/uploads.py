@@ -59,17 +59,15 @@ class NoAttemptsLeft(NotNow):
 class UploadTerms(NamedTuple):
     members: list[str]  # whose work an upload would be
     due: datetime | None
-    left: int  # attempts
+    left: int  # how many attempts she has left for now
     refusal: NotNow | None
 
 
 def allowance(record: Record, name: str, grade: StudentGrade, time: datetime) -> UploadTerms:
     """What would become of an upload at this time."""
-    policy, rules, members = grade.policy, grade.policy.rules, [grade.student]
-    if rules.teams == "shared" and (person := people.find(record, grade.student)):
-        members = people.team_mates(record, person)
-    work = grade.work
-    if len(members) > 1:  # one who has not handed in with her yet may have an extension
+    policy, rules, work = grade.policy, grade.policy.rules, grade.work
+    members = people.hands_in_with(record, rules, grade.student)
+    if len(members) > 1:  # `work` lacks the extension of a team-mate who is new to her
         work = structs.replace(work, extensions=extensions(record, name))
     due = due_for(policy, work, tuple(members))
     uploaded = (each.taken for each in grade.attempts if each.source == "portal")
@@ -91,13 +89,15 @@ def allowance(record: Record, name: str, grade: StudentGrade, time: datetime) ->
 def upload(
     record: Record, name: str, student: str, files: dict[str, bytes], time: datetime, nonce: str
 ) -> int:
-    """Take it in and return its id. Raises `NotNow`, or `Ungradable` for the files. Nothing is run.
+    """Store an upload as a submission, and return its id. The caller queues its run.
 
-    `nonce` is the form's, and tells a double click or a retry from a new attempt.
+    Raises `NotNow` if the rules refuse it, and `Ungradable` if the files cannot be used. `nonce` is
+    the form's random value, which tells a double click or a retry from a new attempt.
     """
     form = digest(nonce, files) if nonce else ""
 
     def repeat_or_members() -> int | list[str]:
+        """The id that this upload already has, or else the people whose work it will be."""
         grade = record.grade(name, student)
         if form and grade.attempts and stored(record, grade.attempts[-1].id).form == form:
             return grade.attempts[-1].id
@@ -106,9 +106,9 @@ def upload(
             raise allowed.refusal
         return allowed.members
 
-    repeat_or_members()  # before the work of reading the files
+    repeat_or_members()  # refuse early, before the slow reading of the files
     work = Submission(student=student, files=_checked(record, name, student, files))
-    with record.writing():  # or two at once could both take the last attempt
+    with record.writing():  # ask again, or two uploads at once could both take the last attempt
         if isinstance(members := repeat_or_members(), int):
             return members
         new = Incoming(work=work, members=members, source="portal", timing=Timing(time), form=form)
@@ -116,6 +116,7 @@ def upload(
 
 
 def _checked(record: Record, name: str, student: str, files: dict[str, bytes]) -> dict[str, bytes]:
+    """The files as they will be stored. Refuses work that could not be graded, or is blank."""
     assignment = record.assignment(name)
     work = Submission(student=student, files=files)
     dealt = handout_of(record, name, work)

@@ -32,7 +32,7 @@ from autograder.views.course_rows import remember_due_date
 from autograder.views.folders import Folders
 
 AUTHOR = "release 0.1.0"
-_SOLUTIONS_SECONDS = 0.25  # no run of them is quicker
+_SOLUTIONS_SECONDS = 0.25  # grading the instructor's solutions always takes longer than this
 _EARLIER = "an earlier version of the assignment"
 
 
@@ -239,10 +239,10 @@ class AssignmentUpgrade:
                 overruled = read == shown.id and question and question.kind == "test"
                 others = [each for each in attempts.values() if overruled and each.passed_over]
                 given = [(each, key, mark) for each in (*others, attempts[read or shown.id])]
-                add_marks(record, name, given, AUTHOR, read=read is not None)
+                add_marks(record, name, given, AUTHOR, on_this_work=read is not None)
 
     def _is_in_gradebook(self, key: Key) -> bool:
-        """A cell that came back got its marks again, and they were not struck off the file."""
+        """Whether a removed cell has come back, which makes its retired marks out of date."""
         proof = self._proof
         return bool(proof and key[1] in proof.points.get(key[0], ())) or any(
             (notebook.name, cell.grade_id) == key and cell.role == "answer"

@@ -13,7 +13,7 @@ from autograder.course.gradebook import DETAILS, Book
 from autograder.db import tables as t
 from autograder.model import Assignment, UserError
 from autograder.record import Record
-from autograder.record.record import MAX_LISTED
+from autograder.record.record import MAX_LISTED, ids_to_list
 from autograder.record.reference_runs import points_of_checks
 from autograder.record.settings import set_deadline
 from autograder.views import entries
@@ -21,6 +21,7 @@ from autograder.views import entries
 
 @contextmanager
 def opened(record: Record) -> Iterator[Book]:
+    """Open the gradebook, but refuse an emptied one or an older copy, which would undo marks."""
     gradebook = record.course.gradebook
     if gradebook.is_empty() and _remembered(record):
         raise UserError(
@@ -65,7 +66,7 @@ def take_in_due_date(record: Record, book: Book, name: str) -> None:
     zone, deadline = record.course.timezone, record.policy(name).deadline
     ours = deadline.due and times.to_gradebook(deadline.due, zone)
     with record.writing():
-        # A row that is new to us and has no date says nothing, and is given ours.
+        # An empty date removes the deadline only if we have seen this row before.
         if stored != ours and (stored or (before and before["row"] == row)):
             deadline = structs.replace(deadline, due=stored and times.from_gradebook(stored, zone))
             set_deadline(record, name, deadline, entries.AUTHOR)
@@ -77,7 +78,7 @@ def take_in_due_date(record: Record, book: Book, name: str) -> None:
 def remember_due_date(
     record: Record, name: str, row: str, stored: datetime | None, due: datetime | None
 ) -> None:
-    """The gradebook's row holds `stored`, by which it means `due`."""
+    """Note that the gradebook's row holds `stored`, which stands for the UTC time `due`."""
     record.set(name, in_gradebook={"row": row, "stored": _text(stored), "due": _text(due)})
 
 
@@ -103,7 +104,7 @@ def write_assignment(record: Record, book: Book, assignment: Assignment) -> None
 
 
 def take_in_people(record: Record, book: Book, students: Collection[str] | None) -> None:
-    theirs, ours = book.students(_listed(students)), _people(record, students)
+    theirs, ours = book.students(ids_to_list(students)), _people(record, students)
     changes: dict[str, dict[str, str]] = {}
     for student, details in theirs.items():
         with suppress(UserError):  # an id that cannot name a folder has no work either
@@ -127,7 +128,7 @@ def take_in_people(record: Record, book: Book, students: Collection[str] | None)
 
 
 def write_people(record: Record, book: Book, students: Collection[str] | None) -> None:
-    """Call `take_in_people` first. With None, those who teach are left out."""
+    """Write these people, or with None all students. Call `take_in_people` first."""
     ours = _people(record, students)
     wanted = {
         key: details
@@ -136,7 +137,7 @@ def write_people(record: Record, book: Book, students: Collection[str] | None) -
         if (details := [getattr(row, each) for each in DETAILS]) != row.in_gradebook
     }
     if wanted:
-        book.write_students(wanted, book.students(_listed(wanted)))
+        book.write_students(wanted, book.students(ids_to_list(wanted)))
         book.after_commit(lambda: remember_people(record, dict(wanted)))
 
 
@@ -148,14 +149,10 @@ def remember_people(record: Record, details: dict[str, list[str] | None]) -> Non
 
 
 def _people(record: Record, students: Collection[str] | None) -> dict[str, Any]:
-    query, listed = select(t.person), _listed(students)
+    query, listed = select(t.person), ids_to_list(students)
     with record.reading() as db:
         rows = db.execute(query if listed is None else query.where(t.person.c.id.in_(listed)))
         return {row.id: row for row in rows.all()}
-
-
-def _listed(students: Collection[str] | None) -> list[str] | None:
-    return None if students is None or len(students) > MAX_LISTED else list(students)
 
 
 def _remembered(record: Record) -> dict[str, dict[str, Any]]:

@@ -19,7 +19,7 @@ from autograder.model import UserError
 from autograder.notebooks import code, read_notebook, rebuild
 from autograder.record import Record
 from autograder.record.marks import NewMark, add_marks
-from autograder.record.record import MAX_LISTED
+from autograder.record.record import ids_to_list
 from autograder.record.settings import set_extension
 from autograder.record.views import View, Written, read_views, save_views
 from autograder.submissions.intake import stored, work_of
@@ -33,16 +33,15 @@ def take_in(record: Record, book: Book, name: str, students: Collection[str] | N
     views = read_views(record, name, students)
     known = {student: view.gradebook for student, view in views.items() if view.gradebook}
     watched = [row for written in known.values() for row in written.rows]
-    listed = None if students is None or len(students) > MAX_LISTED else list(students)
     changed = {
         student: entered
-        for student, entered in book.entries(name).entered(listed, watched).items()
-        if _is_news(entered, known.get(student))
+        for student, entered in book.entries(name).entered(ids_to_list(students), watched).items()
+        if _has_changed(entered, known.get(student))
     }
     if not changed:
         return
     with record.writing():
-        enrolled = people.everyone(record, changed if len(changed) <= MAX_LISTED else None)
+        enrolled = people.everyone(record, ids_to_list(changed))
         grades = record.grades_of(name, changed.keys() & enrolled.keys())
         written = {}
         for student, grade in grades.items():
@@ -50,9 +49,9 @@ def take_in(record: Record, book: Book, name: str, students: Collection[str] | N
             shared = any(len(grade.work.members[each.team]) > 1 for each in grade.attempts)
             now = record.grade(name, student) if shared else grade
             written[student] = _take(record, name, now, changed[student], known.get(student))
-        if news := {key: rows for key, rows in written.items() if rows != known.get(key)}:
-            record.touch(name, news)
-            save_views(record, name, {key: {"gradebook": rows} for key, rows in news.items()})
+        if updates := {key: rows for key, rows in written.items() if rows != known.get(key)}:
+            record.touch(name, updates)
+            save_views(record, name, {key: {"gradebook": rows} for key, rows in updates.items()})
 
 
 def remembered(entered: Entered, submission: int | None) -> Written:
@@ -61,9 +60,8 @@ def remembered(entered: Entered, submission: int | None) -> Written:
         id=entered.id,
         submission=submission,
         extension=_seconds(entered.extension),
-        rows=rows
-        if submission
-        else {},  # with no work to belong to, they are news until some comes
+        # Marks with no submission are not remembered, so that they are taken in once there is one.
+        rows=rows if submission else {},
     )
 
 
@@ -84,9 +82,11 @@ def write(
     rows = book.entries(name)
     rows.write(entries)
     written = {key: remembered(each, shown[key]) for key, each in rows.entered([*entries]).items()}
-    news = {key: {"gradebook": new} for key, new in written.items() if new != views[key].gradebook}
-    if news:
-        book.after_commit(lambda: save_views(record, name, news))
+    updates = {
+        key: {"gradebook": new} for key, new in written.items() if new != views[key].gradebook
+    }
+    if updates:
+        book.after_commit(lambda: save_views(record, name, updates))
 
 
 def _entry(grade: StudentGrade, before: int | None) -> tuple[Entry, int | None]:
@@ -120,7 +120,7 @@ def _entry(grade: StudentGrade, before: int | None) -> tuple[Entry, int | None]:
 
 
 def _extension(grade: StudentGrade) -> timedelta | None:
-    """nbgrader knows only a length."""
+    """The student's extension as a length of time, which is all that nbgrader can store."""
     own, due = grade.work.extensions.get(grade.student), grade.policy.deadline.due
     if own and due:
         return own.after(due) - due or None
@@ -131,7 +131,7 @@ def _seconds(extension: timedelta | None) -> float | None:
     return extension.total_seconds() if extension else None
 
 
-def _is_news(entered: Entered, before: Written | None) -> bool:
+def _has_changed(entered: Entered, before: Written | None) -> bool:
     if before is None:
         return bool(entered.rows or entered.extension)
     return (
@@ -144,6 +144,7 @@ def _is_news(entered: Entered, before: Written | None) -> bool:
 def _take(
     record: Record, name: str, grade: StudentGrade, entered: Entered, before: Written | None
 ) -> Written:
+    """Add one student's changed extension and marks to the record. Returns what to remember."""
     ours = before if before and before.id == entered.id else None
     seconds = _seconds(entered.extension)
     if seconds not in (ours.extension if ours else None, _seconds(_extension(grade))):
@@ -163,9 +164,9 @@ def _take(
         earlier = _of_earlier_work(record, name, grade, attempt, entered, first, marks)
         if ours and ours.flags_mean_earlier:
             earlier |= marks.keys() & {key for key, _, new in entered.rows.values() if new.flagged}
-    for read, keys in ((True, marks.keys() - earlier), (False, earlier)):
+    for on_this_work, keys in ((True, marks.keys() - earlier), (False, earlier)):
         given = [(attempt, key, marks[key]) for key in sorted(keys)]
-        add_marks(record, name, given, AUTHOR, read=read)
+        add_marks(record, name, given, AUTHOR, on_this_work=on_this_work)
     return remembered(entered, attempt.id)
 
 
@@ -179,7 +180,7 @@ def _new_marks(
     score = grade.score_of(attempt)
     marks = {}
     for key, rows in cells.items():
-        # Raising the flag changes nothing, but lowering it confirms a mark.
+        # Setting nbgrader's `needs_manual_grade` changes nothing, but clearing it confirms a mark.
         if all(new in (old, structs.replace(old, flagged=True)) for _, old, new in rows):
             continue
         given = (score and score.marks.get(key)) or _latest(grade, attempt, key)

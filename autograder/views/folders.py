@@ -55,7 +55,10 @@ def write_folders(
 
 
 class Folders:
-    """While the rules hold feedback back, no page is written, and earlier ones are removed."""
+    """One student's folders. A stamp is a digest that changes when one must be written again.
+
+    While the rules hold feedback back, no page is written, and earlier ones are removed.
+    """
 
     def __init__(
         self, record: Record, name: str, grade: StudentGrade, view: View, person: Person
@@ -71,7 +74,7 @@ class Folders:
             self._timestamp = timestamp_text(grade, score.attempt, readable=True) or ""
 
     def autograded_stamp(self) -> str:
-        """Changes when the folder has to be written again. A marker's edits are left alone."""
+        """It ignores the contents of the files, so that a marker's edits are left alone."""
         score = self._grade.score
         present = sorted(name for name, _, _ in _listing(self._autograded))
         shown = score and (score.run.id, score.time_unreadable)
@@ -79,7 +82,7 @@ class Folders:
         return digest(shown, self._timestamp, ours)
 
     def feedback_stamp(self) -> str:
-        """Changes when a page would, or when something else has written over it."""
+        """It changes when a page would, or when something else has written over one."""
         grade, score = self._grade, self._grade.score
         shown = None
         if score and not grade.policy.rules.held:
@@ -96,9 +99,9 @@ class Folders:
         return self._rendered()
 
     def write_autograded(self) -> None:
-        """With no folder, formgrader lists an ungradable submission as not graded."""
+        """Ungradable work gets no folder, so that formgrader lists it as not graded."""
         notebooks = self._shown.result.notebooks if self._shown else ()
-        files = {f"{each.name}.ipynb": _marked_up(each) for each in notebooks}
+        files = {f"{each.name}.ipynb": _for_formgrader(each) for each in notebooks}
         if self._autograded.is_dir():
             for path in self._autograded.iterdir():
                 if path.is_dir() and not path.is_symlink():
@@ -159,7 +162,7 @@ class Folders:
                 yield name.as_posix(), (source / name).read_bytes()
 
 
-def _marked_up(notebook: NotebookResult) -> bytes:
+def _for_formgrader(notebook: NotebookResult) -> bytes:
     """The notebook that a marker reads in formgrader, hidden tests included."""
     cells = tuple(sanitise_cell(each.cell) for each in notebook.cells)
     outputs = [[*sanitise_outputs(each.outputs), *_verdicts(each)] for each in notebook.cells]

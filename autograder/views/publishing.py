@@ -17,7 +17,7 @@ from autograder.views.folders import write_folders
 from autograder.views.submitted import place
 
 log = logging.getLogger(__name__)
-BATCH = 50  # students at a time, so that an upload never waits long for the lock
+BATCH = 50  # students written under one lock, so that an upload never waits long for the lock
 
 
 def lock(record: Record, name: str) -> AbstractContextManager[None]:
@@ -32,7 +32,10 @@ def take_in(
     folders: bool = True,
     quiet_for: float = 0,
 ) -> dict[str, str]:
-    """For these students, or for all. Returns why any folder in `submitted/` was refused."""
+    """Add to the record what people have changed in the gradebook and in `submitted/`.
+
+    It looks at these students, or at all. Returns why each refused folder was refused.
+    """
     inbox = Inbox(record, name)
     with lock(record, name):
         with course_rows.opened(record) as book:
@@ -63,12 +66,12 @@ def publish(
     take_in_lesson(record, assignment)
     with lock(record, name), course_rows.opened(record) as book:
         course_rows.write_assignment(record, book, assignment)
-    due = sorted(read_views(record, name, students)) if check else unpublished(record, name)
+    behind = sorted(read_views(record, name, students)) if check else unpublished(record, name)
     if students is not None:
-        due = sorted(set(students).intersection(due))
-    for start in range(0, len(due), BATCH):
+        behind = sorted(set(students).intersection(behind))
+    for start in range(0, len(behind), BATCH):
         with lock(record, name):
-            _publish(record, name, due[start : start + BATCH])
+            _publish(record, name, behind[start : start + BATCH])
 
 
 def _publish(record: Record, name: str, students: list[str]) -> None:

@@ -33,7 +33,10 @@ def timestamp_text(grade: StudentGrade, attempt: Attempt, *, readable: bool = Fa
 def place(
     record: Record, name: str, grade: StudentGrade, before: Submitted | None
 ) -> Submitted | None:
-    """Call after the inbox has looked. Returns what the folder now holds, if that has changed."""
+    """Write the student's folder, and return what it now holds if that has changed.
+
+    Call `Inbox.take` first, or work that a person has put there is replaced unread.
+    """
     course, attempt = record.course, grade.counting
     if attempt is None:
         return None
@@ -80,11 +83,11 @@ def place(
 def _swap_in(
     course: Course, name: str, student: str, draft: Path, folder: Path, *, keep: bool
 ) -> None:
-    """What a person put there is kept, as it may have files that the record leaves out."""
+    """Put `draft` in the folder's place. With `keep`, the old one moves to `earlier/`."""
     if not os.path.lexists(folder):
         draft.rename(folder)
         return
-    if not _exchange(draft, folder):
+    if not _swap(draft, folder):
         aside = folder.rename(draft.with_name(f"{draft.name}-old"))
         draft.rename(folder)
         aside.rename(draft)
@@ -95,7 +98,7 @@ def _swap_in(
         shutil.move(draft, shelf / str(max(numbers, default=0) + 1))
 
 
-def _exchange(one: Path, other: Path) -> bool:
+def _swap(one: Path, other: Path) -> bool:
     """Swap two folders in one step. Linux can, on most local file systems."""
     swap = getattr(ctypes.CDLL(None), "renameat2", None)
     return bool(swap) and not swap(  # type: ignore[misc]
