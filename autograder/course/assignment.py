@@ -19,8 +19,9 @@ from autograder.course.state import State
 from autograder.model import Assignment
 from autograder.model.assignment import USUAL_FOLDER
 
-# In `source/NAME/`. nbgrader releases no hidden notebook, and takes none for an assignment's own.
-TEMPLATE = ".template.ipynb"
+# In `source/NAME/`. nbgrader leaves out a notebook in a subfolder, unless its own name starts with
+# a dot: that it would copy to `release/`, solutions and all.
+TEMPLATE = ".personal/template.ipynb"
 
 
 class AssignmentReader:

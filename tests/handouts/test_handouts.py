@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import zipfile
 from io import BytesIO
 
@@ -12,6 +13,7 @@ from autograder.authoring.scaffold import BUNDLED
 from autograder.authoring.single import grade_file
 from autograder.authoring.verify import verify
 from autograder.cli.tables import warn_of_strays
+from autograder.course.release import release
 from autograder.grading import runs
 from autograder.judge import grade
 from autograder.model import Submission, UserError
@@ -251,3 +253,11 @@ def test_the_example_in_the_docs_verifies(tmp_path, pool):
     page = (BUNDLED / "docs/handouts.md").read_text()
     course = PersonalCourse(tmp_path, *re.findall(r"```python\n(.*?)```", page, re.DOTALL))
     assert verify(course.course, NAME, pool, b"secret", handouts=2).problems == ()
+
+
+def test_nbgrader_releases_the_sample_and_never_the_template(course):
+    folder = course.course.folder("release", NAME)
+    shutil.rmtree(folder)
+    release(course.course, NAME)
+    assert sorted(each.name for each in folder.rglob("*")) == ["basket.txt", "fees.ipynb"]
+    assert "handout-sample" in (folder / "fees.ipynb").read_text()
