@@ -129,7 +129,8 @@ def _checked(record: Record, name: str, student: str, files: dict[str, bytes]) -
             "choose the file that has your work."
         )
     notebooks = [each for each in files if each.lower().endswith(".ipynb")]
-    if len(notebooks) == len(assignment.notebooks) == 1:  # such as "Copy of lab (1).ipynb"
+    # "Copy of lab (1).ipynb" gets the proper name, unless it is a spare and the work is in a zip.
+    if len(notebooks) == len(assignment.notebooks) == 1 and notebooks[0] not in rebuilt.files:
         proper = f"{assignment.notebooks[0].name}.ipynb"
         return {proper if each in notebooks else each: data for each, data in files.items()}
     return files

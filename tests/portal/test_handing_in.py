@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from io import BytesIO
+from zipfile import ZipFile
 
 import pytest
 from bs4 import BeautifulSoup
@@ -26,6 +27,19 @@ def test_an_upload_is_kept_and_queued_and_then_published(idle):
     assert "Fix this first" in idle.page("ana")
     assert "9 of 10 attempts left" in words(ana.get(PAGE))
     assert ana.get(f"{address}/files").data == content
+
+
+def test_a_spare_notebook_does_not_displace_the_one_of_the_right_name_in_a_zip(portal):
+    packed = BytesIO()
+    with ZipFile(packed, "w") as archive:
+        archive.writestr("problem1.ipynb", portal.notebook())
+    portal.upload("ana")
+    for student, spare in {"ben": portal.notebook("vowels"), "cy": b'{"cells": ['}.items():
+        files = [(BytesIO(packed.getvalue()), "work.zip"), (BytesIO(spare), "draft.ipynb")]
+        assert portal.visitor(student).post(PAGE, files=files).status_code == 303
+        portal.graded()
+        score = portal.services.record.grade("ps1", student).score
+        assert score.total == portal.score("ana")
 
 
 def test_the_grade_command_finds_the_portals_work_up_to_date(portal, pool):
