@@ -34,11 +34,16 @@ SOFT_FIRST = ("predict_proba", "decision_function", "predict")
 class FixedFolds(BaseCrossValidator):  # type: ignore[misc]
     """Folds by position, whatever the values. It splits any other table in the usual way."""
 
-    shuffle, random_state = True, 0
+    # Code may copy the settings of scikit-learn's splitters into one of its own.
+    shuffle, random_state, gap, max_train_size = True, 0, 0, None
 
     def __init__(self, folds: Sequence[tuple[Ints, Ints]], rows: int, ordered: bool = False):
         self.folds, self.rows, self.ordered = folds, rows, ordered
         self.n_splits = len(folds)
+
+    @property
+    def test_size(self) -> int:
+        return min(len(test) for _, test in self.folds)
 
     def __repr__(self) -> str:
         return f"FixedFolds(n_splits={self.n_splits})"

@@ -41,6 +41,7 @@ class Step:
     sound: tuple[Form, ...]  # a handout has one of the first two
     idle: Callable[[Rows], Columns]
     active: Callable[[Rows], Columns]
+    spare_idle: Callable[[Rows], Columns] | None = None  # for forms that `idle` does not silence
     # The rest is for a step that can leak.
     kind: str | None = None
     leaky: tuple[Form, ...] = ()
@@ -203,6 +204,8 @@ def encode(column: str, new: str, meaning: str) -> Step:
             """),
         ),
         idle=lambda rows: {column: "A"},
+        # Within one group, a mean that leaves out each row's own target gives that target away.
+        spare_idle=lambda rows: {column: np.char.mod("A%03d", np.arange(len(rows.sign)))},
         active=lambda rows: values(rows, "CADB"),
         other=lambda rows: values(rows, "BDAC"),
     )

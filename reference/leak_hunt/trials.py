@@ -4,7 +4,8 @@ A leak is only ever found by experiment: we change held-out rows, and other pred
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -68,6 +69,7 @@ def problems(student: Function, study: Study, draw: Draw, *, told: bool) -> list
     real = _lifelike(study, draw.seed("lifelike"))
     _read(student(*real), real)  # a failure here is the student's
     seed = draw.seed("trials")
+    study = _most_idle(student, study, seed)
     if not _agrees(student, study, None, _made_up(study, seed)):
         raise Wrong(
             "The study no longer does what it did, even apart from the steps that have a comment.",
@@ -78,6 +80,20 @@ def problems(student: Function, study: Study, draw: Draw, *, told: bool) -> list
     found = filter(None, [_problem(student, study, step, seed, told) for step in study.steps])
     leaks_first = sorted(found, key=lambda each: not each.finding.is_leak)
     return leaks_first or [*_other_leak(student, study, real)][:1]
+
+
+def _most_idle(student: Function, study: Study, seed: int) -> Study:
+    """The study, with the idle values under which her steps do the least."""
+
+    def noise(each: Study) -> float:
+        case = _made_up(each, seed)
+        return gap(_run(student, case), each, None, case)
+
+    steps = tuple(replace(each, idle=each.spare_idle or each.idle) for each in study.steps)
+    if steps != study.steps and (usual := noise(study)) > TOLERANCE / 10:
+        with suppress(Untested):
+            return spare if noise(spare := replace(study, steps=steps)) < usual else study
+    return study
 
 
 def _problem(student: Function, study: Study, step: Step, seed: int, told: bool) -> Wrong | None:
@@ -199,7 +215,7 @@ def _lifelike(study: Study, seed: int) -> Case:
     table = days(seed) if study.in_time else customers(seed)
     rows = np.arange(len(table))
     if study.in_time:
-        folds = [(rows[:start], rows[start : start + 100]) for start in (300, 400)]
+        folds = [(rows[:start], rows[start : start + 60]) for start in (380, 440)]
     else:
         folds = [(rows[rows % 3 != n], rows[rows % 3 == n]) for n in range(3)]
     cv = FixedFolds(folds, len(rows), study.in_time)

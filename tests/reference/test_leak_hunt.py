@@ -178,6 +178,33 @@ def test_what_else_a_student_changes(old, new, outcome):
         assert [each.finding.kind for each in found] == [outcome] * bool(outcome)
 
 
+LEAVE_ONE_OUT = """
+    groups, prior = {labels}.groupby({table}["{column}"]), y_train.mean()
+    others = groups.transform("sum") - y_train + 5 * prior
+    X_train["{new}"] = others / (groups.transform("size") + 4)
+    X_test["{new}"] = X_test["{column}"].map(groups.mean()).fillna(prior)
+"""
+
+
+@pytest.mark.parametrize("name", ["churn.postcode_risk", "demand.campaign_sales"])
+def test_leave_one_out_encoding_is_a_repair_if_it_keeps_to_the_training_rows(name):
+    study, new = STEPS[name], name.partition(".")[2]
+    [step], names = study.steps, {"new": new, "column": new.partition("_")[0]}
+    for labels, table, kinds in [("y_train", "X_train", []), ("y", "data", ["target-leak"])]:
+        form = inside(LEAVE_ONE_OUT.format(labels=labels, table=table, **names))
+        found = trials.problems(Student(study.written({step: form})), study, DRAWS[0], told=False)
+        assert [each.finding.kind for each in found] == kinds
+
+
+def test_an_inner_split_may_copy_the_settings_of_cv():
+    study = STEPS["demand.warm"]
+    [step] = study.steps
+    code = study.written({step: step.sound[2]})
+    copied = code.replace("Split(3)", "Split(3, test_size=cv.test_size, gap=cv.gap)")
+    assert copied != code
+    assert not trials.problems(Student(copied), study, DRAWS[0], told=False)
+
+
 def test_only_a_practice_report_names_the_leaky_step():
     study = STEPS["churn.warehouse_share"]
     [step] = study.steps
