@@ -151,8 +151,10 @@ def share(
         )
         [added] = add_submissions(record, name, [incoming])
         team = people.team_id(record, members)
-        theirs = select(t.mark).filter_by(assignment=name, team=attempt.team).order_by("id")
-        for mark in db.execute(theirs).mappings().all():
+        # The marks of `Work.marks_for`, in their order, so that the latest copy is the latest mark.
+        teams = select(t.team_member.c.team).filter_by(person=attempt.by)
+        theirs = select(t.mark).filter_by(assignment=name).where(t.mark.c.team.in_(teams))
+        for mark in db.execute(theirs.order_by("id")).mappings().all():
             read = added if mark["submission"] == attempt.id else None
             copy = {key: value for key, value in mark.items() if key != "id"}
             db.execute(insert(t.mark), copy | {"team": team, "submission": read})

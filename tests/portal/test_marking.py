@@ -33,6 +33,23 @@ def essay(portal, student):
     return portal.record().grade("ps1", student).score.scores["problem1", "essay"]
 
 
+def test_sharing_work_with_a_new_team_does_not_bring_back_a_replaced_mark(portal):
+    def team(**names):
+        people.enrol(portal.record(), {k: {"team_name": v} for k, v in names.items()}, "dr")
+
+    for name, points in (("", 1), ("Red", 2)):
+        team(ana=name, ben=name)
+        number = portal.upload("ana")
+        portal.teacher.submit(f"{ESSAY}?answer={number}", score=str(points))
+    team(ana="")
+    alone = portal.upload("ana")
+    assert essay(portal, "ana") == 2
+    team(ana="Blue", cy="Blue")
+    portal.teacher.submit("/teach/ps1/students/ana", "/attempts", share=alone)
+    until(lambda: portal.record().grade("ps1", "cy").up_to_date)
+    assert [essay(portal, each) for each in ("ana", "ben", "cy")] == [2, 2, 2]
+
+
 def test_bad_marks_are_refused_and_keep_what_was_typed(portal, ta):
     portal.upload("ana")
     for score in ("2.5", "-1", "nan", "two", ""):
