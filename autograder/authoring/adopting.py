@@ -136,11 +136,24 @@ def _with_tests(cells: list[Cell]) -> list[Cell]:
         tree = code.parse(cell.source) if cell.cell_type == "code" else None
         if tree and SOLUTION in cell.source:
             answered |= code.defines(cell.source) or code.binds(cell.source)
-        elif tree and any(isinstance(node, ast.Assert) for node in tree.body):  # noqa: SIM102
+        elif tree and _asserts(tree):  # noqa: SIM102
             if answered & code.uses(cell.source):
                 cell = replace(cell, role="test", grade_id=f"test-{number}", points=1.0)
         found.append(cell)
     return found
+
+
+def _asserts(tree: ast.AST) -> bool:
+    """Also in a loop, or with a call such as NumPy's `assert_allclose`, but not in a function."""
+    match tree:
+        case ast.Assert():
+            return True
+        case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)):
+            return name.startswith("assert")
+        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+            return False
+    steps = (each for each in ast.iter_child_nodes(tree) if isinstance(each, ast.stmt | ast.Call))
+    return any(map(_asserts, steps))
 
 
 def _mentioned(path: Path, cells: list[Cell]) -> dict[str, bytes]:

@@ -72,8 +72,9 @@ def _show(found: "Listing") -> None:
             notes = f"{row.where}\nDecision: {row.status}." if row.status else row.where
             table.add_row(*map(plain, (row.first, row.second, row.evidence, notes)))
         console.print(table)
-    for stray in found.strays[:MAX_SHOWN]:
-        console.print(plain(f"{stray.student}: {stray.description}"))
+    strays = dict.fromkeys(f"{each.student}: {each.description}" for each in found.strays)
+    for line in list(strays)[:MAX_SHOWN]:  # once, however many attempts it is true of
+        console.print(plain(line))
     for ring in found.rings:
         console.print(plain(f"These {len(ring)} are connected: {', '.join(ring)}."))
     console.print(f"Students or teams compared: {found.compared}. Pairs: {len(found.rows)}.")

@@ -114,6 +114,20 @@ def test_any_form_becomes_a_handout_without_its_solutions(home, kind, file, form
     assert plan(course, "churn") == []
 
 
+@pytest.mark.parametrize(
+    ("source", "is_test"),
+    [
+        ("np.testing.assert_allclose(churn_model(X, y).score(X, y), 0.8)", True),
+        ("for n in (100, 200):\n    assert churn_model(X[:n], y[:n])", True),
+        ("class Helper:\n    def run(self):\n        assert churn_model(X, y)", False),
+    ],
+)
+def test_other_ways_to_assert_make_a_test_too(home, source, is_test):
+    node = notebook("plain")
+    node.cells[-1].source = source
+    assert [role for role, *_ in cells_of(adopted(home, node)[0])][1:] == ["test"] * is_test
+
+
 @pytest.mark.slow
 def test_the_guide_adds_leak_and_hidden_data_checks_in_under_15_lines(home, pool):
     assert len([line for line in GUIDE.splitlines() if line.strip()]) < 15

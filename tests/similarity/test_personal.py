@@ -58,7 +58,8 @@ def test_work_on_anothers_handout_is_a_pair_even_if_its_owner_has_not_handed_in(
     assert found == [("ana", "ben", None)]
     assert [each["student"] for each in document["strays"]] == ["ben"]
     said, visitor = "ben: The notebook is the handout of ana.", teacher(course)
-    assert said in course.cli("similar", NAME).stdout
+    course.hand_in("ben", answered(course.handout("ana"), fee="def fee(basket): return 2"))
+    assert course.cli("similar", NAME).stdout.splitlines().count(said) == 1
     pair = f"/teach/{NAME}/similar/pair?a=ana&b=ben"
     for page in (f"/teach/{NAME}/similar", f"/teach/{NAME}/report", pair):
         assert said in words(visitor.get(page))
