@@ -7,6 +7,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from msgspec import structs
 from sqlalchemy import select
 
 from autograder import views
@@ -14,6 +15,7 @@ from autograder.backup import saving
 from autograder.backup.restoring import restore
 from autograder.backup.saving import back_up
 from autograder.db import tables as t
+from autograder.leaderboard.boards import Outcome, Rows, read_outcomes, save_outcomes
 from autograder.model import UserError
 from autograder.opening import open_record
 from autograder.portal.app import create_app
@@ -188,6 +190,9 @@ def test_paths_links_and_settings_from_elsewhere(tmp_path, workers, monkeypatch,
     course.mark("ana", "essay", 2)
     course.mark("ana", "sketch", 1)
 
+    board = Rows("ps1", "square", True, course.record().assignment("ps1").fingerprint)
+    save_outcomes(course.record(), board, {1: Outcome("leak")})
+
     back_up(course.record(), here / "first.tar.gz")
     back_up(course.record(), here / "second.tar.gz")
     backup = (here / "second.tar.gz").rename(tmp_path / "backup")
@@ -197,6 +202,8 @@ def test_paths_links_and_settings_from_elsewhere(tmp_path, workers, monkeypatch,
     assert not caplog.records
     assert there.exported() == {"ana": 9}
     assert not fresh(there.grade(workers))
+    moved = structs.replace(board, fingerprint=there.record().assignment("ps1").fingerprint)
+    assert (moved != board, read_outcomes(there.record(), moved)) == (True, {1: Outcome("leak")})
     assert (there.root / "source/ps1/data/a.csv").read_text() == "data"
     assert (there.root / "source/ps1/large").readlink() == Path("../../datasets")
     assert (there.root / "submitted/ana/ps1/link.txt").is_symlink()

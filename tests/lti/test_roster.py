@@ -98,6 +98,16 @@ def test_details_that_the_lms_gives_only_later_let_a_csv_find_the_person(tool, l
     assert enrol(tool, listed).known == [ana]
 
 
+def test_nobody_is_given_an_email_that_is_anothers_id(tool, lms):
+    enrol(tool, "id\nana@uni.example\n")
+    lms.users["e"] = User("Eve Evans", login="eve")
+    tool.link()
+    lms.users["e"].email = "ana@uni.example"
+    tool.press(read="yes")
+    found = identities.recognise(tool.record(), "sso", "1", verified_email="ana@uni.example")
+    assert found.id == "ana@uni.example"
+
+
 def test_a_role_comes_from_the_courses_that_are_linked_now(tool, lms):
     """After a trial in which a student played the teacher, and a colleague the student."""
     ana, col = User("Ana", login="ana", roles=TEACHER), User("Col", login="col")

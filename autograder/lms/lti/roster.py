@@ -222,11 +222,13 @@ def _join(
     user_ids = {each.lms_user_id for each in known.values()}
     for member, person in pairs:
         details = {"first_name": member.first_name, "last_name": member.last_name}
-        if member.email.casefold() not in emails:
+        # Imports and sign-ins go by the email, so nobody gets one that names someone else.
+        email = member.email.casefold()
+        if email not in emails and (email not in ids or email == (person or "").casefold()):
             details["email"] = member.email
         if member.user_id not in user_ids:
             details["lms_user_id"] = member.user_id
-        emails.add(member.email.casefold())
+        emails.add(email)
         if person is None:
             key = hashlib.sha256(member.subject.encode()).hexdigest()[:8]
             row = RosterRow(key=key, logins=(member.login, member.sis_id, member.email))
