@@ -39,7 +39,9 @@ def standing_in(root: Path, name: str, seconds: float) -> Iterator[None]:
         time.sleep(seconds)
         return structs.replace(result, student=submission.student)
 
-    with patch.multiple(bundle, grade=sleep, _sandbox=lambda unconfined: None):
+    # Real workers each list their libraries, but on cores of their own.
+    libraries = bundle.installed()
+    with patch.multiple(bundle, grade=sleep, _sandbox=lambda _: None, installed=lambda: libraries):
         yield
 
 
