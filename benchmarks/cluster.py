@@ -16,6 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
+import dask
 from classes import compile_bytecode, sklearn_class
 from distributed import LocalCluster
 from grading import grade
@@ -25,6 +26,15 @@ from autograder.course import Course
 from autograder.notebooks import answer_with, solutions
 from autograder.sandbox import Sandbox
 from autograder.workers import bundle
+
+# Sixty-four workers that watch themselves as usual would fill the one process that they share.
+UNWATCHED = {
+    "distributed.admin.system-monitor.interval": "1h",
+    "distributed.admin.tick.interval": "5s",
+    "distributed.admin.tick.cycle": "1h",
+    "distributed.admin.tick.limit": "1h",
+    "distributed.worker.profile.enabled": False,
+}
 
 
 @contextmanager
@@ -88,7 +98,7 @@ def main() -> None:
                 for workers in (1, 2):
                     run(shutil.copytree(root, root.with_name(str(workers))), name, size, workers)
             else:
-                with standing_in(root, name, options.seconds):
+                with standing_in(root, name, options.seconds), dask.config.set(UNWATCHED):
                     run(root, name, size, options.workers, options.seconds)
 
 
