@@ -175,7 +175,7 @@ def _comparable(works: Sequence[Work]) -> Mask:
 def _overall(questions: Mapping[str, _Question], is_student: Mask) -> tuple[Matrix, Matrix]:
     """What two works share throughout: as a part of both, or of the solution, and as a count."""
     shared = np.eye(len(is_student), dtype=np.float32) / 1000
-    amount = np.zeros_like(shared)
+    amount = np.zeros(shared.shape, np.float32)
     for name, question in questions.items():
         amount += (here := question.shared()[0])
         shared += here * (0.25 if name == OTHER else 1)  # mostly experiments

@@ -212,7 +212,8 @@ class Libraries:
     def _cross_validate(self, operation: Operation, data: Tag) -> None:
         """`xgboost.cv` and `lightgbm.cv` keep their folds apart, so one fold shows enough."""
         folds, every = operation.kwargs.get("folds"), np.arange(length(data.table))
-        folds = list(folds.split(data.table, data.labels)) if hasattr(folds, "split") else folds
+        if split := getattr(folds, "split", None):
+            folds = list(split(data.table, data.labels))
         train, test = folds[-1] if folds else (every[every % 3 > 0], every[::3])
         table, labels, asked, truth = (
             self._part(each, at) for at in (train, test) for each in (data.table, data.labels)
