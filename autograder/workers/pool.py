@@ -7,7 +7,9 @@ import signal
 import threading
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import suppress
-from typing import Self
+from multiprocessing.context import SpawnContext, SpawnProcess
+from typing import Any, Self
+from weakref import WeakSet
 
 from autograder.judge import grade
 from autograder.model import Assignment, Limits, Result, Submission, UserError
@@ -22,6 +24,20 @@ class WorkerLost(Exception):
     """This one submission could not be graded. The others go on."""
 
 
+class _Spawner(SpawnContext):
+    """Remembers its workers, since an executor has no way to kill them before Python 3.14.
+
+    They are never forks: the caller may have threads, and holds the gradebook.
+    """
+
+    def __init__(self) -> None:
+        self.workers: WeakSet[SpawnProcess] = WeakSet()
+
+    def Process(self, *args: Any, **kwargs: Any) -> SpawnProcess:  # type: ignore[override]
+        self.workers.add(worker := SpawnProcess(*args, **kwargs))
+        return worker
+
+
 class Pool:
     """Workers that share one warm interpreter. Both start in the background, and are replaced."""
 
@@ -29,6 +45,7 @@ class Pool:
         self.jobs = jobs or default_jobs()
         self._sandbox = Sandbox(unconfined)
         self._lock, self._closed = threading.Lock(), False
+        self._spawner = _Spawner()
         self._executors = {"all": self._start(self.jobs)}
         self._retries = ThreadPoolExecutor(1)
 
@@ -56,9 +73,10 @@ class Pool:
         """Drop any unfinished work. Each sandbox ends with the worker that opened it."""
         with self._lock:
             self._closed = True
-        for executor in self._executors.values():
-            for worker in list((executor._processes or {}).values()):
+        for worker in list(self._spawner.workers):
+            if worker.pid:  # it has none if it could not be started
                 worker.kill()
+        for executor in self._executors.values():
             executor.shutdown()
         self._retries.shutdown()
         self._sandbox.close()
@@ -80,9 +98,7 @@ class Pool:
         raise WorkerLost(f"The worker was killed {ATTEMPTS} times while it graded this submission.")
 
     def _start(self, jobs: int) -> ProcessPoolExecutor:
-        # Never a fork: the caller may have threads, and holds the gradebook.
-        context = multiprocessing.get_context("spawn")
-        executor = ProcessPoolExecutor(jobs, context, _start_worker, (self._sandbox,))
+        executor = ProcessPoolExecutor(jobs, self._spawner, _start_worker, (self._sandbox,))
         executor.submit(os.getpid)  # workers start on demand, and one is always needed
         return executor
 

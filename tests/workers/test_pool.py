@@ -28,7 +28,7 @@ def test_a_pool_outlives_its_workers_and_its_warm_interpreter(tmp_path):
         zygote = psutil.Process(pool._sandbox._zygote.pid)
         while not zygote.children():
             time.sleep(0.01)
-        for process in (zygote, *pool._executors["all"]._processes.values()):
+        for process in (zygote, *pool._spawner.workers):
             process.kill()
         assert [each.result(200).score for each in futures] == [1, 1]
         pool.ready()
