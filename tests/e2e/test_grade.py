@@ -8,10 +8,10 @@ import shutil
 import pytest
 from nbgrader.apps import NbGraderAPI
 
-from tests.support import awkward, awkward_cases, awkward_more
+from tests.support import awkward, awkward_cases, awkward_cells, awkward_files
 from tests.support.plain_course import NBGRADER, SHIPPED_CONFIG, PlainCourse, grade_json, run
 
-CASES = awkward.cases_in(awkward_cases, awkward_more)
+CASES = awkward.cases_in(awkward_cases, awkward_cells, awkward_files)
 
 
 def exported(root):

@@ -13,7 +13,7 @@ from autograder.judge.transcript import forget_transcripts
 from autograder.model import Limits, Ungradable
 from autograder.notebooks import answer_with, read_submission, solutions
 from autograder.sandbox import Process, Sandbox
-from tests.support import awkward, awkward_cases, awkward_more, rebuilding
+from tests.support import awkward, awkward_cases, awkward_cells, awkward_files, rebuilding
 from tests.support.authored import AuthoredCourse
 from tests.support.checked_course import Checked, cell_of
 
@@ -228,7 +228,7 @@ def test_every_answer_of_a_lab_gets_the_same_result_either_way(tmp_path, sandbox
     assert verdicts(graded(cells)) == verdicts(alone)
 
 
-AWKWARD = awkward.cases_in(awkward_cases, awkward_more)
+AWKWARD = awkward.cases_in(awkward_cases, awkward_cells, awkward_files)
 
 
 @pytest.mark.slow

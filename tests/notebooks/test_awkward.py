@@ -6,7 +6,7 @@ import pytest
 
 from autograder.model import Ungradable
 from autograder.notebooks import read_submission, rebuild
-from tests.support import awkward, awkward_cases, awkward_more
+from tests.support import awkward, awkward_cases, awkward_cells, awkward_files
 from tests.support.rebuilding import ASSIGNMENT, released, score
 
 # These are about running code, and need the sandbox.
@@ -19,7 +19,9 @@ RUNNING = {
     "magics_and_pip",
 }
 CASES = [
-    each for each in awkward.cases_in(awkward_cases, awkward_more) if each.student not in RUNNING
+    each
+    for each in awkward.cases_in(awkward_cases, awkward_cells, awkward_files)
+    if each.student not in RUNNING
 ]
 
 
