@@ -12,9 +12,10 @@ import pandas as pd
 from msgspec import structs
 
 from autograder.checks import Function, OverLimit, Untested, Wrong
+from autograder.leaks.evaluations import ScoredRows
 from autograder.leaks.layout import Fold
 from autograder.leaks.metrics import Target
-from autograder.leaks.subject import OutOfBudget, Subject
+from autograder.leaks.subject import OutOfBudget, Subject, lines_moved
 from autograder.tracing import calls
 from autograder.tracing.calls import Request
 from autograder.tracing.distortion import changed_table, rare_gaps
@@ -103,6 +104,22 @@ class FunctionRuns(Subject):
             raise OutOfBudget from None
         except Wrong:
             return None
+
+    def reports(self, scored: list[ScoredRows]) -> bool:
+        """A loop that counts hits one row at a time cannot be falsified, but its model can."""
+        if super().reports(scored):
+            return True
+        by_hand = [each for each in scored if each.first.how != "metric"]
+        # Falsifying predictions for other rows too could move an honest score beside this one.
+        keys = {
+            each.prediction.key
+            for each in by_hand
+            if each.prediction and (each.held_out or len(each.at) == len(each.prediction.output))
+        }
+        if not keys:  # with no model in sight, a score counts if it is the only one
+            return {each.site for each in by_hand} == {each.site for each in self.trace.comparisons}
+        after = self.run(Intervention(demote=tuple(sorted(keys))), "Following a score")
+        return after is not None and bool(lines_moved(self.trace, after))
 
     def relabelled(self, rows: Ints) -> Call | None:
         change = Change(labels=ids_of(GIVEN, len(self.y))[rows], targets=self._outcome.columns)

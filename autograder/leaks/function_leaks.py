@@ -12,7 +12,12 @@ from autograder.leaks.cost import cost_of_leak
 from autograder.leaks.engine import Engine, Reason
 from autograder.leaks.evaluations import ScoredRows, has_final
 from autograder.leaks.exercise import Call, FunctionRuns, given_rows
-from autograder.leaks.reported_scores import matching, one_score_a_fold, predictions_for
+from autograder.leaks.reported_scores import (
+    matching,
+    one_score_a_fold,
+    predictions_for,
+    without_training_rows,
+)
 from autograder.leaks.subject import OutOfBudget
 from autograder.leaks.suspects import is_training_score
 from autograder.leaks.true_scores import assert_scores_respond
@@ -35,6 +40,7 @@ def assert_no_leak(runs: FunctionRuns, examples: int, validation: bool) -> None:
         raise Untested("The notebook switched off the recorder that watches for leaks.")
     engine = Engine(runs)
     try:
+        engine.everything = without_training_rows(runs, engine.everything)
         judged = _judged(runs, engine.everything, validation)
         finding = None
         if judged and _is_textbook(runs, judged, engine.everything):
@@ -105,7 +111,7 @@ def _judged(runs: FunctionRuns, everything: list[ScoredRows], validation: bool) 
 
 
 def _fold_of(runs: FunctionRuns, each: ScoredRows) -> int | None:
-    rows = given_rows(each.first.actual.rows)
+    rows = given_rows(each.rows if each.first.how != "metric" else each.first.actual.rows)
     found = (
         n
         for n, (_, test) in enumerate(runs.folds)

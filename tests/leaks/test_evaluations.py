@@ -322,3 +322,28 @@ def test_a_probe_leaves_out_the_folds_after_those_that_it_is_about(sandbox, monk
     with answer(sandbox, code) as student:
         own_folds(student, hidden(), X.iloc[:, :2], 1 * (SOLD == "yes")).assert_no_leak()
     assert [len(trace.fits) for trace in traces] == [10, 10, 1]  # plain, scores falsified, probe
+
+
+@pytest.mark.parametrize(
+    ("score", "wanted"),
+    [
+        ("errors[test].mean()", []),
+        ("errors.mean()", ["overlap-leak"]),
+        ("errors[train].mean()", ["overlap-leak"]),
+        ("np.median(errors[test])", Untested),  # no metric of ours, so it may be of any rows
+    ],
+)
+def test_errors_of_all_rows_leak_only_if_the_training_rows_are_scored(sandbox, score, wanted):
+    code = f"""
+        def f(X, y):
+            A, t, scores = X.values, y.values, []
+            for train, test in KFold(3).split(A):
+                errors = np.abs(Ridge().fit(A[train], t[train]).predict(A) - t)
+                scores.append({score})
+            return np.mean(scores)
+    """
+    if wanted is Untested:
+        with pytest.raises(Untested, match="cannot tell which"):
+            kinds(sandbox, code, shape=own_folds)
+    else:
+        assert kinds(sandbox, code, shape=own_folds) == wanted
