@@ -1,24 +1,32 @@
 """What a leak cost: the reported score beside the score on rows that the function has not met."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 from sklearn.linear_model import Ridge
 
 from autograder.checks import Untested, Wrong
 from autograder.leaks.exercise import FunctionRuns
 from autograder.leaks.metrics import FOR_NUMBERS, Metric, is_binary, standard_error
-from autograder.leaks.reported_scores import one_score_a_fold, winners
-from autograder.model import Bars
+from autograder.leaks.reported_scores import behind_score, one_score_a_fold
+from autograder.model import Bars, Finding
 from autograder.tracing import calls
 from autograder.tracing.records import Floats, Intervention, Ints
 from autograder.tracing.sketch import follows, same
 
-Cost = tuple[str, list[Bars]]
-
 FRESH_ROWS = range(100, 601)  # fewer say too little, and more take too long
+
+
+class Cost(NamedTuple):
+    sentence: str
+    charts: tuple[Bars, ...] = ()
+
+
+def with_cost(finding: Finding, cost: Cost | None) -> Finding:
+    return structs.replace(finding, cost=cost.sentence, evidence=cost.charts) if cost else finding
 
 
 def cost_of_leak(runs: FunctionRuns, kind: str) -> Cost | None:
@@ -39,53 +47,46 @@ def cost_of_leak(runs: FunctionRuns, kind: str) -> Cost | None:
     error = standard_error(lambda rows: score(truth[rows], predicted[rows]), len(truth))
     scored = sum(len(test) for _, test in runs.folds)
     noise = 2 * error * np.sqrt(1 + len(truth) / scored)
-    return describe_cost(runs.target.metric, reported, fresh, noise, "rows")
+    return _describe(runs.target.metric, reported, fresh, noise, "rows")
 
 
-def describe_cost(metric: Metric, reported: float, fresh: float, noise: float, unit: str) -> Cost:
-    """Figures only where the leak flatters: a gap of noise reads as if it did harm."""
+def _describe(metric: Metric, reported: float, fresh: float, noise: float, unit: str) -> Cost:
+    """Give figures only if the leak flattered the score by more than `noise`."""
     reported, fresh = round(float(reported), 2), round(float(fresh), 2)
     gain = (reported - fresh) * (1 if metric.higher_is_better else -1)
     if gain > max(noise, 0.005):
         bars = (("With the leak", reported), ("Without it", fresh))
-        chart = Bars(f"What the leak cost in our own trial: {metric.name}", bars, highlight=0)
-        return (
+        return Cost(
             f"In our own trial on other {unit}, the leak flattered the {metric.name} by about "
             f"{gain:.2f}.",
-            [chart],
+            (Bars(f"What the leak cost in our own trial: {metric.name}", bars, highlight=0),),
         )
-    return (
+    return Cost(
         f"On these {unit} the leak did not measurably flatter the {metric.name}, but on others it "
-        "can.",
-        [],
+        "can."
     )
 
 
 def _reported(runs: FunctionRuns) -> float | None:
     """The mean reported score, if it is the task's metric of predictions that we saw."""
-    if not one_score_a_fold(runs):
+    plain = runs.plain
+    if not one_score_a_fold(runs) or (plain.scores < 0).any():
         return None
-    tests = enumerate(test for _, test in runs.folds)
-    explained = all(winners(runs.plain, runs.target, test, position) for position, test in tests)
-    return (
-        float(np.abs(runs.plain.scores).mean())
-        if explained and (runs.plain.scores >= 0).all()
-        else None
-    )
+    found = (behind_score(plain, runs.target, test, n) for n, (_, test) in enumerate(runs.folds))
+    return float(plain.scores.mean()) if all(found) else None
 
 
 def _by_the_model(runs: FunctionRuns, fresh: pd.DataFrame) -> Floats | None:
     """Ask the model behind the last score, at the threshold that it was scored at."""
     pairs = (
-        (made, predicted)
-        for predicted, comparison in winners(runs.plain, runs.target, runs.folds[-1][1], -1)
-        for made in (
-            runs.trace.predictions[n] for n in (comparison.predictions if comparison else ())
-        )
-        if len(made.output) == len(predicted) and follows(predicted, made.output)
+        (runs.trace.predictions[number], scored)
+        for scored, comparison in behind_score(runs.plain, runs.target, runs.folds[-1][1], -1)
+        for number in (comparison.predictions if comparison else ())
     )
-    made, scored = next(pairs, (None, None))
-    if made is None or scored is None:
+    for made, scored in pairs:
+        if len(made.output) == len(scored) and follows(scored, made.output):
+            break
+    else:
         return None
     try:
         request = runs.request(Intervention(), None)[0]
@@ -98,11 +99,9 @@ def _by_the_model(runs: FunctionRuns, fresh: pd.DataFrame) -> Floats | None:
         return None
     if same(made.output, scored):
         return found
-    return (
-        1.0 * (found >= made.output[scored > 0].min())
-        if is_binary(scored) and scored.any()
-        else None
-    )
+    if is_binary(scored) and scored.any():
+        return np.where(found >= made.output[scored > 0].min(), 1.0, 0.0)
+    return None
 
 
 def _cost_of_labels(runs: FunctionRuns, X: pd.DataFrame, y: pd.Series) -> Cost | None:
@@ -124,7 +123,7 @@ def _cost_of_labels(runs: FunctionRuns, X: pd.DataFrame, y: pd.Series) -> Cost |
     scores = score(truth, leaky), score(truth, honest)
     if not np.isfinite(scores).all():
         return None
-    return describe_cost(runs.target.metric, *scores, 2 * standard_error(gap, count), "rows")
+    return _describe(runs.target.metric, *scores, 2 * standard_error(gap, count), "rows")
 
 
 def _held_out(
@@ -141,7 +140,7 @@ def _held_out(
         groups=None,
     )
     try:
-        found = winners(runs.start(), runs.target, test, 0)
+        found = behind_score(runs.start(), runs.target, test, 0)
     except (Wrong, Untested):
         return None
     return found[0][0] if found else None
@@ -166,4 +165,4 @@ def cost_of_foresight(features: Floats, live: Floats, target: Floats) -> Cost | 
     )
     noise = 2 * standard_error(lambda rows: (honest - leaky)[rows].mean(), tested)
     metric = replace(FOR_NUMBERS["mae"], name="MAE of a linear model on your features")
-    return describe_cost(metric, leaky.mean(), honest.mean(), noise, "days")
+    return _describe(metric, leaky.mean(), honest.mean(), noise, "days")

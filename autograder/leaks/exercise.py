@@ -1,8 +1,9 @@
 """The engine's front end for an exercise: a function that scores a model, and calls of it."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sized
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -41,11 +42,14 @@ from autograder.tracing.records import (
     unpack,
 )
 
+_LAST = 2**31  # an `order` that is after every event
 _RECOGNISABLE = 10  # fewer labels than this can agree with another set's by chance
 
 
 @dataclass(frozen=True, eq=False)
 class Call:
+    """One traced call of the function."""
+
     labels: Floats  # as handed over
     scores: Floats  # as the function reported them
     trace: Trace
@@ -54,6 +58,8 @@ class Call:
 
 @dataclass(eq=False, kw_only=True)
 class FunctionRuns(Subject):
+    """A student's function with the rows and folds that we call it on. Call `start` first."""
+
     student: Function
     X: pd.DataFrame
     y: pd.Series
@@ -61,7 +67,7 @@ class FunctionRuns(Subject):
     folds: list[Fold]  # empty if the function makes its own
     splitter: bool  # whether the folds are handed over as a splitter
     arguments: Callable[[pd.DataFrame, pd.Series, list[Fold]], tuple[Any, ...]]
-    read: Callable[[Any], Floats]
+    read: Callable[[Any], Floats]  # takes the numbers out of its result
     seed: int
     groups: Ints | None = None
     group_column: str | None = None
@@ -69,7 +75,7 @@ class FunctionRuns(Subject):
     after_outcome: tuple[str, ...] = ()
     spare: tuple[pd.DataFrame, pd.Series] | None = None  # rows that no probe uses
     in_notebook: bool = False  # the notebook's own tables are made again from our rows
-    plain: Call = field(init=False)
+    plain: Call = field(init=False)  # the call with nothing changed
 
     strength, only_reported = Strength.ANY_VALUE, True
 
@@ -138,21 +144,27 @@ class FunctionRuns(Subject):
         return [name for name in names if name in ours]
 
     def request(self, intervention: Intervention, replay: Replay | None) -> tuple[Request, Floats]:
-        X, y, table, ids = self.X, self.y, None, ids_of(GIVEN, len(self.y))
+        """What to send to the sandbox for one call, and the labels that are in it."""
+        X, y, table, ids = self.X, self.y, self._table, ids_of(GIVEN, len(self.y))
         if intervention.change:
             kept = [self.group_column] if self.group_column else []
-            table = changed_table(self._table, GIVEN, intervention.change, kept)
+            table = changed_table(table, GIVEN, intervention.change, kept)
             X, y = table.iloc[:, :-1].set_axis(X.columns, axis=1), table.iloc[:, -1].rename(y.name)
         sides = self.folds[0] if self.folds and not self.splitter else ()
         rows = (ids, *(ids[side] for side in sides))
-        data = (self._table if table is None else table) if self.in_notebook else None
-        arguments = self.arguments(X, y, self.folds)
-        request = Request(arguments, rows, intervention, replay, self.seed, data)
+        data = table if self.in_notebook else None
+        request = Request(
+            self.arguments(X, y, self.folds), rows, intervention, replay, self.seed, data
+        )
         return request, self.target.encode(y)
 
-    @property
+    @cached_property
     def _table(self) -> pd.DataFrame:
         return pd.concat([self.X, self.y.rename(self.y.name or "y")], axis=1)
+
+    @cached_property
+    def _rare_gaps(self) -> Ints | None:
+        return rare_gaps(self.X)
 
     @property
     def _outcome(self) -> Outcome:
@@ -165,7 +177,14 @@ class FunctionRuns(Subject):
         cut_short = intervention.enough and trace.cut_short
         numbers = self.plain.scores if cut_short else self.read(result)
         scores = numbers[-1:] if len(self.folds) == 1 else numbers
-        trace.shown = [Shown(2**31, None, scores.tolist(), set(range(len(trace.comparisons))))]
+        self._complete(trace, labels, scores)
+        has_choice = len(self.folds) == 1 and len(numbers) == 2
+        return Call(labels, scores, trace, numbers[0] if has_choice else None)
+
+    def _complete(self, trace: Trace, labels: Floats, scores: Floats) -> None:
+        """Add what a file's trace would hold, but only we know of a function's data and result."""
+        # The result stands for a last line that prints it, and any score may have gone into it.
+        trace.shown = [Shown(_LAST, None, scores.tolist(), set(range(len(trace.comparisons))))]
         trace.sources[GIVEN] = Source(
             kind="given",
             site=None,
@@ -176,7 +195,7 @@ class FunctionRuns(Subject):
             groups=self.groups,
             group_column=self.group_column,
             declared_groups=self.groups is not None,
-            rare_gaps=rare_gaps(self.X) if replay is None else None,
+            rare_gaps=self._rare_gaps,
         )
         if self.folds and not self.splitter:  # the split that we made for it
             ours = Split(size=len(labels), rows=None, labels=None, grouped=False, folds=self.folds)
@@ -189,36 +208,34 @@ class FunctionRuns(Subject):
         except (LookupError, ValueError):
             raise _interfered() from None
         trace.outcomes = dict.fromkeys((each.key for each in trace.comparisons), self._outcome)
-        pair = len(self.folds) == 1 and len(numbers) == 2
-        return Call(labels, scores, trace, numbers[0] if pair else None)
 
     def _sides(self, trace: Trace) -> Iterator[Ints]:
         """Both sides of every split, by position in our table."""
         everything = np.arange(len(self.y))
         yield from (side for fold in self.folds for side in fold[::-1])
         for split in trace.splits:
-            names = given_rows(split.rows)
-            names = everything if names is None and split.size == len(self.y) else names
-            yield from (
-                names[side] for fold in split.folds for side in fold[::-1] if names is not None
-            )
+            rows = given_rows(split.rows)
+            rows = everything if rows is None and split.size == len(self.y) else rows
+            if rows is not None:
+                yield from (rows[side] for fold in split.folds for side in fold[::-1])
         yield everything
 
     def _located(
         self, comparison: Comparison, sides: list[Ints], labels: Floats
     ) -> Comparison | None:
-        """We know the labels, so we can tell whose they are even where the rows were lost."""
+        """The comparison with the rows whose labels it was given, or None if it is no score.
+
+        We know the labels, so we can tell whose they are even where the tracer lost the rows.
+        """
         pair = comparison.actual, comparison.predicted
         if len(pair[0].sketch) != len(pair[1].sketch):
             return None
-        # F1 and others come out the same with their arguments swapped.
+        # F1 and others come out the same with their arguments swapped, so either may be the labels.
         orders = pair, pair[::-1]
         followed = [(a, p, own) for a, p in orders if (own := given_rows(a.rows)) is not None]
         telling = [rows for rows in sides if len(rows) >= _RECOGNISABLE and np.ptp(labels[rows])]
-        unplaced = [(structs.replace(a, rows=None), p) for a, p in orders]
-        for actual, predicted, rows in chain(
-            followed, ((*two, r) for two in unplaced for r in telling)
-        ):
+        guessed = ((structs.replace(a, rows=None), p, rows) for a, p in orders for rows in telling)
+        for actual, predicted, rows in chain(followed, guessed):
             if not self.target.are(actual.sketch, labels[rows]):
                 continue
             if comparison.how == "guess" and self.target.are(predicted.sketch, labels[rows]):
@@ -233,7 +250,7 @@ class FunctionRuns(Subject):
         # Its rows were made up by a sampler, or are none of ours.
         if given_rows(pair[0].rows) is None or pair[1].rows:
             return comparison
-        return structs.replace(comparison, actual=unplaced[0][0])
+        return structs.replace(comparison, actual=structs.replace(pair[0], rows=None))
 
     def _unscored(self, trace: Trace, labels: Floats) -> Iterator[Comparison]:
         """Predictions for a fold whose comparison with the labels we did not see."""
@@ -262,6 +279,7 @@ def given_rows(rows: Rows | None) -> Ints | None:
 
 
 def is_ours(split: Split) -> bool:
+    """Whether the splitter that we handed over made it."""
     return bool(split.name == calls.FixedFolds.__name__)
 
 
@@ -271,6 +289,11 @@ def unpacked(reply: Any) -> tuple[Any, Trace]:
             with suppress(msgspec.DecodeError):
                 return result, unpack(packed.tobytes())
     raise _interfered()
+
+
+def one_result_each(reply: Any, asked: Sized) -> list[Any]:
+    """A reply that should hold a result for each call, with None where the call failed."""
+    return reply if type(reply) is list and len(reply) == len(asked) else [None] * len(asked)
 
 
 def _interfered() -> Untested:

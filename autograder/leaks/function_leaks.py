@@ -4,11 +4,10 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from msgspec import structs
 
 from autograder.checks import Untested, Wrong
 from autograder.leaks import wording
-from autograder.leaks.cost import cost_of_leak
+from autograder.leaks.cost import cost_of_leak, with_cost
 from autograder.leaks.engine import Engine, Reason
 from autograder.leaks.evaluations import ScoredRows, has_final
 from autograder.leaks.exercise import Call, FunctionRuns, given_rows
@@ -36,28 +35,27 @@ UNTESTED: dict[Reason, str] = {
 
 
 def assert_no_leak(runs: FunctionRuns, examples: int, validation: bool) -> None:
+    """Raise `Wrong` for a leak, and `Untested` unless every score that counts was tested."""
     if not runs.trace.intact:
         raise Untested("The notebook switched off the recorder that watches for leaks.")
     engine = Engine(runs)
     try:
-        engine.everything = without_training_rows(runs, engine.everything)
-        judged = _judged(runs, engine.everything, validation)
+        everything = without_training_rows(runs, engine.everything)
+        judged, engine.everything = _judged(runs, everything, validation)
         finding = None
         if judged and _is_textbook(runs, judged, engine.everything):
             finding = next(engine.leaks(judged[:1], every_fold=False, choices=False), None)
         elif judged:
             finding = next(engine.leaks(judged, every_fold=True, pushes=1 + examples), None)
         finding = finding or _moved_choice(runs)
-        if finding is None and (
-            engine.untested or not any(e.first.how == "metric" for e in engine.tested)
-        ):
+        tested_a_metric = any(each.first.how == "metric" for each in engine.tested)
+        if finding is None and (engine.untested or not tested_a_metric):
             assert_scores_respond(runs)
     except OutOfBudget:
         raise Untested(UNTESTED["out of budget"]) from None
     if finding:
         with suppress(OutOfBudget):
-            if cost := cost_of_leak(runs, finding.kind):
-                finding = structs.replace(finding, cost=cost[0], evidence=tuple(cost[1]))
+            finding = with_cost(finding, cost_of_leak(runs, finding.kind))
         raise Wrong.of(finding, runs.student.cell)
     if "unreached" in engine.untested.values():
         raise Wrong(
@@ -80,44 +78,50 @@ def leak_in_notebook(runs: FunctionRuns, validation: bool) -> Finding | None:
         return None
     except Wrong as wrong:
         found, cell = wrong.finding, runs.student.cell
-        if not found.is_leak or found.cell == cell:
-            return found if found.is_leak else None
+        if not found.is_leak:
+            return None
+        if found.cell == cell:
+            return found
         sites = (fit.site for fit in runs.trace.fits if fit.site and fit.site[0] == cell)
         return wording.prepared_elsewhere(found, next(sites, None))
     return None
 
 
-def _judged(runs: FunctionRuns, everything: list[ScoredRows], validation: bool) -> list[ScoredRows]:
-    """The evaluations that the result may be about, and not those that only serve a choice."""
+def _judged(
+    runs: FunctionRuns, everything: list[ScoredRows], validation: bool
+) -> tuple[list[ScoredRows], list[ScoredRows]]:
+    """The evaluations that the result may be about, and all that the engine should know of.
+
+    A score on training rows is excused by a held-out one beside it. So held-out scores are hidden
+    from the engine if the function does not report them.
+    """
     outer = [each for each in everything if not each.inner]
-    ours = [each for each in everything if _fold_of(runs, each) is not None]
-    if ours and not validation:
-        judged = [each for each in ours if not each.inner] or ours
+    on_our_folds = [each for each in everything if _fold_of(runs, each) is not None]
+    if on_our_folds and not validation:
+        judged = [each for each in on_our_folds if not each.inner] or on_our_folds
         others = [each for each in outer if each not in judged and not each.held_out]
-        # Scores on training rows matter if they are reported in place of the held-out ones.
         if others and not runs.reports(judged):
-            everything[:] = [each for each in everything if each not in judged]
-            return others
-        return judged
+            return others, [each for each in everything if each not in judged]
+        return judged, everything
     held_out = [each for each in outer or everything if not each.seen.all()]
+    # Validation scores only serve a choice, if other rows then give a final score.
     finals = [
         each for each in held_out if validation or each.ordered or not has_final(everything, [each])
     ]
     seen = [each for each in outer if each.seen.all()]
     if seen and finals and not runs.reports(finals):
-        everything[:] = seen
-        return seen
-    return finals + [each for each in seen if not is_training_score(each, everything)]
+        return seen, seen
+    return finals + [each for each in seen if not is_training_score(each, everything)], everything
 
 
 def _fold_of(runs: FunctionRuns, each: ScoredRows) -> int | None:
-    rows = given_rows(each.rows if each.first.how != "metric" else each.first.actual.rows)
-    found = (
-        n
-        for n, (_, test) in enumerate(runs.folds)
-        if rows is not None and np.array_equal(np.sort(rows), np.sort(test))
-    )
-    return next(found, None)
+    """Which of our folds holds out just these rows."""
+    # A metric may pool several folds' predictions, and is then a score of none of them.
+    rows = given_rows(each.first.actual.rows if each.first.how == "metric" else each.rows)
+    for number, (_, test) in enumerate(runs.folds):
+        if rows is not None and np.array_equal(np.sort(rows), np.sort(test)):
+            return number
+    return None
 
 
 def _covers_the_folds(runs: FunctionRuns, judged: list[ScoredRows]) -> bool:
@@ -132,7 +136,7 @@ def _is_textbook(
     """Whether every fold fits the same stock models on its training rows as we gave them.
 
     Each is then scored once, apart from a score on its training rows, and nothing else is fitted
-    or ranked, so one fold shows all.
+    or ranked. Testing one fold then tests them all, which saves calls.
     """
     trace, given = runs.trace, sketch_rows(runs.X)[0]
     training = (each for each in everything if each.is_training_set and each not in judged)

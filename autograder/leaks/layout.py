@@ -10,12 +10,12 @@ from autograder.tracing.records import Floats, Ints
 
 Fold = tuple[Ints, Ints]  # positions of the training and the held-out rows
 
-# Unequal, so that the size of a table tells which fold it is. The first and last are probed
-# hardest, and must be large enough to move a median.
+# The share of the rows that each fold holds out. They are unequal, so that a table's size tells
+# which fold it is, and large, so that changing one fold's rows can move a median.
 FEW_FOLDS = (0.40, 0.27, 0.33)
 FIVE_FOLDS = (0.23, 0.18, 0.19, 0.195, 0.205)
 MIN_ROWS = 60
-_RAREST = 0.15  # of a sample, for each of two classes
+_RAREST = 0.15  # the least share of a sample that either of two classes gets
 
 
 def checked(X: Any, y: Any, after_outcome: Sequence[Hashable]) -> tuple[pd.DataFrame, pd.Series]:

@@ -21,7 +21,10 @@ _BLOCKS = 20
 
 @dataclass(frozen=True)
 class Metric:
-    """`function(truth, predicted)`. With `probabilities`, it gets those of the positive class."""
+    """A score, `function(truth, predicted)`.
+
+    With `probabilities`, the predictions are the probabilities of the positive class.
+    """
 
     name: str
     function: Callable[..., Any]
@@ -142,7 +145,7 @@ class Target:
             if len(values) and ((values == values[0]) != (labels == labels[0])).any():
                 return False  # the usual answer, and much quicker
             return np.array_equal(pd.factorize(values)[0], pd.factorize(labels)[0])
-        return in_same_order(values, labels)
+        return np.array_equal(np.argsort(values, kind="stable"), np.argsort(labels, kind="stable"))
 
     def translate(self, predicted: Floats, theirs: Floats, ours: Floats) -> Floats:
         """Predictions in the student's names for the classes, given the same labels in both."""
@@ -158,10 +161,6 @@ class Target:
             if not np.isin(predicted, self.classes).all():
                 return np.nan
         return metric(truth, predicted)
-
-
-def in_same_order(first: Floats, second: Floats) -> bool:
-    return np.array_equal(np.argsort(first, kind="stable"), np.argsort(second, kind="stable"))
 
 
 def standard_error(statistic: Callable[[Any], float], rows: int) -> float:

@@ -13,11 +13,10 @@ from scipy.sparse import issparse
 
 from autograder.leaks.metrics import FOR_CLASSES, Metric
 from autograder.model import Measurement
-from autograder.tracing.records import Floats
+from autograder.tracing.records import Floats, Mask
 
 _BLOCK_ROWS, _FEWEST_BLOCKS, _MOST_BLOCKS = 40, 20, 100
 _collected: ContextVar[list["Predictions"] | None] = ContextVar("collected", default=None)
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.neighbors import KNeighborsRegressor
 
-from autograder.checks import Function, Wrong
+from autograder.checks import Function, Untested, Wrong
 from autograder.leaks import wording
+from autograder.leaks.exercise import one_result_each
 from autograder.leaks.wording import Mistake
 from autograder.tracing import calls
 
@@ -25,15 +26,20 @@ def assert_unmoved(
 ) -> None:
     """Fail with `mistake` if the results for the two sets of arguments `differ`.
 
-    `change` and `moved` are the sentences that tell of the experiment.
+    `change` and `moved` are the sentences that describe the experiment.
     """
-    results = student.through(calls.each_call, [plain, changed, plain])
-    if type(results) is not list or len(results) != 3 or any(each is None for each in results):
+    cases = [plain, changed, plain]
+    before, after, control = one_result_each(student.through(calls.each_call, cases), cases)
+    if before is None and student.through(calls.pinned, *plain) is None:  # a crash is raised here
+        raise Wrong("Your function returns nothing.", advice="End it with a `return` statement.")
+    if before is None or after is None or control is None:
+        raise Untested("The answer fails on the changed arguments, or when it is called again.")
+    if not differ(before, after):
         return
-    before, after, control = results
-    if differ(before, after) and not differ(before, control):
-        sketch = wording.picture("The changed values reach the result", "!")
-        raise Wrong.of(wording.leak(mistake, None, change, moved, sketch), student.cell)
+    if differ(before, control):
+        raise Untested("Two calls with the same arguments give different results.")
+    sketch = wording.picture("The changed values reach the result", "!")
+    raise Wrong.of(wording.leak(mistake, None, change, moved, sketch), student.cell)
 
 
 def assert_apart(student: Function, parts: Sequence[Any]) -> None:
@@ -43,7 +49,7 @@ def assert_apart(student: Function, parts: Sequence[Any]) -> None:
     """
     columns = [np.reshape(part, (-1, 1)) for part in parts if len(part)]
     for train, test in combinations(columns, 2):
-        # All labels are 0, but that the second run sets those of the held-out rows to 1.
+        # Every label is 0, except that the second run gives the held-out rows a 1.
         before, after, control = (
             KNeighborsRegressor(1).fit(train, label * np.isin(train, test)).predict(test)
             for label in (0, 1, 0)

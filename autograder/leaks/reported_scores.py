@@ -41,7 +41,7 @@ def predictions_for(
             yield output, None
 
 
-def winners(
+def behind_score(
     call: Call, target: Target, rows: Ints, position: int
 ) -> list[tuple[Floats, Comparison | None]]:
     """The predictions for these rows whose score is the one reported at this position."""

@@ -8,23 +8,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from hypothesis import strategies as st
-from msgspec import structs
 
-from autograder.checks import Crashed, Draw, Function, OverLimit, Untested, Wrong, expect, falsify
+from autograder.checks import Crashed, Draw, Function, OverLimit, Untested, Wrong, expect
 from autograder.leaks import wording
-from autograder.leaks.cost import Cost, cost_of_foresight
-from autograder.leaks.exercise import unpacked
+from autograder.leaks.cost import Cost, cost_of_foresight, with_cost
+from autograder.leaks.exercise import one_result_each, unpacked
 from autograder.leaks.metrics import is_binary
 from autograder.leaks.origin import Origins
 from autograder.tracing import calls
 from autograder.tracing.calls import Request
 from autograder.tracing.distortion import FEW_VALUES, PUSHES, changed_table, is_discrete
 from autograder.tracing.lineage import ids_of
-from autograder.tracing.records import GIVEN, Change, Floats, Intervention, Mask, Push, Site
+from autograder.tracing.records import GIVEN, Change, Floats, Intervention, Mask, Push, Site, Trace
 from autograder.tracing.sketch import differs, numbers, same
 
-Features = dict[tuple[str, int], Floats]  # by name, and by count among columns of that name
+Name = tuple[str, int]  # of a column, and how many before it have that name too
+Features = dict[Name, Floats]
 Cut = tuple[int, Push]  # the target is changed from this row on
 
 MIN_ROWS = 30
@@ -43,13 +42,14 @@ class TimeFeatures:
 
     def assert_no_leak(self) -> None:
         """Fail with a leak if a row's features use the target of that row or a later one."""
-        self._base  # noqa: B018 (a failure on the plain series is the student's)
+        self._plain  # noqa: B018 (a failure on the plain series is the student's)
         try:
-            for cut, features in self._sweep.items():
-                if self._early(cut, features):
-                    self._test(cut)
-            cuts = st.tuples(st.integers(0, len(self.series) - 1), st.sampled_from(PUSHES))
-            falsify(cuts, self._test, seed=self.draw.seed("leaks"), examples=2, shrinks=0)
+            suspects = [cut for cut, features in self._sweep.items() if self._early(cut, features)]
+            # Two more, in case what the function kept from an earlier call hid a leak in the sweep.
+            anywhere = int(self.draw.rng("leaks", "cut").integers(len(self.series)))
+            spares: list[Cut] = [(0, "up"), (anywhere, "down")]
+            for cut in suspects + spares:
+                self._confirm(cut)
         except OverLimit:
             raise Untested("The answer ran out of time or memory on a changed series.") from None
         if sum(features is None for features in self._sweep.values()) > len(self._sweep) / 2:
@@ -57,10 +57,10 @@ class TimeFeatures:
 
     def assert_uses_past(self) -> None:
         """Fail, but not with a leak, unless some feature uses earlier values of the target."""
-        base = self._base
+        plain = self._plain
         with suppress(OverLimit):
             everything = [self._sweep[0, "up"], self._sweep[0, "down"]]
-            if all(f and f.keys() == base.keys() and not _moved(base, f) for f in everything):
+            if all(f and f.keys() == plain.keys() and not _moved(plain, f) for f in everything):
                 raise Wrong(
                     f"No feature uses past values of `{self.target}`.",
                     kind="no-history",
@@ -68,12 +68,15 @@ class TimeFeatures:
                 )
 
     @cached_property
-    def _base(self) -> Features:
+    def _plain(self) -> Features:
         return self._read(self.student.through(calls.pinned, *self.call(self.series)))
 
     @cached_property
     def _sweep(self) -> dict[Cut, Features | None]:
-        """Many cuts in one process, to say where to look: the ends, a week, and special days."""
+        """The features under many cuts, from one process. They say where a leak may be.
+
+        The cuts are at both ends, on each day of one week, and around holidays and the like.
+        """
         rows = len(self.series)
         start = int(self.draw.rng("leaks").integers(rows // 2, rows - 8))
         special = []
@@ -88,7 +91,7 @@ class TimeFeatures:
         cuts = [(day, PUSHES[n % 2]) for n, day in enumerate(days)] + [(0, push) for push in PUSHES]
         return dict(zip(cuts, self._each([self._changed(cut) for cut in cuts]), strict=True))
 
-    def _test(self, cut: Cut) -> None:
+    def _confirm(self, cut: Cut) -> None:
         """Confirm in fresh processes, where nothing is carried over from an earlier call."""
         [features] = self._each([self._changed(cut)])
         early = self._early(cut, features)
@@ -96,34 +99,36 @@ class TimeFeatures:
             return
         controls = self._each([self.series, self.series])
         for control in controls:
-            unsteady = early.keys() if control is None else _moved(self._base, control).keys()
+            unsteady = early.keys() if control is None else _moved(self._plain, control).keys()
             early = {name: row for name, row in early.items() if name not in unsteady}
         if early:
             name = min(early, key=lambda name: early[name])
             raise self._finding(cut, name, early[name], features)
 
-    def _early(self, cut: Cut, features: Features | None) -> dict[tuple[str, int], int]:
+    def _early(self, cut: Cut, features: Features | None) -> dict[Name, int]:
         """The features that moved too soon, each with the first row in which it did."""
         end = cut[0] + self.horizon
-        early = {name: row for name, row in _moved(self._base, features or {}).items() if row < end}
+        early = {
+            name: row for name, row in _moved(self._plain, features or {}).items() if row < end
+        }
         if features is None:
             return early
         # Numbered columns shift along when a category comes or goes.
-        reshaped = features.keys() != self._base.keys()
+        reshaped = features.keys() != self._plain.keys()
         now = [np.zeros(end), *(values[:end] for values in features.values())]
 
-        def is_listed_anew(name: tuple[str, int]) -> bool:
-            before = self._base[name]
+        def is_renumbered(name: Name) -> bool:
+            before = self._plain[name]
             shifted = (same(before[:end], values) for values in now)
             return _category_came_or_went(before, features[name], end) or (
                 (reshaped or is_binary(before)) and any(shifted)
             )
 
-        return {name: row for name, row in early.items() if not is_listed_anew(name)}
+        return {name: row for name, row in early.items() if not is_renumbered(name)}
 
-    def _finding(self, cut: Cut, name: tuple[str, int], row: int, features: Features) -> Wrong:
-        target, number = wording.listed([self.target]), list(self._base).index(name) + 1
-        copied = np.array_equal(self._base[name], numbers(self.series[self.target]))
+    def _finding(self, cut: Cut, name: Name, row: int, features: Features) -> Wrong:
+        target, number = wording.listed([self.target]), list(self._plain).index(name) + 1
+        copied = np.array_equal(self._plain[name], numbers(self.series[self.target]))
         site = cost = None
         with suppress(Wrong, Untested):
             site = self._site(cut, row, features[name], copied)
@@ -137,42 +142,32 @@ class TimeFeatures:
             wording.IN_TIME,
             target=target,
         )
-        if cost:
-            finding = structs.replace(finding, cost=cost[0], evidence=tuple(cost[1]))
-        return Wrong.of(finding, self.student.cell)
+        return Wrong.of(with_cost(finding, cost), self.student.cell)
 
     def _site(self, cut: Cut, row: int, feature: Floats, copied: bool) -> Site | None:
         """The first operation behind the feature in whose result that row has moved."""
         ids = ids_of(GIVEN, len(self.series))
-        before, after = (
-            unpacked(
-                self.student.through(
-                    calls.traced, Request(self.call(table), (ids,), Intervention(watch=True))
-                )
-            )[1]
-            for table in (self.series, self._changed(cut))
-        )
+        before, after = self._watch(self.series), self._watch(self._changed(cut))
         origins = Origins(before, after, ids[cut[0] :])
         if copied:
             step = origins.own_label(before.result_step)
             written = (after.steps[n].values for n in step.parents[1:]) if step else ()
             if not step or (
                 step.role == "store" and not any(_holds(v, feature, row) for v in written)
-            ):
-                step = next(
-                    (each for each in before.steps if each.parents), None
-                )  # a copy of it all
+            ):  # no line wrote the target into the features, so the whole series was copied
+                step = next((each for each in before.steps if each.parents), None)
         elif row < cut[0]:
             steps = origins.spreading(before.result_step, len(before.steps))
             step = next((each for each in steps if each.parents), None)
-        else:  # a row that uses its own target looks like any other
+        else:  # the change spread to no earlier row, so look for the feature's values
             step = next((each for each in after.steps if _holds(each.values, feature, row)), None)
-        step = step or (
-            before.steps[before.result_step]
-            if 0 <= before.result_step < len(before.steps)
-            else None
-        )
+        if step is None and 0 <= before.result_step < len(before.steps):
+            step = before.steps[before.result_step]
         return step.site if step else None
+
+    def _watch(self, table: pd.DataFrame) -> Trace:
+        request = Request(self.call(table), (ids_of(GIVEN, len(table)),), Intervention(watch=True))
+        return unpacked(self.student.through(calls.traced, request))[1]
 
     def _cost(self) -> Cost | None:
         """Compare with the features as they could have been built on the day itself."""
@@ -184,12 +179,12 @@ class TimeFeatures:
             table.iloc[known + 1 :, place] = table.iloc[known, place]
             tables.append(table)
         live = self._each(tables)
-        if not all(features and features.keys() == self._base.keys() for features in live):
+        if not all(features and features.keys() == self._plain.keys() for features in live):
             return None
         rows = [
-            [f[name][day] for name in self._base] for f, day in zip(live, days, strict=True) if f
+            [f[name][day] for name in self._plain] for f, day in zip(live, days, strict=True) if f
         ]
-        features = np.column_stack(list(self._base.values()))
+        features = np.column_stack(list(self._plain.values()))
         return cost_of_foresight(features, np.array(rows), numbers(self.series[self.target]))
 
     def _changed(self, cut: Cut) -> pd.DataFrame:
@@ -206,9 +201,7 @@ class TimeFeatures:
         found: list[Features | None] = [None] * len(tables)
         with suppress(Crashed):
             results = self.student.through(calls.each_call, list(map(self.call, tables)))
-            for number, result in enumerate(
-                results[: len(tables)] if type(results) is list else ()
-            ):
+            for number, result in enumerate(one_result_each(results, tables)):
                 with suppress(Wrong):
                     found[number] = self._read(result)
         return found
@@ -237,14 +230,17 @@ class TimeFeatures:
         return features
 
 
-def _moved(before: Features, after: Features) -> dict[tuple[str, int], int]:
+def _moved(before: Features, after: Features) -> dict[Name, int]:
     """The first row in which each feature differs. A column may come or go with a category."""
     changes = {name: _differs(before[name], after[name]) for name in before if name in after}
     return {name: int(rows.argmax()) for name, rows in changes.items() if rows.any()}
 
 
 def _differs(before: Floats, after: Floats) -> Mask:
-    """Beyond rounding: a running total in single precision, less today, keeps a trace of today."""
+    """Where they differ by more than rounding, which is coarse in single precision.
+
+    A running total minus today's value is no leak, although today's value changes how it rounds.
+    """
     sizes = np.abs(before[np.isfinite(before)])
     least = _ROUNDING * np.median(sizes) if len(sizes) else 0.0
     far = ~np.isclose(before, after, rtol=_ROUNDING, atol=least, equal_nan=True)

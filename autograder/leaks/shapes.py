@@ -37,7 +37,7 @@ class Options(TypedDict, total=False):
 class Evaluation:
     """A function that reports held-out scores, with the data to try it on."""
 
-    shape: Literal["splitter", "own", "test"]
+    shape: Literal["cross_validation", "own_folds", "tune_then_test"]
     student: Function
     draw: Draw
     X: pd.DataFrame
@@ -52,24 +52,25 @@ class Evaluation:
         try:
             function_leaks.assert_no_leak(self._runs, self.options.get("examples", 1), validation)
         except (Wrong, Untested) as failure:
-            if isinstance(failure, Untested) or not (
-                failure.finding.is_leak or isinstance(failure, OverLimit)
+            if isinstance(failure, OverLimit) or (
+                isinstance(failure, Wrong) and failure.finding.is_leak
             ):
-                runs = self._on(self.options.get("rows", ROWS), layout.FEW_FOLDS)
-                if finding := function_leaks.leak_in_notebook(runs, validation):
-                    raise Wrong.of(finding, self.student.cell) from None
+                raise
+            # It may have failed because it takes a table from the notebook, and not from us.
+            if finding := function_leaks.leak_in_notebook(self._on_few_rows(), validation):
+                raise Wrong.of(finding, self.student.cell) from None
             raise
 
     def assert_honest(self) -> None:
         """Fail, but not with a leak, unless the scores are a model's true held-out scores."""
-        if self.shape == "own":
+        if self.shape == "own_folds":
             raise TypeError("assert_honest needs to know the folds: compare with the reference")
         true_scores.assert_honest(self._runs)
 
     @cached_property
     def _runs(self) -> FunctionRuns:
         """The plain run: on a few rows or, if the function needs them, on all in five folds."""
-        runs = self._on(self.options.get("rows", ROWS), layout.FEW_FOLDS)
+        runs = self._on_few_rows()
         try:
             if np.isfinite(runs.start().scores).all():
                 return runs
@@ -81,7 +82,11 @@ class Evaluation:
         runs.start()
         return runs
 
+    def _on_few_rows(self) -> FunctionRuns:
+        return self._on(self.options.get("rows", ROWS), layout.FEW_FOLDS)
+
     def _on(self, rows: int, shares: Sequence[float]) -> FunctionRuns:
+        """The function on about this many rows, in folds that hold out these shares of them."""
         options = self.options
         if unknown := options.keys() - Options.__annotations__.keys():
             raise TypeError(f"unknown options: {', '.join(sorted(unknown))}")
@@ -102,7 +107,7 @@ class Evaluation:
             y=y.iloc[used].reset_index(drop=True),
             target=target,
             folds=folds,
-            splitter=self.shape == "splitter",
+            splitter=self.shape == "cross_validation",
             arguments=lambda X, y, folds: self._arguments(X, y, folds, extra),
             read=self._read,
             seed=self.draw.seed("leaks"),
@@ -126,19 +131,19 @@ class Evaluation:
             strata = None if classes is None else classes[used]
             members = None if groups is None else groups[used]
             folds = layout.partition(shares, len(used), strata, members)
-        if self.shape == "test":
+        if self.shape == "tune_then_test":
             train, test = folds[-1]
             sides = np.split(np.arange(len(train) + len(test)), [len(train)])
             return used[np.r_[train, test]], [(sides[0], sides[1])]
-        return used, folds if self.shape == "splitter" else []
+        return used, folds if self.shape == "cross_validation" else []
 
     def _arguments(
         self, X: pd.DataFrame, y: pd.Series, folds: list[Fold], groups: tuple[pd.Series, ...]
     ) -> tuple[Any, ...]:
         arguments: tuple[Any, ...] = (X, y, *groups)
-        if self.shape == "splitter":
+        if self.shape == "cross_validation":
             arguments = X, y, FixedFolds(folds, len(y), self.options.get("ordered", False))
-        elif self.shape == "test":
+        elif self.shape == "tune_then_test":
             sides = (part.iloc[side] for side in folds[0] for part in (X, y))
             arguments = tuple(side.reset_index(drop=True) for side in sides)
         return self.options["call"](*arguments) if "call" in self.options else arguments
@@ -172,18 +177,18 @@ def cross_validation(
     student: Function, draw: Draw, X: pd.DataFrame, y: pd.Series, **options: Unpack[Options]
 ) -> Evaluation:
     """For `f(X, y, cv)`, which returns a score for each fold."""
-    return Evaluation("splitter", student, draw, X, y, options)
+    return Evaluation("cross_validation", student, draw, X, y, options)
 
 
 def own_folds(
     student: Function, draw: Draw, X: pd.DataFrame, y: pd.Series, **options: Unpack[Options]
 ) -> Evaluation:
     """For `f(X, y)`, which splits the rows itself and returns held-out scores or their means."""
-    return Evaluation("own", student, draw, X, y, options)
+    return Evaluation("own_folds", student, draw, X, y, options)
 
 
 def tune_then_test(
     student: Function, draw: Draw, X: pd.DataFrame, y: pd.Series, **options: Unpack[Options]
 ) -> Evaluation:
     """For `f(X_train, y_train, X_test, y_test)`, whose last number is the test score."""
-    return Evaluation("test", student, draw, X, y, options)
+    return Evaluation("tune_then_test", student, draw, X, y, options)

@@ -34,18 +34,15 @@ def assert_honest(runs: FunctionRuns) -> None:
         )
     if _predicted_on_other_folds(runs):
         raise _ignored()
-    metrics = runs.target.family
     try:
-        if (explained := next((each for each in metrics if _seen(runs, each)), None)) is None:
-            assert_scores_respond(runs)
-            explained = next((each for each in metrics if _fits(runs, each)), None)
+        used = _metric_used(runs)
     except OutOfBudget:
         raise Untested("The answer ran out of time or memory on changed labels.") from None
-    if explained is metric:
+    if used is metric:
         return
-    if explained is not None:
+    if used is not None:
         raise Wrong(
-            f"Your scores are the {explained.name}, not the {metric.name}.",
+            f"Your scores are the {used.name}, not the {metric.name}.",
             kind="wrong-metric",
             advice=f"Ask for the {metric.name} by name: the default score is another one.",
         )
@@ -54,6 +51,14 @@ def assert_honest(runs: FunctionRuns) -> None:
         kind="untrue-scores",
         advice=f"Report each {metric.name} as it comes out, with no adjustment or change of sign.",
     )
+
+
+def _metric_used(runs: FunctionRuns) -> Metric | None:
+    for metric in runs.target.family:
+        if _matches_seen_predictions(runs, metric):
+            return metric
+    assert_scores_respond(runs)
+    return next((m for m in runs.target.family if _matches_some_predictions(runs, m)), None)
 
 
 def _other_folds(runs: FunctionRuns) -> Wrong:
@@ -103,7 +108,7 @@ def assert_scores_respond(runs: FunctionRuns) -> None:
     )
 
 
-def _seen(runs: FunctionRuns, metric: Metric) -> bool:
+def _matches_seen_predictions(runs: FunctionRuns, metric: Metric) -> bool:
     """Whether, in every fold, we saw predictions that have the reported score."""
     call, target = runs.plain, runs.target
     for (_, test), reported in zip(runs.folds, call.scores, strict=True):
@@ -116,7 +121,7 @@ def _seen(runs: FunctionRuns, metric: Metric) -> bool:
     return True
 
 
-def _fits(runs: FunctionRuns, metric: Metric) -> bool:
+def _matches_some_predictions(runs: FunctionRuns, metric: Metric) -> bool:
     """For predictions that we never saw: score the first fold under other labels.
 
     If the predictions ignore those labels, all the scores fit one set of predictions.
@@ -124,7 +129,7 @@ def _fits(runs: FunctionRuns, metric: Metric) -> bool:
     labels, formula = runs.plain.labels, metric.from_counts
     rows = runs.folds[0][1]
     if formula is None or not is_binary(labels):
-        # There is no such test here, so the doubt is the student's, unless we saw a model predict.
+        # We have no such test, so she gets the benefit of the doubt, unless we saw a model predict.
         unseen = not runs.trace.predictions and all(
             c.how != "metric" for c, _ in comparisons_on(runs.plain, rows)
         )

@@ -1,6 +1,6 @@
 """How a leak is told: the mistake, what to do about it, and the experiment that shows it.
 
-Of the author's own text, only the column names that the front end vouches for may be quoted.
+A finding never quotes the author's code. It may name only the columns in `Subject.own_names`.
 """
 
 from collections.abc import Iterable
@@ -246,6 +246,7 @@ def listed(names: Iterable[Any]) -> str:
 
 
 def picture(caption: str, training: str = "t", held_out: str = "XXXh") -> Folds:
+    """A sketch of one split. `Folds` explains the letters."""
     return Folds(caption, (training * 8 + held_out,), ("Split",))
 
 
@@ -361,14 +362,7 @@ def shared_rows(
         sketch = Folds(
             "Training rows come after held-out ones", ("tthttthtthtt",), ("Earlier to later",)
         )
-    return leak(
-        mistake,
-        site,
-        change,
-        _MOVED[flag],
-        sketch,
-        **_names(subject, scored, site),
-    )
+    return leak(mistake, site, change, _MOVED[flag], sketch, **_names(subject, scored, site))
 
 
 _PROMOTED = "We made a losing candidate look perfect on the held-out rows."
@@ -377,14 +371,8 @@ _CHOICE = picture("The scored rows also chose the model", "!", "XXXX")
 
 def chosen(subject: Subject, site: Site | None, each: ScoredRows, searched: bool) -> Finding:
     moved = "Another model was then scored on those rows."
-    return leak(
-        SEARCHED if searched else CHOSEN,
-        site,
-        _PROMOTED,
-        moved,
-        _CHOICE,
-        **_names(subject, each, site),
-    )
+    mistake = SEARCHED if searched else CHOSEN
+    return leak(mistake, site, _PROMOTED, moved, _CHOICE, **_names(subject, each, site))
 
 
 def best_shown(site: Site | None) -> Finding:
