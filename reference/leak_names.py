@@ -1,11 +1,16 @@
 """Calling a wrong result a leak where it is one, in an exercise that has one right result."""
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 from autograder.checks import Crashed, Draw, Function, OverLimit, Untested, Wrong
 from autograder.checks.declare import Check
+from autograder.leaks import returned_model
+
+from .mercafresh import complete_xy
 
 Properties = Callable[[Function, Draw], Iterable[Callable[[], object]]]
 
@@ -38,3 +43,15 @@ def naming_leaks(properties: Properties, allowed: Container[str] = ()) -> Callab
         return replace(check, function=judge, parameters=("student", "reference", "draw"))
 
     return name_it
+
+
+def new_rows_apart(ask: Callable[..., Any], data: Callable[[int], Any] = complete_xy) -> Properties:
+    """No prediction that `ask(function, X, y, X_new)` gets may depend on the other new rows."""
+
+    def build(function: Any, X: Any, y: Any) -> Any:
+        return SimpleNamespace(predict=partial(ask, function, X, y))
+
+    def properties(student: Function, draw: Draw) -> Iterator[Callable[[], None]]:
+        yield returned_model(student, draw, *data(draw.seed()), build=build).assert_no_leak
+
+    return properties

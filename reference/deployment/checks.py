@@ -22,6 +22,7 @@ from autograder.checks import (
     unordered,
 )
 
+from ..leak_names import naming_leaks, new_rows_apart
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, numeric_xy
 from .live import later_month, offers
 
@@ -65,6 +66,11 @@ def service(draw: Draw, label: object) -> tuple[pd.DataFrame, float, pd.DataFram
     return saved, rng.normal(-1, 0.3), batch[rng.permutation(batch.columns)]
 
 
+def served(function: Any, X: pd.DataFrame, y: pd.Series, batch: pd.DataFrame) -> Any:
+    return function(X.agg(["median", "mean", "std"]).T.assign(weight=0.3), -1.0, batch)
+
+
+@naming_leaks(new_rows_apart(served, numeric_xy))
 @matches_reference(
     "predict_churn",
     points=2,

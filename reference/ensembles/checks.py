@@ -21,9 +21,9 @@ from autograder.checks import (
     expect,
     matches_reference,
 )
-from autograder.leaks import Mistake, assert_unmoved
+from autograder.leaks import Mistake, assert_unmoved, cross_validation
 
-from ..leak_names import naming_leaks
+from ..leak_names import naming_leaks, new_rows_apart
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, complete_xy
 
 
@@ -41,6 +41,7 @@ def small_tree() -> DecisionTreeClassifier:
     return DecisionTreeClassifier(max_depth=3, random_state=0)
 
 
+@naming_leaks(new_rows_apart(lambda f, X, y, new: f(GaussianNB(), X, y, [np.arange(len(y))], new)))
 @matches_reference(
     "bagged_chances",
     points=2,
@@ -78,6 +79,7 @@ def baskets(draw: Draw, label: object) -> tuple[pd.DataFrame, pd.Series, pd.Data
     return X[columns], spent, X_new[columns]
 
 
+@naming_leaks(new_rows_apart(lambda f, X, y, new: f(X, y.astype(float), new, 3, 0.5)))
 @matches_reference(
     "boosted_predictions",
     points=2.5,
@@ -107,7 +109,7 @@ def each_round_helps(student: Function, draw: Draw, rounds: int, rate: float) ->
         )
 
 
-def own_labels_unseen(student: Function, draw: Draw) -> Iterator[Callable[[], None]]:
+def folds_held_out(student: Function, draw: Draw) -> Iterator[Callable[[], None]]:
     X, y = complete_xy(draw.seed(), rows=150)
     models, cv = [GaussianNB()], KFold(3)
     yield lambda: assert_unmoved(
@@ -125,9 +127,10 @@ def own_labels_unseen(student: Function, draw: Draw) -> Iterator[Callable[[], No
         change="We changed the labels of the first fold's held-out rows.",
         moved="Their chances changed.",
     )
+    yield cross_validation(student, draw, X, y, call=lambda *given: (models, *given)).assert_no_leak
 
 
-@naming_leaks(own_labels_unseen)
+@naming_leaks(folds_held_out)
 @matches_reference(
     "out_of_fold_chances",
     points=2.5,
@@ -159,6 +162,7 @@ def blind_to_its_own_label(student: Function, draw: Draw, row: int) -> None:
     )
 
 
+@naming_leaks(new_rows_apart(lambda f, X, y, new: f([GaussianNB()], X, y, np.c_[y], new)))
 @matches_reference(
     "stacked_chances",
     points=2,

@@ -1,6 +1,6 @@
 """Checks for the lab on metrics."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,6 @@ from autograder.checks import (
 )
 from autograder.leaks import tune_then_test
 
-from ..leak_names import naming_leaks
 from ..mercafresh import NUMERIC, PUBLIC_SEED, churn, complete_xy, demand
 
 Labels = NDArray[np.int64]
@@ -175,16 +174,10 @@ def lowest_cost(draw: Draw) -> Iterator[Case]:
 
 @check("threshold_and_test", points=2)
 def chosen_without_test_set(student: Function, draw: Draw) -> None:
-    """The test set influences neither the model nor the threshold."""
-    tune_then_test(student, draw, *complete_xy(draw.seed())).assert_no_leak()
+    """The test set influences neither the model nor the threshold, and no fold leaks."""
+    tune_then_test(student, draw, *complete_xy(draw.seed())).assert_no_leak(validation=True)
 
 
-def folds_held_out(student: Function, draw: Draw) -> Iterator[Callable[[], None]]:
-    shape = tune_then_test(student, draw, *complete_xy(draw.seed()))
-    yield lambda: shape.assert_no_leak(validation=True)
-
-
-@naming_leaks(folds_held_out)
 @matches_reference(
     "threshold_and_test",
     points=2,

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import Lasso
 from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import scale
 
 from autograder.checks import (
@@ -93,7 +94,9 @@ def sizes_held_out(student: Function, draw: Draw) -> Iterator[Callable[[], None]
 def scores_by_size(draw: Draw) -> Iterator[Case]:
     """Both curves are right on unseen customers."""
     for n in range(4):
-        yield GaussianNB(), *complete_xy(draw.seed(n), 360), [110 + n, 200], folds(draw, n)
+        # Neighbours depend on the columns' scale, so scaling before the folds moves their score.
+        model = GaussianNB() if n else KNeighborsClassifier(3)
+        yield model, *complete_xy(draw.seed(n), 360), [110 + n, 200], folds(draw, n)
 
 
 @matches_reference(

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.spatial.distance import cdist
 
 from autograder.checks import Credit, Draw, Function, Wrong, check, expect
 from autograder.leaks import returned_model, sliding_credit
+from autograder.tracing.calls import SOFT_FIRST
 
 from ..challenges import predictions
 from ..mercafresh import PUBLIC_SEED
@@ -31,8 +33,16 @@ def public_files() -> dict[str, pd.DataFrame]:
     return {name: pd.concat(make(PUBLIC_SEED), axis=1) for name, make in sets.items()}
 
 
+def as_given(function: Any, X: pd.DataFrame, y: pd.Series) -> Any:
+    """The student's model for a table. A table of one column reaches her code as a Series."""
+    model = function(X.squeeze(axis="columns"), y)
+    ask = next(getattr(model, name) for name in SOFT_FIRST if hasattr(model, name))
+    return SimpleNamespace(predict=lambda new: ask(new.squeeze(axis="columns")))
+
+
 @dataclass
 class Challenge:
+    draw: Draw
     train: Data
     test: Data
     twist: Data
@@ -46,8 +56,10 @@ class Challenge:
         return self.rule(*self.train, self.test[0])
 
     def answers(self, student: Function) -> list[Any]:
-        """For the test rows and the twist. Both checks ask the same, so they share one fit."""
-        return predictions(student, self.train, self.test[0], self.twist[0])
+        """For the test rows and the twist, unless it leaks. Both checks share these calls."""
+        found = predictions(student, self.train, self.test[0], self.twist[0])
+        returned_model(student, self.draw, *self.train, build=as_given).assert_no_leak()
+        return found
 
     def credit(self, student: Function, reference: Function) -> Credit:
         return sliding_credit(
@@ -82,7 +94,7 @@ def house_challenge(draw: Draw) -> Challenge:
         "logarithm of the price and of the area."
     )
     # Boosted trees lack 0.11 to 0.15 of the lead, and a line through the raw prices 0.23.
-    return Challenge(houses(draw.seed("train")), test, twist, "mae", by_area, 0.19, advice)
+    return Challenge(draw, houses(draw.seed("train")), test, twist, "mae", by_area, 0.19, advice)
 
 
 def digit_challenge(draw: Draw) -> Challenge:
@@ -90,7 +102,7 @@ def digit_challenge(draw: Draw) -> Challenge:
     advice = "Try `SVC` on unscaled pixels, tune its `C`, and centre the ink of each image first."
     # An untuned `SVC` lacks about 0.15 of the lead, and nearest neighbours 0.43.
     train = digits(draw.seed("train"))
-    return Challenge(train, test, twist, "accuracy", nearest_average, 0.25, advice)
+    return Challenge(draw, train, test, twist, "accuracy", nearest_average, 0.25, advice)
 
 
 def review_challenge(draw: Draw) -> Challenge:
@@ -98,7 +110,7 @@ def review_challenge(draw: Draw) -> Challenge:
     advice = 'Count pairs of words as well as single ones, keep the word "not", and tune `C`.'
     # Untuned models of word pairs lack under 0.1 of the lead, and those of single words 0.78.
     train = reviews(draw.seed("train"))
-    return Challenge(train, test, twist, "accuracy", lambda *_: 1, 0.15, advice)
+    return Challenge(draw, train, test, twist, "accuracy", lambda *_: 1, 0.15, advice)
 
 
 @check("house_model", points=5)
@@ -111,7 +123,6 @@ def prices_hidden_homes(student: Function, reference: Function, draw: Draw) -> C
             kind="target-not-turned-back",
             advice="If you fit the logarithm of the price, `predict` must undo it.",
         )
-    returned_model(student, draw, *challenge.train).assert_no_leak()
     return challenge.credit(student, reference)
 
 
@@ -119,7 +130,6 @@ def prices_hidden_homes(student: Function, reference: Function, draw: Draw) -> C
 def copes_with_a_new_district(student: Function, draw: Draw) -> None:
     """The model beats the baseline, and gives a price in a district that it has never seen."""
     challenge = house_challenge(draw)
-    returned_model(student, draw, *challenge.train).assert_no_leak()
     usual, new = challenge.answers(student)
     if new is None or not np.isfinite(expect(new, "the array of prices").array(missing=True)).all():
         raise Wrong(

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -120,16 +121,23 @@ def seed_decides(student: Function, draw: Draw) -> None:
         )
 
 
+def nth_model(n: int) -> Any:
+    """The first depends on the columns' scale, so that scaling before a split moves its score."""
+    return GaussianNB() if n else KNeighborsClassifier(3)
+
+
 def lotteries(draw: Draw) -> Iterator[Case]:
     for n in range(6):
-        model = DecisionTreeClassifier(max_depth=3, random_state=0) if n % 2 else GaussianNB()
+        model = DecisionTreeClassifier(max_depth=3, random_state=0) if n % 2 else nth_model(n)
         seeds = draw.rng("seeds", n).choice(1000, 2 + n % 2, replace=False).tolist()
         yield model, *complete_xy(draw.seed(n), rows=300), seeds
 
 
 def split_held_out(student: Function, draw: Draw) -> Iterator[Callable[[], None]]:
     X, y = complete_xy(draw.seed())
-    yield own_folds(student, draw, X, y, call=lambda X, y: (GaussianNB(), X, y, [7])).assert_no_leak
+    yield own_folds(
+        student, draw, X, y, call=lambda X, y: (GaussianNB(), X, y, [7, 8, 9])
+    ).assert_no_leak
 
 
 @naming_leaks(split_held_out)
@@ -243,7 +251,7 @@ def counts_held_out(student: Function, draw: Draw) -> Iterator[Callable[[], None
 def scores_and_cost(draw: Draw) -> Iterator[Case]:
     """The scores and the number of fits are right for each k."""
     for n in range(3):
-        yield GaussianNB(), *complete_xy(draw.seed(n), 150), [2, 3 + n], 3
+        yield nth_model(n), *complete_xy(draw.seed(n), 150), [2, 3 + n], 3
 
 
 def each_row_held_out(student: Function, draw: Draw) -> Iterator[Callable[[], None]]:
@@ -268,17 +276,17 @@ def pooled_f1(draw: Draw) -> Iterator[Case]:
     for n in range(8):
         X, y = complete_xy(draw.seed(n), rows=200)
         rows = np.sort(np.r_[np.flatnonzero(y)[: 8 + n % 3], np.flatnonzero(y == 0)[:13]])
-        yield GaussianNB(), X.iloc[rows].reset_index(drop=True), y[rows].reset_index(drop=True)
+        yield nth_model(n), X.iloc[rows].reset_index(drop=True), y[rows].reset_index(drop=True)
 
 
 def protocols(draw: Draw) -> Iterator[Case]:
     for n in range(8):
         train, test = complete_xy(draw.seed("train", n), 150), complete_xy(draw.seed(n), 500)
-        yield GaussianNB(), *train, *test, KFold(3, shuffle=True, random_state=draw.seed("cv", n))
+        yield nth_model(n), *train, *test, KFold(3, shuffle=True, random_state=draw.seed("cv", n))
 
 
 def test_set_locked(student: Function, draw: Draw) -> Iterator[Callable[[], None]]:
-    model, *train, X_test, y_test, cv = next(protocols(draw))
+    model, (_, *train, X_test, y_test, cv) = GaussianNB(), next(protocols(draw))
     other = complete_xy(draw.seed("other"), rows=50)
     yield lambda: assert_unmoved(
         student,

@@ -22,6 +22,7 @@ from autograder.checks import (
 )
 from autograder.leaks import own_folds
 
+from ..leak_names import naming_leaks, new_rows_apart
 from ..mercafresh import PUBLIC_SEED, churn, complete_xy, numeric_xy
 
 NAMES = ["logistic", "svm", "network", "tree", "neighbours", "bayes"]
@@ -62,6 +63,7 @@ def finds_an_exact_line(student: Function, draw: Draw, intercept: int, weights: 
     expect(found, "the list of weights").close_to(weights, tolerance=1e-5)
 
 
+@naming_leaks(new_rows_apart(lambda f, *tables: f(*map(np.array, tables), 3)))
 @matches_reference(
     "neighbour_vote",
     points=2,
@@ -165,6 +167,11 @@ def overlapping_ranges(draw: Draw) -> Iterator[Case]:
         yield (table.rename(index="model {}".format),)
 
 
+def refitted_chances(function: Any, X: pd.DataFrame, y: pd.Series, new: pd.DataFrame) -> Any:
+    return function(LogisticRegression(), X, y).predict_proba(new)
+
+
+@naming_leaks(new_rows_apart(refitted_chances, numeric_xy))
 @matches_reference(
     "final_model",
     points=2,

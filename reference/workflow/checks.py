@@ -129,15 +129,16 @@ def fair_split(student: Function, draw: Draw, rows: int, percent: int) -> None:
 
 
 def test_labels_unseen(student: Function, draw: Draw) -> Iterator[Callable[[], None]]:
-    train, few, most = (pd.Series(np.arange(16) < ones, dtype=int) for ones in (2, 5, 12))
+    train, few, most = (pd.Series(np.arange(16) < ones, dtype=int) for ones in (7, 5, 12))
     yield lambda: assert_unmoved(
         student,
         (train, few),
         (train, most),
+        # Only a baseline that goes from predicting 0 to predicting 1 has these two accuracies.
         lambda *both: bool(np.allclose([expect(r).number() for r in both], [11 / 16, 12 / 16])),
         Mistake(
             "target-leak",
-            "Your baseline takes its commonest label from `y_test`, which it is scored on.",
+            "Your baseline learns its commonest label from `y_test`, which it is scored on.",
             "Find the commonest label of `y_train`, and only then look at `y_test`.",
         ),
         change="We changed which label is the commonest in `y_test`.",
@@ -155,9 +156,9 @@ def test_labels_unseen(student: Function, draw: Draw) -> Iterator[Callable[[], N
 )
 def commonest_label(draw: Draw) -> Iterator[Case]:
     """The baseline learns its label from the training set, and is scored on the test set."""
-    # The commonest training label is not always 0, nor the commonest in the test set.
+    # The commonest training label is not always 0, nor the commonest in the test set, or in both.
     plans = np.array(["plus", "basic", "premium"])
-    mixes = (np.array([0, 1]), [31, 9]), (np.array([1, 0]), [12, 25]), (plans, [8, 21, 14])
+    mixes = (np.array([0, 1]), [31, 9]), (np.array([1, 0]), [12, 75]), (plans, [8, 21, 14])
     for n, (labels, in_test) in enumerate(mixes):
         rng = draw.rng(n)
         counts = np.array([[60, 20, 10][: len(labels)], in_test]) + rng.integers(0, 6, len(labels))
