@@ -29,33 +29,34 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+EXCHANGE = "Export grades, and connect Canvas or Moodle"
 COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Start": [trying.demo, authoring.init, audit.audit, doctor.doctor],
-    "Write": [authoring.new, authoring.verify, authoring.build, trying.check],
-    "Grade": [
-        grading.grade,
-        grading.feedback,
-        grading.status,
-        grading.override,
-        report.report,
-        leaderboard.leaderboard,
-        similar.similar,
-    ],
-    "Hand in and hand back": [lms.import_, lms.export, portal.serve, portal.enrol, portal.invite],
-    "Personal handouts": [handouts.handout, handouts.strays],
-    "Keep": [backup.backup, backup.restore, backup.rollover],
-    "Dates": [
+    "Get started": [trying.demo, authoring.init, doctor.doctor],
+    "Write assignments": [authoring.new, authoring.verify, authoring.build, trying.check],
+    "Hand out work": [
+        portal.enrol,
+        portal.invite,
         deadlines.open_,
         deadlines.close,
-        deadlines.deadline,
-        deadlines.extend,
-        deadlines.received,
+        portal.serve,
+        handouts.handout,
     ],
+    "Set deadlines": [deadlines.deadline, deadlines.extend, deadlines.received],
+    "Grade": [grading.grade, grading.feedback, grading.status, grading.override],
+    "Look into the work": [
+        report.report,
+        similar.similar,
+        handouts.strays,
+        leaderboard.leaderboard,
+        audit.audit,
+    ],
+    EXCHANGE: [lms.import_, lms.export],
+    "Keep the course": [backup.backup, backup.restore, backup.rollover],
 }
 for panel, commands in COMMANDS.items():
     for command in commands:
         app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
-app.add_typer(lti.app, name="lti", rich_help_panel="Hand in and hand back")
+app.add_typer(lti.app, name="lti", rich_help_panel=EXCHANGE)
 
 
 def _show_version(wanted: bool) -> None:

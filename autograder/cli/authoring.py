@@ -116,7 +116,7 @@ def verify(
     jobs: Jobs = None,
     unconfined: Unconfined = False,
 ) -> None:
-    """Prove the checks against right, blank and wrong answers. Exits 1 if one is misjudged."""
+    """Test the checks on right, blank and wrong answers. Exits 1 if one is misjudged."""
     from autograder.workers.pool import Pool
     from autograder.workers.quota import default_jobs
 

@@ -47,7 +47,12 @@ def deadline(
     due: Annotated[str | None, typer.Argument(metavar="[DUE]", help=_TIME)] = None,
     penalty: Annotated[
         float | None,
-        typer.Option(min=0, max=100, metavar="PERCENT", help="Of the score, for each day begun."),
+        typer.Option(
+            min=0,
+            max=100,
+            metavar="PERCENT",
+            help="The percentage of the score that each day begun costs.",
+        ),
     ] = None,
     clear: Annotated[bool, typer.Option("--clear", help="Take the due date away.")] = False,
 ) -> None:
@@ -88,9 +93,13 @@ def extend(
     ] = None,
     days: Annotated[
         int | None,
-        typer.Option(min=0, max=3650, help="After the deadline, wherever it moves. 0 ends it."),
+        typer.Option(
+            min=0,
+            max=3650,
+            help="Days after the deadline, wherever it moves. 0 ends the extension.",
+        ),
     ] = None,
-    enrol: Annotated[bool, typer.Option("--enrol", help="The student is new.")] = False,
+    enrol: Annotated[bool, typer.Option("--enrol", help="Enrol the student, who is new.")] = False,
 ) -> None:
     """Give one student more time, before or after they submit."""
     from autograder import people, times

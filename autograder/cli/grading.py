@@ -38,7 +38,10 @@ NameOrAll = Annotated[
 ]
 Student = Annotated[str, typer.Argument(metavar="STUDENT", help="The student's id.")]
 Jobs = Annotated[
-    int | None, typer.Option(min=1, help="Notebooks at a time.", show_default="one a core")
+    int | None,
+    typer.Option(
+        min=1, help="How many notebooks to run at once.", show_default="one for each core"
+    ),
 ]
 Students = Annotated[
     list[str] | None, typer.Option("--student", metavar="ID", help="Only this student. Repeatable.")
@@ -116,7 +119,9 @@ def override(
     student: Student,
     cell: Annotated[str, typer.Argument(metavar="CELL", help="Its id, such as test_square.")],
     points: Annotated[float, typer.Argument(metavar="POINTS")],
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="The student sees it.")],
+    reason: Annotated[
+        str, typer.Option(metavar="TEXT", help="The reason, which the student sees.")
+    ],
 ) -> None:
     """Overrule one cell's score. That survives a regrade of the same work."""
     from autograder.record import marks

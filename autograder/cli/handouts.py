@@ -14,10 +14,17 @@ def handout(
     assignment: Name,
     output: Annotated[
         Path,
-        typer.Option(metavar="DIR", file_okay=False, help="For everyone, it gets a folder each."),
+        typer.Option(
+            metavar="DIR",
+            file_okay=False,
+            help="Where to write. Without --student, each student gets a folder in it.",
+        ),
     ],
     student: Annotated[
-        str | None, typer.Option(metavar="ID", help="Whose.", show_default="everyone enrolled")
+        str | None,
+        typer.Option(
+            metavar="ID", help="The student to write it for.", show_default="everyone enrolled"
+        ),
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace files that differ.")] = False,
 ) -> None:
@@ -82,7 +89,9 @@ def strays(
     ] = False,
     accept_changed: Annotated[
         bool,
-        typer.Option("--accept-changed", help="Grade work on handouts that you since changed."),
+        typer.Option(
+            "--accept-changed", help="Grade work on handouts that you have since changed."
+        ),
     ] = False,
     as_json: Json = False,
 ) -> None:

@@ -26,7 +26,11 @@ def import_(
     ] = None,
     timezone: Annotated[
         str | None,
-        typer.Option(metavar="ZONE", help="Of Moodle's times.", show_default="the deadline's"),
+        typer.Option(
+            metavar="ZONE",
+            help="The zone of the times in Moodle's worksheet.",
+            show_default="the deadline's",
+        ),
     ] = None,
     as_json: Json = False,
 ) -> None:

@@ -19,7 +19,8 @@ app = typer.Typer(
     help="Sign in from Canvas or Moodle, and send grades there.", no_args_is_help=True
 )
 Number = Annotated[
-    int | None, typer.Option("--course", metavar="NUMBER", help="If several are linked.")
+    int | None,
+    typer.Option("--course", metavar="NUMBER", help="Which LMS course, if several are linked."),
 ]
 Address = Annotated[str, typer.Option(metavar="URL", help="For another LMS.")]
 
@@ -59,12 +60,17 @@ def register(
 def add(
     lms: Annotated[Literal["canvas", "moodle", "other"], typer.Argument(metavar="LMS")],
     client_id: Annotated[str, typer.Option(metavar="ID", help="As the LMS shows it.")],
-    site: Annotated[str, typer.Option(metavar="URL", help="Of Moodle, or your own Canvas.")] = "",
+    site: Annotated[
+        str,
+        typer.Option(metavar="URL", help="The address of Moodle, or of a Canvas that you host."),
+    ] = "",
     issuer: Address = "",
     login_url: Address = "",
     token_url: Address = "",
     keys_url: Address = "",
-    audience: Annotated[str, typer.Option(help="Of token requests, if not --token-url.")] = "",
+    audience: Annotated[
+        str, typer.Option(help="The audience of token requests, if it is not --token-url.")
+    ] = "",
 ) -> None:
     """Register an LMS by hand: canvas, moodle or other."""
     given = {"issuer": issuer, "login_url": login_url, "token_url": token_url, "keys_url": keys_url}
@@ -101,11 +107,14 @@ def unlink(course: Number = None) -> None:
 
 @app.command()
 def join(
-    subject: Annotated[str, typer.Argument(metavar="[ACCOUNT]", help="From `status`.")] = "",
+    subject: Annotated[
+        str, typer.Argument(metavar="[ACCOUNT]", help="An account that `status` lists.")
+    ] = "",
     person: Annotated[str, typer.Argument(metavar="[PERSON]", help="Their id here.")] = "",
     new: Annotated[bool, typer.Option("--new", help="Enrol them as someone new.")] = False,
     emails: Annotated[
-        bool, typer.Option("--emails", help="Join all of whom only the email is the same.")
+        bool,
+        typer.Option("--emails", help="Join every account that matches a person by email alone."),
     ] = False,
     course: Number = None,
 ) -> None:

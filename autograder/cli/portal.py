@@ -16,13 +16,16 @@ if TYPE_CHECKING:
     from autograder.workers import Workers
 
 PORT = 8000
-Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
+Port = Annotated[
+    int, typer.Option(min=0, max=65535, help="The port to listen on. 0 picks a free one.")
+]
 
 
 def serve(
     port: Port = PORT,
     host: Annotated[
-        str, typer.Option(help="Keep loopback, behind a proxy with TLS.")
+        str,
+        typer.Option(help="The address to listen on. Keep the default, and add a proxy with TLS."),
     ] = "127.0.0.1",
     url: Annotated[
         str | None,
@@ -30,7 +33,7 @@ def serve(
     ] = None,
     proxy: Annotated[
         list[str] | None,
-        typer.Option(metavar="ADDRESS", help="A proxy to believe. Give it once for each."),
+        typer.Option(metavar="ADDRESS", help="A proxy whose headers are trusted. Repeatable."),
     ] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -69,7 +72,7 @@ def enrol(
 
 
 def invite(
-    people: Annotated[list[str], typer.Argument(metavar="STUDENT...")],
+    people: Annotated[list[str], typer.Argument(metavar="PERSON")],
     url: Annotated[
         str | None,
         typer.Option(metavar="BASE", help="Where the portal is reached, if not at c.Portal.url."),
@@ -85,7 +88,7 @@ def invite(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Enrol students and print their personal sign-in links."""
+    """Enrol people and print their personal sign-in links."""
     from autograder import views
     from autograder.opening import open_record
     from autograder.people import Role, links

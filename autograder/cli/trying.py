@@ -24,7 +24,7 @@ def check(
         str | None, typer.Option(metavar="NAME", show_default="told from the notebook")
     ] = None,
     student: Annotated[
-        str, typer.Option(metavar="ID", help="Whose data, if each student has their own.")
+        str, typer.Option(metavar="ID", help="Use this student's data, if each has their own.")
     ] = "student",
     output: Annotated[
         Path | None,

@@ -33,7 +33,7 @@ pages = Blueprint("work", __name__, url_prefix="/teach/<name>/students/<student>
 class ExtensionForm(PageForm):
     seen = HiddenField(name="extension_seen")
     until = Time("Until", description="stays if the deadline moves")
-    days = Number("Or days after the deadline", description="follows it")
+    days = Number("Or days after the deadline", description="moves with the deadline")
     zone = zone_field()
 
     def __init__(self, grade: StudentGrade, *, sent: bool = False) -> None:

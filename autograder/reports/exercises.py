@@ -32,6 +32,11 @@ class Exercise:
         return any(cell.cell.role != "test" for cell in self.graded)
 
     @property
+    def is_function(self) -> bool:
+        """Whether its id is the name of a function that its answer defines."""
+        return any(f"def {self.name}(" in answer.cell.source for answer in self.answers)
+
+    @property
     def attempted(self) -> bool:
         return not self.answers or any(answer.cell.answered for answer in self.answers)
 
@@ -95,5 +100,7 @@ def _tell_apart(found: list[Exercise]) -> None:
         number = f" {seen[kind]}" if totals[kind] > 1 else ""
         if not heading:
             exercise.title = f"{'Question' if question else 'Exercise'}{number}"
+        elif number and exercise.is_function:
+            exercise.title = f"{heading} (`{exercise.name}`)"
         elif headings[heading] > 1 and (question or number):
             exercise.title = f"{heading} ({'question' if question else 'part'}{number})"

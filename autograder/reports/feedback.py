@@ -15,6 +15,7 @@ from autograder.model import (
 )
 from autograder.reports.exercises import Exercise, exercises, title_of
 from autograder.reports.pages import render
+from autograder.sandbox.explain import UNANSWERED
 
 MAX_LISTED = 200_000  # characters of source in the copy of the whole notebook
 
@@ -151,6 +152,7 @@ def _most_useful(sections: list[Section]) -> tuple[Section, PlacedFinding] | Non
         for section in sections
         if section.status != "passed"
         for said in section.said
+        if section.exercise.attempted or said.finding.kind != UNANSWERED  # "Still to do" has those
     ]
     return max(
         candidates,

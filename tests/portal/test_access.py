@@ -233,3 +233,8 @@ def test_a_bad_id_or_address_invites_nobody(idle):
         with pytest.raises(UserError):
             invite(idle.record(), ids, url, "dr")
     assert list(people.everyone(idle.record())) == ["teacher"]
+
+
+def test_the_page_that_asks_for_a_sign_in_does_not_link_to_itself(portal):
+    page = BeautifulSoup(portal.app.test_client().get("/").text, "html.parser").main
+    assert (page.h1.text, page.a) == ("Please sign in", None)

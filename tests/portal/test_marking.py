@@ -94,7 +94,7 @@ def test_two_markers_are_never_given_the_same_answer(portal, ta):
     assert len(set(given[:3])) == 3 and given[3] == "/teach/ps1/mark"
     assert ta.get(ESSAY).location == given[0]
     assert "ta is marking this answer now" in words(markers[1].get(given[0]))
-    assert "No two answers that are left" in words(markers[3].get(f"{ESSAY}/groups"))
+    assert "There is no group" in words(markers[3].get(f"{ESSAY}/groups"))
 
 
 def test_a_marker_learns_no_name_unless_the_rules_say_so_and_overrules_nothing(portal, ta):

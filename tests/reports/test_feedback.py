@@ -214,3 +214,20 @@ def test_exercises_that_share_a_heading_are_told_apart():
 )
 def test_the_page_takes_its_title_from_the_handout(opening, title):
     assert words(read(standing_of(cell("given", opening, kind="markdown"))).h1) == title
+
+
+def test_a_blank_function_is_still_to_do_and_no_mistake_to_fix():
+    unanswered = Finding(kind="unanswered", message="This has not been answered yet.")
+    stub = cell("answer", "raise NotImplementedError()", "f", answered=False)
+    failed = cell("test", "", "test_f", points=2, checks=(check("t", "failed", unanswered),))
+    page = read(standing_of(stub, failed))
+    assert words(page.select_one(".first h2")) == "Still to do"
+    assert unanswered.message in words(page.select_one("#exercise-1"))
+
+
+def test_functions_under_one_heading_are_told_apart_by_their_names():
+    cells = [cell("given", "# Lab", kind="markdown")]
+    for name, code in (("rate", "def rate(y): ..."), ("cell-1a", "x = 1")):
+        cells += [cell("answer", code, name), cell("test", "", f"test_{name}")]
+    titles = [each.title for each in exercises(NotebookResult(name="n", cells=tuple(cells)))]
+    assert titles == ["Lab (`rate`)", "Lab (part 2)"]
