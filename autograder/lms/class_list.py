@@ -174,7 +174,8 @@ def _people(listed: list[Details], system: str | None) -> list[RosterRow]:
 def _logins(details: Details, system: str | None) -> list[str]:
     """In the order that the LMS's other files give, so that a person gets the same id from each."""
     login, number, email = (details.get(field, "") for field in ("login", "id", "email"))
-    order = (login, number, email.partition("@")[0], email)
     if system == "Moodle":
         return list(dict.fromkeys(moodle.logins(login, email, number)))
-    return list(dict.fromkeys(filter(None, order)))
+    # If a plain list says that asmith@uni.example is asmith2, she is not the course's asmith.
+    guess = "" if not system and (login or number) else email.partition("@")[0]
+    return list(dict.fromkeys(filter(None, (login, number, guess, email))))

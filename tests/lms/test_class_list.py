@@ -63,7 +63,7 @@ def test_a_plain_list(read):
         first_name="Ana",
         last_name="Ruiz",
         email="ana@example.edu",
-        logins=("aruiz", "ana", "ana@example.edu"),
+        logins=("aruiz", "ana@example.edu"),
         group="Team A",
     )
     assert [(p.logins[0], p.last_name, p.group, p.role) for p in people[1:]] == [

@@ -3,6 +3,7 @@ from io import BytesIO, StringIO
 
 from bs4 import BeautifulSoup
 
+from autograder import people
 from tests.support.lms_files import CANVAS, MOODLE
 from tests.support.portal import Visitor, words
 
@@ -73,3 +74,13 @@ def test_the_table_of_grades_sorts_by_any_column(portal):
     assert [row[0] for row in rows("sort=@ps1&order=falling")] == ["b", "a", "c", "d"]
     assert [row[0] for row in rows("sort=total")] == ["d", "a", "b", "c"]
     assert rows("find=BE") == ["ben (5)"]
+
+
+def test_a_listed_id_is_not_taken_for_the_person_whom_its_email_resembles(idle):
+    enrol(idle, "id,name\nasmith,Ana Smith\n")
+    enrol(idle, "id,name,email,role\nasmith2,Al Smith,asmith@uni.example,marker\n")
+    found = people.everyone(idle.services.record)
+    assert [(found[each].name, found[each].role) for each in ("asmith", "asmith2")] == [
+        ("Ana Smith", "student"),
+        ("Al Smith", "marker"),
+    ]
