@@ -265,7 +265,7 @@ def test_people_keep_the_ids_that_they_have_and_never_share_one(week):
 @pytest.mark.parametrize("in_one_step", [True, False])
 def test_every_earlier_import_is_kept(week, monkeypatch, in_one_step):
     if not in_one_step:
-        monkeypatch.setattr("autograder.views.submitted._exchange", lambda *_: False)
+        monkeypatch.setattr("autograder.views.submitted._swap", lambda *_: False)
     for number, name in enumerate("abc"):
         week.download(CANVAS, {f"roebo_1043_{number + 1}_{name}": name})
     kept = sorted(week.root.glob(".autograder/earlier/ps1/broe/*/*"))

@@ -27,7 +27,9 @@ def test_questions_are_ranked_by_the_points_lost_written_ones_included():
     low = {"cv_exercises": {"reply": ShownMark(score=0.5)}}
     others = (lesson(name, leak=False, mistake=False, marks=low) for name in ("b", "c", "d", "e"))
     reteach = sections(lesson("ana", mistake=False), *others)["What to reteach"]
-    assert reteach.index("Your reply 10 points lost 4 of 5") < reteach.index("Repair the leak 2 points lost")
+    assert reteach.index("Your reply 10 points lost 4 of 5") < reteach.index(
+        "Repair the leak 2 points lost"
+    )
 
 
 def test_an_ungradable_file_is_not_a_zero():
