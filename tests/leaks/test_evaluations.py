@@ -347,3 +347,42 @@ def test_errors_of_all_rows_leak_only_if_the_training_rows_are_scored(sandbox, s
             kinds(sandbox, code, shape=own_folds)
     else:
         assert kinds(sandbox, code, shape=own_folds) == wanted
+
+
+@pytest.mark.parametrize(("training", "held_out"), [(1e-5, 0), (0, 1e-5)])
+def test_a_leak_too_faint_to_move_a_prediction_is_still_a_leak(sandbox, training, held_out):
+    code = f"""
+        def f(X_train, y_train, X_test, y_test):
+            A, B, mean = X_train.values, X_test.values, X_test.values.mean()
+            tree = DecisionTreeRegressor(max_depth=2).fit(A + {training} * mean, y_train)
+            return mean_absolute_error(y_test, tree.predict(B + {held_out} * mean))
+    """
+    assert kinds(sandbox, code, shape=tune_then_test) == ["preprocessing-leak"]
+
+
+@pytest.mark.parametrize(
+    ("step", "reason"),
+    [
+        ("assert np.allclose(X.total, X['área'] + X.rooms)", "fails, or scores other rows"),
+        ("X = X + int.from_bytes(os.urandom(4)) / 2**32", "Two calls with the same data"),
+    ],
+)
+def test_an_answer_that_refuses_changes_or_never_repeats_waits_for_a_person(sandbox, step, reason):
+    code = f"""
+        import os
+        def f(X, y, cv):
+            {step}
+            return cross_val_score(Ridge(), X.values, y, cv=cv)
+    """
+    with pytest.raises(Untested, match=reason):
+        kinds(sandbox, code, data=X.assign(total=X["área"] + X["rooms"]))
+
+
+def test_scores_for_folds_that_we_did_not_see_scored_wait_for_a_person(sandbox):
+    code = """
+        def f(X, y, cv):
+            first, *others = cv.split(X, y)
+            return [*cross_val_score(Ridge(), X.values, y, cv=[first]), *(0.5 for _ in others)]
+    """
+    with pytest.raises(Untested, match="did not see"):
+        kinds(sandbox, code)

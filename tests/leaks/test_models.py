@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from autograder.checks import Wrong
+from autograder.checks import Untested, Wrong
 from autograder.leaks import (
     returned_model,
     score_forecast,
@@ -47,6 +47,25 @@ def test_a_returned_model(sandbox, code, after_outcome, wanted):
         )
         finding = finding_of(model.assert_no_leak)
     assert (finding and (finding.kind, finding.line)) == wanted
+
+
+@pytest.mark.parametrize(
+    ("prediction", "reason"),
+    [
+        ("np.full(len(X), next(calls))", "predicts differently each time"),
+        ("np.zeros(len(X)) if X.equals(first.setdefault(0, X)) else 1 / 0", "fails on every"),
+    ],
+)
+def test_a_model_that_never_repeats_or_refuses_changes_waits(sandbox, prediction, reason):
+    code = f"""
+        calls, first = iter(range(99)), dict()
+        class Model:
+            def predict(self, X):
+                return {prediction}
+        f = lambda X, y: Model()
+    """
+    with answer(sandbox, code) as student, pytest.raises(Untested, match=reason):
+        returned_model(student, hidden(), X, Y).assert_no_leak()
 
 
 @pytest.mark.parametrize(("periods", "wanted"), [(1, None), (-1, "temporal-leak")])
@@ -147,3 +166,10 @@ def test_misplaced_rows_are_not_a_leak(sandbox, features):
     with answer(sandbox, f"f = lambda t: {features}") as student:
         shape = time_features(student, hidden(), demand(1, 90), target="units")
         assert finding_of(shape.assert_no_leak).kind == "wrong-result"
+
+
+def test_features_that_fail_on_a_changed_series_wait(sandbox):
+    series = demand(1, 90)
+    code = f"def f(t):\n    assert t.units.sum() == {series.units.sum()}\n    return t[['units']]"
+    with answer(sandbox, code) as student, pytest.raises(Untested, match="fails on most series"):
+        time_features(student, hidden(), series, target="units").assert_no_leak()
