@@ -349,7 +349,7 @@ def test_errors_of_all_rows_leak_only_if_the_training_rows_are_scored(sandbox, s
         assert kinds(sandbox, code, shape=own_folds) == wanted
 
 
-@pytest.mark.parametrize(("training", "held_out"), [(1e-5, 0), (0, 1e-5)])
+@pytest.mark.parametrize(("training", "held_out"), [(1e-7, 0), (0, 1e-7)])
 def test_a_leak_too_faint_to_move_a_prediction_is_still_a_leak(sandbox, training, held_out):
     code = f"""
         def f(X_train, y_train, X_test, y_test):
@@ -386,3 +386,19 @@ def test_scores_for_folds_that_we_did_not_see_scored_wait_for_a_person(sandbox):
     """
     with pytest.raises(Untested, match="did not see"):
         kinds(sandbox, code)
+
+
+@pytest.mark.parametrize("guess", ["model.predict(B)", "model.predict_proba(B)[:, 1] > 0.3"])
+def test_the_cost_of_an_overlap_is_the_same_models_score_on_fresh_rows(sandbox, guess):
+    code = f"""
+        def f(X_train, y_train, B, y_test):
+            model = KNeighborsClassifier(1).fit(pd.concat([X_train, B]), np.r_[y_train, y_test])
+            return f1_score(y_test, {guess})
+    """
+    coin_flips = pd.Series(np.random.default_rng(1).integers(2, size=700))
+    with answer(sandbox, code) as student:
+        shape = tune_then_test(student, Draw(), X.rename(columns=str), coin_flips)
+        finding = finding_of(shape.assert_no_leak)
+    bars = dict(finding.evidence[0].bars)
+    assert (finding.kind, bars["With the leak"]) == ("overlap-leak", 1)
+    assert bars["Without it"] == pytest.approx(0.5, abs=0.1)
