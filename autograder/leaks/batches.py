@@ -68,6 +68,22 @@ def batches(choices: list[list[ScoredRows]]) -> list[Batch]:
     return found
 
 
+def from_the_start(found: list[Batch]) -> list[Batch]:
+    """A forecast put together by hand may start from the first scored value, which we spared."""
+    by_hand = (
+        each
+        for batch in found
+        for each in batch.scored
+        if each.ordered and each.over_time and not each.seen_into and each.source.kind != "given"
+    )
+    starts: dict[object, Batch] = {}
+    for each in by_hand:
+        cut = int(each.times(each.ids[each.own_scored]).min())
+        batch = starts.setdefault((source_of(each.ids), cut), _from(each, cut))
+        batch.scored += [] if each in batch.scored else [each]
+    return list(starts.values())
+
+
 def after_gaps(each: ScoredRows) -> list[Batch]:
     """Where gaps were filled from later rows, the future must be changed from just there."""
     gaps = each.source.gaps

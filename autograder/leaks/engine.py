@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal
 
-from autograder.leaks.batches import Batch, after_gaps, batches
+from autograder.leaks.batches import Batch, after_gaps, batches, from_the_start
 from autograder.leaks.evaluations import ScoredRows, evaluations
 from autograder.leaks.probes import Probes
 from autograder.leaks.selection import Selection
@@ -73,7 +73,8 @@ class Engine:
         for batch, push in _with_pushes(found[:_MAX_BATCHES], pushes):
             yield from probes.leaks(batch, push)
             self.tested |= probes.tested
-        for batch in next(filter(None, map(after_gaps, judged)), []):
+        gaps = next(filter(None, map(after_gaps, judged)), [])
+        for batch in (*gaps, *from_the_start(found[:_MAX_BATCHES])):
             yield from probes.leaks(batch, "up")
         for each in (each for batch in found[:_MAX_BATCHES] for each in batch.scored):
             reasons: dict[Reason, bool] = {
