@@ -182,6 +182,8 @@ class Hooks:
             return result
         if name in ("max", "min", "sorted") and args and isinstance(args[0], GeneratorType):
             args = (list(args[0]), *args[1:])
+        if name == "meshgrid" and library == "numpy" and recorder.quick:
+            args = smaller_models.coarser(args)
         if module in self.own_modules:  # we see all that goes on within
             return self._own(function, receiver, name, args, kwargs)
         if name in SHOWS:

@@ -22,6 +22,7 @@ _EPOCHS = 3
 _CANDIDATES = 3
 _ROUNDS = 6  # of a network or of boosting, each of which is slow
 _ROWS = 500  # that a slow model learns from, if it is given three times as many
+_MESH = 300  # points along each side of a large grid
 _SLOW = (
     *(f"sklearn.{name}" for name in ("ensemble", "neighbors", "neural_network", "svm", "tree")),
     *("sklearn.gaussian_process", "sklearn.linear_model._logistic", "xgboost", "lightgbm"),
@@ -77,6 +78,13 @@ def fewer_rounds(model: Any, options: dict[str, Any]) -> None:
         options["steps_per_epoch"] = _ROUNDS
     elif type(model).__module__.startswith("statsmodels.tsa.statespace"):
         options |= {"maxiter": 1, "method": "nm"}
+
+
+def coarser(axes: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The axes for `meshgrid`. A picture of a model's decisions may ask for millions of points."""
+    if not all(np.ndim(axis) == 1 for axis in axes) or math.prod(map(len, axes)) < 3 * _MESH**2:
+        return axes
+    return tuple(axis[:: math.ceil(len(axis) / _MESH)] for axis in axes)
 
 
 class Sweeps:
