@@ -128,7 +128,7 @@ def audit(
         for f in runs.trace.failures[:_MAX_FAILURES]
     )
     removed = (
-        f"`{name}` has been removed from its library, so we ran today's form of it."
+        f"`{name}` does not work as written with the libraries here, so we ran an equivalent."
         for name in sorted(runs.trace.outdated)
     )
     findings = tuple(structs.replace(f, cell=None) if script else f for f in found.findings)

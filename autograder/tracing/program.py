@@ -70,6 +70,7 @@ def run(program: Program, intervention: Intervention, replay: Replay | None) -> 
     recorder = Recorder(intervention, replay, whole_file=True, quick=program.quick)
     hooks, failures = Hooks(recorder, program.outdated), Failures(recorder.trace, recorder.tags)
     setattr(builtins, HOOKS, hooks)
+    hooks.outdated.install(cell.source for cell in program.cells)
     OwnModules(home, hooks.own_modules)
     if program.quick:
         smaller_models.shrink_searches()
@@ -108,7 +109,7 @@ def _run_cell(
     lines, until = cell.source.splitlines(keepends=True), recorder.intervention.until
     linecache.cache[filename] = (len(cell.source), None, lines, filename)
     try:
-        statements = parse(cell.source, filename)
+        statements = hooks.outdated.parse(cell.source, filename)
     except (SyntaxError, ValueError, RecursionError) as error:
         if isinstance(error, SyntaxError):
             error.filename = filename
@@ -122,12 +123,10 @@ def _run_cell(
             raise SystemExit
         if recorder.replay and place in recorder.replay.drawings:
             continue
-        if isinstance(statement, ast.ImportFrom):
-            statement.module = hooks.outdated.module(statement.module)
         events, hooks.drew, failure = recorder.events, False, None
         try:
             displayed = not script and statement is statements[-1]
-            tree = rewrite(copy.deepcopy(statement), displayed)
+            tree = rewrite(hooks.outdated.statement(copy.deepcopy(statement)), displayed)
             code = compile(tree, filename, "exec", flags, True)
             flags |= code.co_flags & __future__.annotations.compiler_flag
             result = eval(code, inside.namespace())

@@ -7,11 +7,13 @@ from typing import Any, TypeVar
 from IPython.core.inputtransformer2 import TransformerManager
 
 HOOKS = "__flow__"
+DETACHED = "__detached__"  # a function that `outdated` has the code call
 
 # These look at their caller's frame, or cannot carry anything that we follow.
-_LEFT_ALONE = frozenset(
-    "super locals globals vars eval exec dir get_ipython len range isinstance enumerate".split()  # noqa: SIM905
-)
+_LEFT_ALONE = {
+    *"super locals globals vars eval exec dir get_ipython len range isinstance enumerate".split(),  # noqa: SIM905
+    DETACHED,
+}
 _OPERATORS: dict[type, str] = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.Mod: "mod",
     ast.FloorDiv: "floordiv", ast.Pow: "pow", ast.MatMult: "matmul", ast.BitAnd: "and",

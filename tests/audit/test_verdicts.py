@@ -51,7 +51,7 @@ def test_magics_and_a_broken_cell_keep_the_line_numbers(opener):
 
 def test_a_failed_drop_of_the_outcome_is_not_called_a_leak(audit_script):
     source = corpus.script("outcome_left_in").replace(
-        "y = df.churn", "y = df.churn\nX = X.drop('churn', 1)"
+        "y = df.churn", "y = df.churn\nX = X.drop('churn', axes=1)"
     )
     found = audit_script(source)
     assert (found.verdict, found.evaluations) == ("inconclusive", 1)
@@ -65,6 +65,12 @@ def test_what_came_before_an_endless_loop_is_judged_but_never_clean(case, verdic
     found = audit_script(corpus.script(case) + "while True:\n    pass\n", seconds=1)
     assert found.verdict == verdict
     assert verdict == "leak" or "out of time" in found.message
+
+
+def test_print_statements_of_python_2_run(audit_script):
+    source = corpus.script("pca_on_all_rows") + "if len(y):\n    print 'rows', len(y)  # all\n"
+    found = audit_script(source)
+    assert (found.verdict, found.skipped) == ("leak", ())
 
 
 def test_a_dead_interpreter_is_inconclusive(audit_script):
@@ -171,5 +177,5 @@ assert above(df, 27).a.to_dict() == {0: 29, 1: 28}
 
 def test_a_removed_name_is_reported_and_runs_only_where_that_is_allowed(audit_script):
     source = corpus.script("removed_settings")
-    assert any("`base_estimator` has been removed" in each for each in audit_script(source).notes)
+    assert any("`base_estimator` does not work" in each for each in audit_script(source).notes)
     assert audit_script(source, outdated=False).verdict == "inconclusive"
