@@ -309,7 +309,9 @@ def _is_truth(each: ScoredRows) -> bool:
     _, ours, theirs = np.intersect1d(each.rows.layers[0], training, return_indices=True)
     if len(ours) > 2 and len(labels) == len(training):
         return follows(actual[given[ours]], labels[theirs]) and bool(np.ptp(actual))
-    unlabelled = each.source.kind == "file" and each.outcome.columns
+    # Rows from a file without the outcome have no labels, if another file is known to have it.
+    kinds = {each.trace.sources.get(n, _NO_SOURCE).kind for n in each.outcome.columns}
+    unlabelled = each.source.kind == "file" and "file" in kinds
     return not unlabelled or any(source_of(x) in each.outcome.columns for x in each.rows.layers)
 
 

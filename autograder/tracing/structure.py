@@ -1,5 +1,6 @@
 """After the first run: find each model's outcome, and each source's dates, groups and copies."""
 
+import itertools
 import re
 from typing import Any
 
@@ -74,12 +75,16 @@ def _outcome(
             layers.setdefault(number, layer)
     shifted = any(sources[number].lagged for number in layers)
     best, same_row = None, True
-    for ahead in range(MAX_HORIZON + 1 if shifted else 1):
+    # Labels that a loop gathered look generated, so we first seek them further along the series.
+    gathered = {n for n in layers if shifted and sources[n].kind == "generated"}
+    gathered = {n for n in gathered if not sources[n].lagged}
+    horizon = range(MAX_HORIZON + 1 if shifted else 1)
+    for among, ahead in itertools.product((layers.keys() - gathered, gathered), horizon):
         matches = [
             (rank, sources[number].kind == "generated", number, column)
-            for number, layer in layers.items()
+            for number in among
             for rank, column in _matches(
-                tables[number], sources[number], number, layer, labels, ahead
+                tables[number], sources[number], number, layers[number], labels, ahead
             )
         ]
         if matches:
