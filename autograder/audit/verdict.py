@@ -48,6 +48,10 @@ _UNTESTED: dict[Reason, str] = {
         "None of our changes reached the model that is scored {}, so we cannot say where its "
         "features come from. Keep them in a DataFrame or an array from loading to scoring."
     ),
+    "mixed": (
+        "Training and held-out rows are compared with their labels together {}, and we cannot tell "
+        "which of them are scored. Print the score, or compare the held-out rows on their own."
+    ),
     "too many": (
         "The file scores models on too many different splits for us to test the one {}. Audit it "
         "in parts."

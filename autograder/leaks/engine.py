@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal
 
 from autograder.leaks.batches import Batch, after_gaps, batches, from_the_start
 from autograder.leaks.evaluations import ScoredRows, evaluations
+from autograder.leaks.mixed_rows import has_held_out_score, is_mixed
 from autograder.leaks.probes import Probes
 from autograder.leaks.selection import Selection
 from autograder.leaks.subject import OutOfBudget, Subject
@@ -13,7 +15,9 @@ from autograder.leaks.suspects import Suspect, may_be_pooled, suspect
 from autograder.model import Finding
 from autograder.tracing.records import Push, Site
 
-Reason = Literal["refused", "unrepeatable", "out of budget", "lost", "too many", "unreached"]
+Reason = Literal[
+    "refused", "unrepeatable", "out of budget", "lost", "mixed", "too many", "unreached"
+]
 
 _MAX_BATCHES = 24
 _MAX_FOLDS = 6  # of one line that are each probed; the rest of a long loop is like them
@@ -25,6 +29,8 @@ class Engine:
         self.everything, self.lost = evaluations(subject.trace)
         self.tested: set[ScoredRows] = set()
         self.untested: dict[Site | None, Reason] = {}
+        self._undecided: set[ScoredRows] = set()  # mixed ones, of which we could not tell
+        self._unmix()
 
     def leaks(
         self, judged: list[ScoredRows], every_fold: bool, pushes: int = 1, choices: bool = True
@@ -44,6 +50,22 @@ class Engine:
             waiting = (each for each in judged if each not in self.tested)
             self.untested.setdefault(next(waiting, judged[-1]).site, "out of budget")
 
+    def _unmix(self) -> None:
+        """Leave the training rows out of each evaluation whose held-out rows are scored alone."""
+        lines: dict[Site | None, list[ScoredRows]] = defaultdict(list)
+        for each in filter(is_mixed, self.everything):
+            # In a file, one that has an honest score beside it is already excused.
+            if self.subject.only_reported or suspect(each, self.everything):
+                lines[each.site].append(each)
+        for folds in lines.values():
+            apart = None
+            with suppress(OutOfBudget):
+                apart = has_held_out_score(self.subject, folds)
+            if apart:
+                self.everything = [e.held_out_part() if e in folds else e for e in self.everything]
+            elif apart is None:  # a metric scores all that it is given
+                self._undecided.update(each for each in folds if each.first.how != "metric")
+
     def _leaks(
         self, judged: list[ScoredRows], every_fold: bool, pushes: int, choices: bool
     ) -> Iterator[tuple[ScoredRows, Finding]]:
@@ -53,9 +75,8 @@ class Engine:
                 each.site, each.fit_site, id(each.source), (each.fits and each.fits[-1].name) or ""
             ].append(each)
         explained: set[ScoredRows] = set()
-        yield from self._by_rows(
-            [e for folds in lines.values() for e in folds[:10] + folds[10:][-10:]], explained
-        )
+        ends = [each for folds in lines.values() for each in _ends(folds, 10, 10)]
+        yield from self._by_rows(ends, explained)
         selection = Selection(self.subject, self.everything if choices else [])
         yield from selection.leaks(judged)
         self.untested |= {comparison.site: "refused" for comparison in selection.untested}
@@ -83,8 +104,8 @@ class Engine:
                 "unreached": each in probes.unreached,
                 "refused": each not in probes.tested,
             }
-            if any(reasons.values()):
-                self.untested[each.site] = max(reasons, key=reasons.__getitem__)
+            if reason := next((name for name, holds in reasons.items() if holds), None):
+                self.untested[each.site] = reason
         self.untested |= {e.site: "lost" for e in judged if may_be_pooled(e, self.everything)}
 
     def _by_rows(
@@ -97,6 +118,9 @@ class Engine:
         for suspects in alike.values():
             scored = [each.scored for each in suspects]
             if not self.subject.reports(scored):
+                continue
+            if scored[-1] in self._undecided:
+                self.untested[scored[-1].site] = "mixed"
                 continue
             results = (
                 each.confirm(self.subject) for each in dict.fromkeys([suspects[-1], suspects[0]])
@@ -129,10 +153,15 @@ def _each_fold(folds: list[ScoredRows]) -> list[list[ScoredRows]]:
     chosen = (
         distinct if len(distinct) <= _MAX_FOLDS else [*distinct[: _MAX_FOLDS - 1], distinct[-1]]
     )
-    return [[each] for alike in chosen for each in alike[:8] + alike[8:][-2:]]
+    return [[each] for alike in chosen for each in _ends(alike, 8, 2)]
+
+
+def _ends(scored: list[ScoredRows], first: int, last: int) -> list[ScoredRows]:
+    """The first and last few rounds of a long loop, which stand for the rest."""
+    return scored[:first] + scored[first:][-last:]
 
 
 def _with_pushes(found: list[Batch], pushes: int) -> Iterator[tuple[Batch, Push]]:
-    """Values go up. Medians and minima may not follow, so `pushes` - 1 batches also go down."""
+    """Each batch's values are pushed up. A minimum may not follow, so further pushes go down."""
     yield from ((batch, "up") for batch in found)
     yield from ((batch, "down") for batch in found[::-1][: pushes - 1])

@@ -174,6 +174,12 @@ class ScoredRows:
     def over_time(self) -> bool:
         return self.source.series or self.source.lagged
 
+    def held_out_part(self) -> "ScoredRows":
+        kept = np.flatnonzero(~self.seen)
+        comparisons = [(comparison, at[kept]) for comparison, at in self.comparisons]
+        rows = _take(self.rows, kept)
+        return ScoredRows(self.trace, self.prediction, self.at[kept], rows, comparisons)
+
     def _source(self, layer: Ints) -> Source:
         return self.trace.sources.get(source_of(layer), _NO_SOURCE)
 

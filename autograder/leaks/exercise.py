@@ -112,20 +112,31 @@ class FunctionRuns(Subject):
             return None
 
     def reports(self, scored: list[ScoredRows]) -> bool:
-        """A loop that counts hits one row at a time cannot be falsified, but its model can."""
-        if super().reports(scored):
-            return True
+        """We falsify the scores: one that is only printed changes nothing in the result."""
+        compared = {comparison.key for each in scored for comparison, _ in each.comparisons}
         by_hand = [each for each in scored if each.first.how != "metric"]
         # Falsifying predictions for other rows too could move an honest score beside this one.
-        keys = {
+        predicted = {
             each.prediction.key
             for each in by_hand
             if each.prediction and (each.held_out or len(each.at) == len(each.prediction.output))
         }
-        if not keys:  # with no model in sight, a score counts if it is the only one
-            return {each.site for each in by_hand} == {each.site for each in self.trace.comparisons}
-        after = self.run(Intervention(demote=tuple(sorted(keys))), "Following a score")
-        return after is not None and bool(lines_moved(self.trace, after))
+        failed = False
+        # A loop that counts hits one row at a time cannot be falsified, but its model can.
+        for keys in filter(None, (compared, predicted)):
+            after = self.run(Intervention(demote=tuple(sorted(keys))), "Following a score")
+            if after and lines_moved(self.trace, after):
+                return True
+            failed = after is None
+        sites = {each.site for each in by_hand}
+        if not predicted and sites == {each.site for each in self.trace.comparisons}:
+            return True  # with no model in sight, a score counts if it is the only one
+        if failed:
+            raise Untested(
+                "The answer fails when we make one of its scores worse, so we cannot tell whether "
+                "it returns that score."
+            )
+        return False
 
     def relabelled(self, rows: Ints) -> Call | None:
         change = Change(labels=ids_of(GIVEN, len(self.y))[rows], targets=self._outcome.columns)

@@ -11,12 +11,7 @@ from autograder.leaks.cost import cost_of_leak, with_cost
 from autograder.leaks.engine import Engine, Reason
 from autograder.leaks.evaluations import ScoredRows, has_final
 from autograder.leaks.exercise import Call, FunctionRuns, given_rows
-from autograder.leaks.reported_scores import (
-    matching,
-    one_score_a_fold,
-    predictions_for,
-    without_training_rows,
-)
+from autograder.leaks.reported_scores import matching, one_score_a_fold, predictions_for
 from autograder.leaks.subject import OutOfBudget
 from autograder.leaks.suspects import is_training_score
 from autograder.leaks.true_scores import assert_scores_respond
@@ -30,6 +25,10 @@ UNTESTED: dict[Reason, str] = {
     ),
     "out of budget": "The answer ran out of time or memory on changed data.",
     "lost": "We did not see the answer compare predictions with the labels of the held-out rows.",
+    "mixed": (
+        "The answer compares predictions with the labels of training and held-out rows together, "
+        "and we cannot tell which of them its score is taken from."
+    ),
     "too many": "The answer scores models on too many different splits to test them all.",
 }
 
@@ -40,8 +39,7 @@ def assert_no_leak(runs: FunctionRuns, examples: int, validation: bool) -> None:
         raise Untested("The notebook switched off the recorder that watches for leaks.")
     engine = Engine(runs)
     try:
-        everything = without_training_rows(runs, engine.everything)
-        judged, engine.everything = _judged(runs, everything, validation)
+        judged, engine.everything = _judged(runs, engine.everything, validation)
         finding = None
         if judged and _is_textbook(runs, judged, engine.everything):
             finding = next(engine.leaks(judged[:1], every_fold=False, choices=False), None)

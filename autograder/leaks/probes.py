@@ -195,7 +195,8 @@ class Probes:
         if labels and not moved.of(spared):
             return self._outcome_as_feature(each, tell, moved, origins.own_label(start))
         steps = origins.spreading(start, end)
-        if labels and each.source.kind == "generated":  # a class at a time
+        # Simulated data is often made one class after another, which is no leak of the labels.
+        if labels and each.source.kind == "generated":
             steps = [step for step in steps if not origins.has_other_rows(step)]
         at_fault = list(filter(is_at_fault, steps))
         chose = labels or Moved.SETTINGS in flags or self._may_stop_on(each)

@@ -1,18 +1,13 @@
 """Which predictions the scores that a function reports come from."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from statistics import fmean
 from typing import TypeVar
 
 import numpy as np
-from msgspec import structs
 
-from autograder.checks import Untested
-from autograder.leaks.evaluations import ScoredRows
 from autograder.leaks.exercise import Call, FunctionRuns, given_rows, is_ours
 from autograder.leaks.metrics import Target
-from autograder.tracing.records import Comparison, Floats, Ints, Mask, Site
+from autograder.tracing.records import Comparison, Floats, Ints
 
 T = TypeVar("T")
 
@@ -49,52 +44,6 @@ def behind_score(
     return matching(
         call.scores[position], ((each, target.score(call.labels[rows], each[0])) for each in found)
     )
-
-
-def without_training_rows(runs: FunctionRuns, everything: list[ScoredRows]) -> list[ScoredRows]:
-    """The evaluations, less any training rows that were compared but take no part in the score.
-
-    `hits = model.predict(X) == y` is honest if `hits[test].mean()` is reported, and a leak if
-    `hits.mean()` is. Only the reported numbers tell the two apart.
-    """
-    mixed: dict[Site | None, list[ScoredRows]] = defaultdict(list)
-    for each in everything:
-        if each.first.how != "metric" and each.is_training_set and not each.seen.all():
-            mixed[each.site].append(each)
-    narrowed: dict[ScoredRows, ScoredRows] = {}
-    for folds in mixed.values():
-        held_out = [_part(each, ~each.seen) for each in folds]
-        training = [_part(each, each.seen) for each in folds]
-        if _is_reported(runs, held_out):
-            narrowed.update(zip(folds, held_out, strict=True))
-        elif runs.reports(folds) and not any(_is_reported(runs, f) for f in (folds, training)):
-            raise Untested(
-                "The answer compares predictions with the labels of training and held-out rows "
-                "together, and we cannot tell which of them its score is taken from."
-            )
-    return [narrowed.get(each, each) for each in everything]
-
-
-def _part(each: ScoredRows, kept: Mask) -> ScoredRows:
-    rows = structs.replace(each.rows, layers=tuple(layer[kept] for layer in each.rows.layers))
-    comparisons = [(comparison, given[kept]) for comparison, given in each.comparisons]
-    return ScoredRows(each.trace, each.prediction, each.at[kept], rows, comparisons)
-
-
-def _is_reported(runs: FunctionRuns, folds: list[ScoredRows]) -> bool:
-    """Whether the result holds the score of each of these, or their mean, by some metric."""
-    pairs = []
-    for each in folds:
-        if (rows := given_rows(each.rows)) is None:
-            return False
-        comparison, given = each.comparisons[0]
-        pairs.append((runs.plain.labels[rows], comparison.predicted.sketch[given]))
-
-    def is_in_result(score: float) -> bool:
-        return any(matching(reported, [(None, score)]) for reported in runs.plain.scores)
-
-    by_metric = ([runs.target.score(*pair, m) for pair in pairs] for m in runs.target.family)
-    return any(all(map(is_in_result, s)) or is_in_result(fmean(s)) for s in by_metric)
 
 
 def follows_our_folds(runs: FunctionRuns) -> bool:

@@ -40,18 +40,8 @@ class Subject(ABC):
         return self.run(Intervention(watch=True), "Checking that it repeats")
 
     def reports(self, scored: list[ScoredRows]) -> bool:
-        """Whether these scores count. We falsify them: one that is only printed changes nothing."""
-        if not self.only_reported:
-            return True
-        keys = {comparison.key for each in scored for comparison, _ in each.comparisons}
-        unswappable = (
-            e
-            for e in scored
-            if e.prediction and e.first.how != "metric" and len(e.at) == len(e.prediction.output)
-        )
-        keys |= {each.prediction.key for each in unswappable if each.first.name == "getitem"}  # type: ignore[union-attr]
-        after = self.run(Intervention(demote=tuple(sorted(keys))), "Following a score")
-        return after is not None and bool(lines_moved(self.trace, after))
+        """Whether these scores count. In a file, all of them do."""
+        return True
 
 
 def lines_moved(before: Trace, after: Trace) -> list[Site | None]:

@@ -48,6 +48,7 @@ class Comparisons:
     ) -> None:
         self._trace, self._tags, self._event, self._eager = trace, tags, event, eager
         self._promote, self._demote = set(intervention.promote), set(intervention.demote)
+        self._rows = intervention.rows
         self._visits: Counter[object] = Counter()
         self._higher: dict[str, bool] = {}
         self._shown: dict[object, Shown] = {}
@@ -77,14 +78,14 @@ class Comparisons:
                 return result  # how far two models agree
             key = self.record(name, "metric", pair[1 - ours], pair[ours], marks[ours], **details)
             if key in self._promote or key in self._demote:
-                better = key in self._promote
-                if value is not None:
+                better, rows = key in self._promote, self._rows.get(key)
+                if value is not None and rows is None:
                     result = type(result)(estimators.rescored(value, higher, better))
-                elif name in _CURVES:
+                elif name in _CURVES and rows is None:
                     array, point, new = _CURVES[name][not better]
                     result[array][point] = new
                 else:
-                    pair[ours] = _stand_in(pair[ours], pair[1 - ours], better)
+                    pair[ours] = _stand_in(pair[ours], pair[1 - ours], better, rows)
                     result = quietly(call, *pair, *rest, **options)
         return result
 
@@ -130,7 +131,7 @@ class Comparisons:
                 worst = (predicted != array_of(truth).reshape(-1, 1)).sum(axis=0).argmax()
                 predicted[:, worst] = (array_of(truth).ravel() > 0) == (key in self._promote)
             else:
-                given[ours] = _stand_in(predicted, truth, key in self._promote)
+                given[ours] = _stand_in(predicted, truth, key in self._promote, self._rows.get(key))
         if how == "guess" and self._eager:
             return Marks(compared=name not in _MAYBE)
         scores = Marks(
@@ -243,15 +244,15 @@ def _width(value: Any) -> int:
     return int(value.shape[1]) if len(getattr(value, "shape", ())) == 2 else 1
 
 
-def _stand_in(predicted: Any, truth: Any, better: bool) -> Any:
-    """Predictions in the same form as these, which are perfect or else worse."""
+def _stand_in(predicted: Any, truth: Any, better: bool, rows: Any) -> Any:
+    """Predictions in the same form as these, which are perfect, or else worse in `rows` or all."""
     old, actual = array_of(predicted), array_of(truth)
     if better and old.size == actual.size:
         new = actual.reshape(old.shape).astype(old.dtype)
     elif better:  # a column for each class
         new = (np.arange(old.shape[1]) == actual.reshape(-1, 1)).astype(old.dtype)
     else:
-        new = estimators.falsified(old, actual)
+        new = estimators.falsified(old, actual, rows)
     if isinstance(predicted, pd.Series):
         return pd.Series(new, predicted.index, name=predicted.name)
     if hasattr(predicted, "new_tensor"):  # keeps its place in PyTorch's graph

@@ -88,9 +88,12 @@ def weights_of(estimator: Any, sample_weight: Any) -> Floats:
     return np.concatenate([np.zeros(0), *parts])
 
 
-def falsified(predictions: Any, truth: Any = None) -> Any:
-    """Valid predictions that are worse than these."""
+def falsified(predictions: Any, truth: Any = None, rows: Any = None) -> Any:
+    """Valid predictions that are worse than these, in all rows or at some positions."""
     array = np.array(predictions)
+    if rows is not None:
+        array[rows] = falsified(array, truth)[rows]
+        return array
     if array.dtype == bool or (array.ndim == 1 and np.isin(array, (0, 1)).all()):
         wrong = array if truth is None or truth.size != array.size else truth.reshape(array.shape)
         return np.where(

@@ -175,7 +175,7 @@ class Recorder:
 
     def note_read(self, name: str) -> None:
         """The code has asked for an attribute or method of this name."""
-        self.trace.out_of_bag |= name == "oob_score_"
+        self.trace.out_of_bag |= name in ("oob_score_", "oob_decision_function_", "oob_prediction_")
         self.trace.search_read |= name in ("best_score_", "cv_results_")
         if self.quick and smaller_models.SIZED.fullmatch(name):
             self.trace.size_read.setdefault(*self.place)
@@ -266,7 +266,7 @@ class Recorder:
             asked = getattr(estimator, method), argument(args, kwargs, 1, "X")
             _attempt(self.quietly, self.on_prediction, event["key"], *asked)
         if event["key"] in self.intervention.demote:
-            result = estimators.falsified(result)
+            result = estimators.falsified(result, rows=self.intervention.rows.get(event["key"]))
         return result, marks
 
     def predicted(

@@ -57,6 +57,7 @@ class Intervention(Struct, frozen=True, kw_only=True):
     change: Change | None = None
     promote: tuple[str, ...] = ()  # comparisons that are made to look perfect
     demote: tuple[str, ...] = ()  # and those, or predictions, that are made to look worse
+    rows: dict[str, Ints] = {}  # by key, the positions to demote, where it is not all of them
     watch: bool = False  # record `Trace.steps`, which is slow
     until: Place | None = None  # the last statement to run
     enough: tuple[str, ...] = ()  # comparisons after which a function need not go on

@@ -330,7 +330,9 @@ def test_a_probe_leaves_out_the_folds_after_those_that_it_is_about(sandbox, monk
         ("errors[test].mean()", []),
         ("errors.mean()", ["overlap-leak"]),
         ("errors[train].mean()", ["overlap-leak"]),
-        ("np.median(errors[test])", Untested),  # no metric of ours, so it may be of any rows
+        ("np.median(errors[test])", []),
+        ("np.average(errors, weights=np.isin(np.arange(len(t)), test))", []),
+        ("np.median(errors)", ["overlap-leak"]),
     ],
 )
 def test_errors_of_all_rows_leak_only_if_the_training_rows_are_scored(sandbox, score, wanted):
@@ -342,11 +344,7 @@ def test_errors_of_all_rows_leak_only_if_the_training_rows_are_scored(sandbox, s
                 scores.append({score})
             return np.mean(scores)
     """
-    if wanted is Untested:
-        with pytest.raises(Untested, match="cannot tell which"):
-            kinds(sandbox, code, shape=own_folds)
-    else:
-        assert kinds(sandbox, code, shape=own_folds) == wanted
+    assert kinds(sandbox, code, shape=own_folds) == wanted
 
 
 @pytest.mark.parametrize(("training", "held_out"), [(1e-7, 0), (0, 1e-7)])
@@ -402,3 +400,17 @@ def test_the_cost_of_an_overlap_is_the_same_models_score_on_fresh_rows(sandbox, 
     bars = dict(finding.evidence[0].bars)
     assert (finding.kind, bars["With the leak"]) == ("overlap-leak", 1)
     assert bars["Without it"] == pytest.approx(0.5, abs=0.1)
+
+
+def test_a_suspect_score_that_cannot_be_falsified_is_untested(sandbox):
+    code = """
+        def f(X, y):
+            A, t, scores = X.values, y.values, []
+            for train, test in KFold(3).split(A):
+                model = Ridge().fit(A[np.r_[train, test[::2]]], t[np.r_[train, test[::2]]])
+                scores.append(model.score(A[test], t[test]))
+                assert scores[-1] > model.score(A[train], t[train]) * 0.6
+            return np.mean(scores)
+    """
+    with pytest.raises(Untested, match="one of its scores worse"):
+        kinds(sandbox, code, shape=own_folds)
