@@ -14,11 +14,11 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")
 
     from autograder.cli import app
-    from autograder.model import UserError
+    from autograder.model import UserError, WorkerLost
 
     try:
         app(prog_name="autograder")
-    except (UserError, OSError) as error:
+    except (UserError, WorkerLost, OSError) as error:
         sys.exit(f"Error: {error}")
     finally:
         gc.freeze()

@@ -29,7 +29,7 @@ from autograder.grading import runs
 from autograder.opening import open_record
 from autograder.people.links import invite
 from autograder.record import Record
-from autograder.workers.pool import usable_cores
+from autograder.workers.quota import usable_cores
 
 LAB = "cv_exercises"
 

@@ -9,7 +9,7 @@ from autograder.model.assignment import (
     Role,
     Submission,
 )
-from autograder.model.errors import Ungradable, UserError
+from autograder.model.errors import Ungradable, UserError, WorkerLost
 from autograder.model.findings import Bars, Evidence, Experiment, Finding, Folds, LeakKind, Table
 from autograder.model.grade import ShownGrade, ShownMark
 from autograder.model.results import CellResult, CheckResult, Key, NotebookResult, Output, Result
@@ -42,4 +42,5 @@ __all__ = [
     "Table",
     "Ungradable",
     "UserError",
+    "WorkerLost",
 ]

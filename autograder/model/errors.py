@@ -7,3 +7,7 @@ class UserError(Exception):
 
 class Ungradable(UserError):
     """One submission cannot be graded fairly. Its student reads the message too."""
+
+
+class WorkerLost(Exception):
+    """This one submission could not be graded, because its worker was killed. The others go on."""

@@ -12,16 +12,12 @@ from typing import Any, Self
 from weakref import WeakSet
 
 from autograder.judge import grade
-from autograder.model import Assignment, Limits, Result, Submission, UserError
+from autograder.model import Assignment, Limits, Result, Submission, UserError, WorkerLost
 from autograder.sandbox import Sandbox
 from autograder.sandbox.session import ATTEMPTS, ONE_THREAD
 from autograder.workers.quota import default_jobs
 
 _sandbox: Sandbox  # in a worker
-
-
-class WorkerLost(Exception):
-    """This one submission could not be graded. The others go on."""
 
 
 class _Spawner(SpawnContext):
@@ -95,7 +91,10 @@ class Pool:
         for _ in range(ATTEMPTS):
             with suppress(BrokenExecutor):
                 return self._submit("alone", assignment, submission).result()
-        raise WorkerLost(f"The worker was killed {ATTEMPTS} times while it graded this submission.")
+        raise WorkerLost(
+            f"The worker was killed {ATTEMPTS} times while it graded a notebook. "
+            "Check that the machine has enough free memory, and try again."
+        )
 
     def _start(self, jobs: int) -> ProcessPoolExecutor:
         executor = ProcessPoolExecutor(jobs, self._spawner, _start_worker, (self._sandbox,))

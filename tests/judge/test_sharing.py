@@ -213,7 +213,7 @@ def test_every_answer_of_a_lab_gets_the_same_result_either_way(tmp_path, sandbox
     notebooks = [
         solved | {a.exercise: a.source(solved[a.exercise]) for a in row if a}
         for row in zip_longest(*columns)
-    ]
+    ] or [solved]  # a lab with personal handouts draws its other answers
 
     def graded(cells):
         return grade(assignment, answer_with(assignment, "ana", cells), sandbox)

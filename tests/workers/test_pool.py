@@ -3,7 +3,8 @@ import time
 import psutil
 import pytest
 
-from autograder.workers.pool import Pool, WorkerLost
+from autograder.model import WorkerLost
+from autograder.workers.pool import Pool
 from autograder.workers.quota import default_jobs, usable_cores
 from tests.support.small_course import SmallCourse, answer, graded
 
