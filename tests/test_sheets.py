@@ -64,6 +64,7 @@ def write(path, start, filler, mb):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 @pytest.mark.parametrize("reader", HEADERS)
+@pytest.mark.slow
 def test_no_shape_of_file_fills_the_memory(tmp_path, reader):
     path, outcomes = tmp_path / "file.csv", {}
     command, pipe = [sys.executable, "-c", CAPPED, reader], subprocess.PIPE

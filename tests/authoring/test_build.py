@@ -17,6 +17,8 @@ from autograder.model import UserError
 from autograder.opening import record_of
 from tests.support.awkward import source_notebook
 
+pytestmark = pytest.mark.slow
+
 MEDIAN = "def typical_basket(orders):\n    return orders.basket_eur.median()"
 
 

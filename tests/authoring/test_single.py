@@ -11,6 +11,8 @@ from autograder.model import UserError
 from autograder.opening import record_of
 from tests.support.plain_course import run
 
+pytestmark = pytest.mark.slow
+
 MEAN = "def typical_basket(orders):\n    return orders.basket_eur.mean()"
 
 

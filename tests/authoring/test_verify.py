@@ -6,6 +6,8 @@ import pytest
 from autograder.authoring.verify import verify
 from tests.support.awkward import source_notebook
 
+pytestmark = pytest.mark.slow
+
 COMPARE = "compare(student, reference, ((orders(draw.seed(n)),) for n in range(10)), at_least=2)"
 SHOWN = "experiment=__import__('autograder').model.Experiment(change='', moved='', control='')"
 WRONG = "from autograder.checks import Wrong\n    if student(orders(1)) != reference(orders(1)):\n"

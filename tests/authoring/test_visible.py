@@ -15,6 +15,8 @@ from autograder.authoring.scaffold import TEMPLATE
 from autograder.authoring.verify import verify
 from autograder.model import UserError
 
+pytestmark = pytest.mark.slow
+
 SPREAD = """
 # %% picture=true
 drawn = open("notes.txt").read()

@@ -25,6 +25,8 @@ from tests.support.plain_course import PlainCourse, fresh, run
 from tests.support.portal import PAGE, Portal, words
 from tests.upgrade.test_upgrade import assert_exports_as_before, root  # noqa: F401
 
+pytestmark = pytest.mark.slow
+
 
 def at(course, folder):
     moved = copy.copy(course)
@@ -90,7 +92,6 @@ def test_a_restored_course_can_move_to_postgresql(tmp_path, postgres, workers):
     assert round_trip(there, tmp_path, "again").record().grades("ps1").keys() == {"ana", "ben"}
 
 
-@pytest.mark.slow
 def test_backups_while_uploads_marks_and_grading_go_on(tmp_path, databases, workers):
     course = Portal(tmp_path / "here", workers, *databases)
     visitors = {name: course.visitor(name) for name in ("ana", "ben", "cy")}

@@ -5,7 +5,10 @@ import subprocess
 from pathlib import Path
 
 import nbformat
+import pytest
 from bs4 import BeautifulSoup
+
+pytestmark = pytest.mark.slow
 
 TUTORIAL = (Path(__file__).parents[2] / "docs/tutorial.md").read_text()
 

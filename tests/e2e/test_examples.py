@@ -97,7 +97,6 @@ def lab_of(code):
     return None
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda each: f"{each.page}:{each.line}")
 def test_example(example, tmp_path, pool, monkeypatch, capsys):
     code = example.code

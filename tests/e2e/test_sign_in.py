@@ -18,7 +18,6 @@ from tests.support.browser import fits_a_phone
 from tests.support.plain_course import command, run
 from tests.support.portal import PAGE, ReleasedCourse, running
 
-pytestmark = pytest.mark.slow
 SECRET = "s3cret+of/the%20client:~0123456789="
 
 

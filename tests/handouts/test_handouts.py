@@ -26,6 +26,8 @@ from autograder.workers.bundle import AssignmentBundle
 from tests.support.personal import CHECKS, LESSON, NAME, PersonalCourse, answered
 from tests.support.portal import Visitor, until, words
 
+pytestmark = pytest.mark.slow
+
 PAGE = f"/assignments/{NAME}"
 
 

@@ -13,6 +13,8 @@ from autograder.judge import grade
 from autograder.notebooks import read_submission
 from tests.support.small_course import SmallCourse, answer, cell, filled, graded, scores
 
+pytestmark = pytest.mark.slow
+
 CONFIG = """
 c.CourseDirectory.autograded_directory = "marked"
 c.Autograde.exclude_overwriting = {"ps1": ["mine.py", "absent.py"]}

@@ -11,6 +11,8 @@ from autograder.sandbox import Sandbox
 from tests.support.checked_course import Checked, cell_of
 from tests.support.small_course import SmallCourse, answer, graded, scores
 
+pytestmark = pytest.mark.slow
+
 CELLS = [
     answer("f", "f = 1"),
     graded("first", "assert f == 1"),

@@ -10,6 +10,8 @@ from autograder.grading.batch import grade_class
 from autograder.opening import record_of
 from tests.support.plain_course import NBGRADER
 
+pytestmark = pytest.mark.slow
+
 FILES = NBGRADER / "tests/apps/files"
 SQUARES = [1, 1, 0.5, 0.5, None, None]
 

@@ -17,6 +17,8 @@ from tests.support import awkward, awkward_cases, awkward_cells, awkward_files, 
 from tests.support.authored import AuthoredCourse
 from tests.support.checked_course import Checked, cell_of
 
+pytestmark = pytest.mark.slow
+
 EVERY_CASE = bool(os.environ.get("AUTOGRADER_TEST_EVERY_CASE"))
 ANSWERS = {
     "double": "def double(x):\n    return 2 * x",
@@ -204,7 +206,6 @@ def test_force_reuses_nothing(tmp_path):
     assert not left.exists() and len(list(left.parent.iterdir())) == 1
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", bundled_labs() if EVERY_CASE else ["cv_exercises"])
 def test_every_answer_of_a_lab_gets_the_same_result_either_way(tmp_path, sandbox, name):
     assignment = init_course(tmp_path, [name]).assignment(name)
@@ -231,7 +232,6 @@ def test_every_answer_of_a_lab_gets_the_same_result_either_way(tmp_path, sandbox
 AWKWARD = awkward.cases_in(awkward_cases, awkward_cells, awkward_files)
 
 
-@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 @pytest.mark.parametrize("case", AWKWARD[:: 1 if EVERY_CASE else 8], ids=lambda c: c.student)
 def test_an_awkward_submission_gets_the_same_result_either_way(tmp_path, sandbox, case):

@@ -15,6 +15,8 @@ from tests.support.lms_files import CANVAS, MOODLE, continental, rows_of
 from tests.support.plain_course import PlainCourse
 from tests.support.workers import Remembering
 
+pytestmark = pytest.mark.slow
+
 
 class Week(PlainCourse):
     """Out of 9: 6 by tests, a written answer left blank, and a task that a person marks."""

@@ -14,6 +14,8 @@ from autograder.record.settings import set_opening
 from tests.support.lti import ASSISTANT, CLAIM, ROLE, STUDENT, User, both, key_pair
 from tests.support.portal import PAGE, Visitor, words
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def tool(tool, lms):

@@ -19,6 +19,8 @@ from tests.support.plain_course import run
 from tests.support.portal import ReleasedCourse, until, words
 from tests.support.workers import Remembering
 
+pytestmark = pytest.mark.slow
+
 HANDED_IN = "2026-03-02 10:00:00 UTC"
 
 
@@ -138,7 +140,6 @@ def test_grades_without_an_account_and_accounts_without_a_student_are_shown(tool
     assert tool.states() == {"ana": "sent"}
 
 
-@pytest.mark.slow
 def test_a_restored_copy_sends_nothing_until_told_and_then_everything(tool, lms, tmp_path_factory):
     tool.send()
     elsewhere = tmp_path_factory.mktemp("elsewhere")
@@ -204,7 +205,6 @@ def withdraw(tool, attempt):
         set_withdrawn(record, "ps1", attempt, True, "dr")
 
 
-@pytest.mark.slow
 def test_a_broken_assignment_is_named_as_the_cause(tool, lms):
     tool.send()
     tool.source.write_text("{")
@@ -322,7 +322,6 @@ def test_columns_are_made_found_by_a_launch_and_dropped(tool, lms):
 
 
 @both
-@pytest.mark.slow
 def test_the_lms_ends_with_what_export_writes_whatever_fails(tool, lms):
     draw = random.Random(lms.family)
     for _ in range(12):
@@ -361,7 +360,6 @@ def test_a_running_portal_sends_by_itself_and_flags_trouble(tool, lms):
     assert "needs you" in tool.teacher.get("/").text
 
 
-@pytest.mark.slow
 def test_the_commands(tool, lms):
     def lti(*arguments, status=0):
         return run(tool.root, "autograder", "lti", *arguments, status=status).stdout

@@ -12,6 +12,8 @@ from autograder.record.log import changes
 from autograder.times import now
 from tests.support.portal import PAGE, until, words
 
+pytestmark = pytest.mark.slow
+
 TEACH = "/teach/ps1"
 ESSAY = "/teach/ps1/mark/problem1/essay?student=ana"
 

@@ -13,6 +13,8 @@ from autograder.db.database import HEAD
 from autograder.model import UserError
 from tests.support.plain_course import PlainCourse
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def plain(tmp_path, pool):

@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 from unittest import mock
 
+import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -36,6 +37,8 @@ from autograder.submissions import intake, uploads
 from tests.support.awkward_files import zipped
 from tests.support.plain_course import PlainCourse
 from tests.support.workers import Remembering
+
+pytestmark = pytest.mark.slow
 
 START = datetime(2030, 1, 1, 12)
 STUDENTS = st.sampled_from(["ana", "bo"])

@@ -20,6 +20,8 @@ from tests.support.plain_course import PlainCourse, run
 from tests.support.portal import Portal
 from tests.support.workers import Remembering
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="session")
 def quick(pool):

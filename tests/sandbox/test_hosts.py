@@ -14,6 +14,8 @@ import pytest
 from autograder.sandbox.walls import seccomp
 from autograder.sandbox.walls.remedies import remedy
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 NOBODY = 65534
 

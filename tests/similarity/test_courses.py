@@ -12,6 +12,8 @@ from tests.support.copies import ESSAY, MEDIAN, ROOT, Lab, listed, similar
 from tests.support.disguises import disguise
 from tests.support.plain_course import PlainCourse, run
 
+pytestmark = pytest.mark.slow
+
 PADDED = disguise(MEDIAN, "padded", random.Random(0))
 LABS = [p.parent.name for p in sorted(ROOT.glob("reference/*/lesson.py"))]
 

@@ -164,6 +164,7 @@ def test_damage_stops_the_upgrade_and_a_restored_file_lets_it_finish(root, file,
     assert_exports_as_before(root)
 
 
+@pytest.mark.slow
 def test_the_upgrade_survives_kill_9(root):
     """It is killed again and again, a little further on each time, until it gets through."""
     kills = 0

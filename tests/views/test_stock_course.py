@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.plain_course import PlainCourse, run
 
+pytestmark = pytest.mark.slow
+
 
 def test_marks_are_taken_in_for_the_answers_that_were_read(tmp_path, pool):
     plain = PlainCourse(tmp_path)

@@ -16,6 +16,7 @@ FATAL = (
 
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+@pytest.mark.slow
 def test_a_pool_outlives_its_workers_and_its_warm_interpreter(tmp_path):
     course = SmallCourse(tmp_path, CELLS, FATAL)
     assignment, right = course.assignment, course.submission()
