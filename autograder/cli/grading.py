@@ -218,9 +218,12 @@ def enrolled(record: "Record", typed: str, advice: str = "Check the id.") -> str
 
 
 def _explain_gaps(record: "Record", name: str, summaries: list["Summary"]) -> None:
-    """Say why work or pages that the instructor expects are not there."""
+    """Say why work, pages or points are not as the instructor expects."""
     from autograder.cli.tables import warn
+    from autograder.grading.summary import reweighted
 
+    for note in reweighted(record.grades(name)):
+        warn(note)
     course = record.course
     place = os.path.relpath(course.folder("submitted", name, "STUDENT"))
     if paths := [os.path.relpath(path) for path in course.misplaced(name)]:

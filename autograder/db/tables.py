@@ -256,6 +256,7 @@ mark = Table(
     _key("submission", nullable=True),  # null if the work that was read is not in the record
     *_question(),
     Column("answer", LargeBinary),  # its digest, filled in by the first run if that comes later
+    Column("worth", Double),  # the question's points at the time, filled in likewise
     Column("points", Double),
     _text("items"),  # the ids of rubric items, with spaces between
     Column("extra_credit", Double, nullable=False, default=0.0),

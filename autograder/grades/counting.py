@@ -146,7 +146,7 @@ def _hold(
     ):
         return Hold.UNTIMED
     # An extension that only the LMS knows of matters if some attempt would do better with it.
-    if score.due and lateness.extended_elsewhere(policy, work, score.due):
+    if score.due and lateness.extended_elsewhere(policy, work, score.attempt, score.due):
         scores = filter(None, (score_attempt(policy, work, each) for each in compared))
         if any(each.penalties and each.ceiling + each.penalty > score.total for each in scores):
             return Hold.EXTENDED

@@ -87,7 +87,7 @@ class Run(Struct, frozen=True, dict=True):
     id: int
     fingerprint: str  # of the assignment as it was then
     environment: str  # a digest of the software that ran it
-    faulty: bool  # the grader or a check broke, so the next regrade runs it again
+    faulty: bool  # it failed through no fault of the student's, so the next regrade runs it again
     lacks_library: bool  # an import failed
     finished: datetime
     encoded_outline: bytes
@@ -130,6 +130,7 @@ class GivenMark(Struct, frozen=True, gc=False):
     comment: str
     author: str
     at: datetime
+    worth: float | None = None  # the question's points when it was given
 
     @property
     def gives_points(self) -> bool:
@@ -148,8 +149,8 @@ class Work(Struct, frozen=True, kw_only=True):
     marks: tuple[GivenMark, ...] = ()
     members: Mapping[int, tuple[str, ...]] = {}  # by team
     extensions: Mapping[str, Extension] = {}  # by person
-    lms_extended: bool = False  # the LMS gives her more time than the class
-    lms_due: str = ""  # until when, as it shows that
+    # By person: whether the LMS gives her more time than the class, and the date that it shows.
+    lms_dates: Mapping[str, tuple[bool, str]] = {}
 
     def marks_for(self, attempt: Attempt) -> list[GivenMark]:
         """The marks that may carry over to this attempt: those of any team that its `by` was in."""

@@ -84,10 +84,13 @@ def penalises(policy: Policy, student: str) -> bool:
     return bool(policy.deadline.due and penalties(policy, student, {"": 100.0}, _YEAR))
 
 
-def extended_elsewhere(policy: Policy, work: Work, due: datetime) -> bool:
-    """Whether the LMS gives this student more time than she has here."""
-    if work.student in work.extensions:  # an extension given here overrules the LMS's
-        return False
-    theirs = lms_time(work.lms_due, policy.lms_zone or policy.zone)
-    known = theirs and (policy.lms_zone or policy.zone)
-    return theirs > due if known and theirs else work.lms_extended
+def extended_elsewhere(policy: Policy, work: Work, attempt: Attempt, due: datetime) -> bool:
+    """Whether the LMS gives any of this attempt's people more time than they have here."""
+    zone = policy.lms_zone or policy.zone
+    for person in sharers(policy, work, attempt):
+        # An extension given here overrules the LMS's.
+        if person in work.lms_dates and person not in work.extensions:
+            extended, shown = work.lms_dates[person]
+            if theirs > due if zone and (theirs := lms_time(shown, zone)) else extended:
+                return True
+    return False

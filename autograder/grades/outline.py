@@ -49,7 +49,7 @@ class Outline(Struct, frozen=True, array_like=True, gc=False):
 
 
 def outline_of(result: Result, files: Mapping[str, str]) -> Outline:
-    """The outline of a graded result. `files` has the digest of each file that was handed in."""
+    """The outline of a graded result. `files` has the digest of each of the student's files."""
     others = sorted((k, v) for k, v in files.items() if not k.lower().endswith(".ipynb"))
     cells = [each.cell for notebook in result.notebooks for each in notebook.cells]
     work = {

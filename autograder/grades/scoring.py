@@ -4,7 +4,7 @@ from collections import defaultdict
 from datetime import datetime
 from typing import Protocol
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from autograder.grades.facts import Attempt, GivenMark, Policy, Run, Work
 from autograder.grades.lateness import due_for, penalties, received_at, sharers
@@ -113,8 +113,15 @@ def _marks_on(work: Work, attempt: Attempt, outline: Outline) -> dict[Key, Given
             mark.notebook, mark.cell, mark.answer
         )
         if question and (mark.submission == attempt.id or mark.answer == question.answer):
-            marks[question.key] = mark
+            marks[question.key] = _within(mark, question)
     return marks
+
+
+def _within(mark: GivenMark, question: Question) -> GivenMark:
+    """Only a mark that was more than full marks when it was given can be so now."""
+    if not mark.items and question.points < min(mark.points or 0, mark.worth or 0):
+        return structs.replace(mark, points=question.points)
+    return mark
 
 
 def _total(earned: dict[str, float], lost: dict[str, float]) -> float:

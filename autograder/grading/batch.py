@@ -14,6 +14,8 @@ from autograder.grading.summary import Summary, summarise
 from autograder.judge.transcript import forget_transcripts
 from autograder.model import UserError
 from autograder.record import Record
+from autograder.record.rubrics import take_in_lesson
+from autograder.submissions.handouts import no_longer_held
 from autograder.workers import Workers
 
 log = logging.getLogger(__name__)
@@ -55,7 +57,7 @@ def grade_class(
             a
             for g in chosen.grades()
             for a in runs.attempts_to_regrade(g, environment, force=force)
-        ]
+        ] + no_longer_held(record, name, chosen.grades())
         while True:
             runs.enqueue(record, name, due, regrade=True)
             _drain(record, name, queue, chosen, on_progress)
@@ -95,9 +97,10 @@ class Chosen:
     """The students whom a command is for, once what is new in the views has been taken in."""
 
     def __init__(self, record: Record, name: str, students: Iterable[str] | None = None) -> None:
-        record.assignment(name)  # or a fault in it would pass for grades that are out of date
+        assignment = record.assignment(name)  # or a fault in it would pass for stale grades
         self._record, self._name = record, name
         self.refused = views.take_in(record, name)
+        take_in_lesson(record, assignment)
         self._named = None
         if students is not None:
             known, typed = record.grades(name), set(students)

@@ -16,12 +16,13 @@ from autograder.grades.outline import outline_of, ungradable_outline
 from autograder.grading import runs
 from autograder.grading.preflight import Preflight
 from autograder.grading.runs import Queued
+from autograder.handouts.recognising import CHANGED
 from autograder.model import Assignment, Result, Ungradable, UserError
 from autograder.record import Record
 from autograder.record.reference_runs import ReferenceRun
 from autograder.record.results import Finished, save_run
 from autograder.submissions.handouts import for_grading
-from autograder.submissions.intake import stored, work_of
+from autograder.submissions.intake import own_digests, stored, work_of
 from autograder.workers import Workers
 
 log = logging.getLogger(__name__)
@@ -147,6 +148,7 @@ class GradingQueue:
                 return False
             preflight, found = self.prove(assignment), stored(record, run.submission)
             work = for_grading(record, run.assignment, run.submission, work_of(record, found))
+            files = own_digests(assignment, work)
             future: Future[Result] = Future()
             if found.problem:
                 future.set_exception(Ungradable(found.problem))
@@ -155,7 +157,6 @@ class GradingQueue:
         except BaseException:
             _give_up(claim)
             raise
-        files = {path: file.sha256 for path, file in found.files.items()}
         size = sum(map(len, work.files.values()))
         self._flying[run.id] = _Flight(run, preflight, files, size, claim, future)
         self._watch(future)
@@ -225,6 +226,7 @@ def _finished(assignment: Assignment, reference: ReferenceRun, flight: _Flight) 
             outline = outline_of(result, flight.files)
             return Finished(run.id, run.submission, result, outline, faulty)
         message, repairs = result.message, result.repairs
+        faulty = message == CHANGED  # no fault of hers, so a weaker attempt must not count instead
     except Ungradable as error:
         message, repairs = str(error), ()
     except (UserError, OSError):

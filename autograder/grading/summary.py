@@ -1,5 +1,6 @@
 """The little that the terminal and `--json` need of a grade."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Literal
@@ -85,6 +86,23 @@ def summarise(
 def max_score(record: Record, name: str) -> float:
     notebooks = record.assignment(name).notebooks
     return ungradable_outline(notebooks, points_of_checks(record, name), "").max_score
+
+
+def reweighted(grades: Mapping[str, StudentGrade]) -> list[str]:
+    """A sentence for each question whose points have changed since it was marked by hand."""
+    scores = [each.score for each in grades.values() if each.score and each.up_to_date]
+    # Runs that are up to date all have the same questions.
+    worth = {q.key: q.points for score in scores[:1] for q in score.run.outline.questions}
+    marks = defaultdict(set)
+    for score in scores:
+        for key, mark in score.marks.items():
+            if mark.points is not None and mark.worth not in (None, worth.get(key, mark.worth)):
+                marks[key, mark.worth].add(mark.id)
+    return [
+        f"`{key[1]}` is now worth {worth[key]:g}, and the marks that were given out of {was:g} "
+        f"({len(given):,} in all) are not scaled, so check them."
+        for (key, was), given in marks.items()
+    ]
 
 
 def _summary(

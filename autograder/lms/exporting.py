@@ -5,20 +5,24 @@ import zipfile
 from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
+from sqlalchemy import select
 
 from autograder import people, views
+from autograder.db import tables as t
 from autograder.grades import Hold, StudentGrade
 from autograder.grading.batch import require_zone
 from autograder.grading.runs import failed_import_may_work
-from autograder.grading.summary import max_score
+from autograder.grading.summary import max_score, reweighted
 from autograder.lms import Roster, Target
 from autograder.lms.matching import read_entries
 from autograder.lms.sheet import as_text, write_csv
 from autograder.record import Record
+from autograder.record.rubrics import take_in_lesson
 from autograder.record.views import View, read_views, unpublished
 from autograder.views.folders import Folders
 
 RESUBMITTED = "resubmitted after marking; confirm or change the marks"
+EXCLUDED = "left out by the course's configuration"
 _DETAILS = ("last_name", "first_name", "email")
 
 
@@ -52,6 +56,7 @@ def export_grades(
             run.plain()
     run.export.feedback = run.buffer.getvalue() if feedback else b""
     run.export.left_out |= dict.fromkeys(refused, "not enrolled")
+    run.export.notes += reweighted(grades)
     environment = record.assignment(name).environment
     if retried := ", ".join(
         student
@@ -68,15 +73,22 @@ def export_grades(
 def export_term(record: Record) -> Export:
     """A row a student and a column an assignment. No total is given while a grade is not final."""
     views.publish_people(record)
-    return term_table(
-        record, {n: current_grades(record, n)[0] for n in record.course.assignments()}
-    )
+    names = record.course.assignments()
+    export = term_table(record, {name: current_grades(record, name)[0] for name in names})
+    handed_in = select(t.submission.c.assignment).filter_by(withdrawn=False).distinct()
+    with record.reading() as db:
+        export.notes += [
+            f"The work on {name} is in no total, since that assignment is not in source/. "
+            "Put it back under that name if it should count."
+            for name in sorted(set(db.scalars(handed_in)) - set(names))
+        ]
+    return export
 
 
 def term_table(record: Record, term: Mapping[str, Mapping[str, StudentGrade]]) -> Export:
     export = Export()
     rows = [["student", *_DETAILS, *map(as_text, term), "total"]]
-    for student, person in class_of(record, term.values()).items():
+    for student, person in _exported(record, term.values()).items():
         own = {name: grades[student] for name, grades in term.items() if student in grades}
         if (total := term_total(own.values())) is None:
             name = next(name for name in own if own[name].hold not in (None, Hold.MISSING))
@@ -111,6 +123,14 @@ def class_of(
     }
 
 
+def _exported(
+    record: Record, term: Iterable[Mapping[str, StudentGrade]]
+) -> dict[str, people.Person]:
+    """Or someone whose grades the configuration hides would seem to have handed in nothing."""
+    includes = record.course.includes
+    return {key: person for key, person in class_of(record, term).items() if includes(key)}
+
+
 def reason(grade: StudentGrade | None) -> str | None:
     """Why the student has no final grade."""
     if grade is None:
@@ -138,7 +158,8 @@ def current_grades(
     refused = views.take_in(record, name, quiet_for=quiet_for)
     if not (grades := record.grades(name)):
         return {}, refused
-    record.assignment(name)  # or a fault in it would pass for grades that are out of date
+    # This also raises a fault in the assignment, which would pass for grades that are out of date.
+    take_in_lesson(record, record.assignment(name))
     # A mark can make another attempt the one to mark next, which formgrader then has to show.
     if behind := [each for each in unpublished(record, name) if each in grades]:
         shown = read_views(record, name, behind)
@@ -162,7 +183,7 @@ class _Export:
         self, record: Record, name: str, grades: dict[str, StudentGrade], feedback: bool
     ) -> None:
         self.record, self.name, self.grades = record, name, grades
-        self.enrolled = class_of(record, [grades])
+        self.enrolled = _exported(record, [grades])
         self.views = read_views(record, name, None) if feedback else {}
         self.export = Export()
         self.buffer = io.BytesIO()
@@ -179,6 +200,8 @@ class _Export:
                 out_of = grade.score.max_score
             if grade and grade.final is not None:
                 scores[key] = grade.final
+            elif not self.record.course.includes(student):
+                export.left_out[student] = EXCLUDED
             else:
                 why = "removed from the course" if student in removed else reason(grade)
                 export.left_out[student] = why or ""

@@ -170,6 +170,8 @@ class _Import:
         if len(sizes) > MAX_FILES or sum(sizes) > MAX_BYTES:
             raise UserError(f"It is over {MAX_BYTES // MB} MB or {MAX_FILES:,} files.")
         lists = {key: self._compare(key, version) for key in keys}
+        if "unchanged" in lists.values():  # so this is the group's current work, however old
+            lists |= {key: "replaced" for key in keys if self._was_moved(key, version)}
         new = [key for key in keys if lists[key] in ("new", "replaced")]
         same = [key for key in keys if lists[key] == "unchanged"]
         members = [self.ids[key] for key in (*same, *new)]
@@ -209,6 +211,12 @@ class _Import:
         if latest.source == "portal" and self.policy.rules.counts == "latest":
             older = older or (time and latest.timing.received and time < latest.timing.received)
         return "older" if older or (version in entry.versions and not newer) else "replaced"
+
+    def _was_moved(self, key: str, version: str) -> bool:
+        """Whether the LMS last gave this person other work, and has never given her this."""
+        grade = self.grades[self.ids[key]]
+        imported = bool(grade.attempts) and grade.attempts[-1] is _last_import(grade)
+        return imported and version not in self.entries[key].versions
 
     def _read(self, key: str, upload: HandIn, members: list[str]) -> Incoming:
         files = {file: self.archive.read(path) for file, path in upload.entries.items()}

@@ -84,7 +84,8 @@ def enrol(record: Record, people: Mapping[str, Mapping[str, Any]], author: str) 
             if (before := known.get(person)) is None:
                 new.append({key: getattr(Person(person), key) for key in _FIELDS} | fields)
                 continue
-            fields["removed"] = False
+            if before.removed:  # she comes back as a student, unless a role is given again
+                fields = {"role": "student"} | fields | {"removed": False}
             if changes := {k: value for k, value in fields.items() if getattr(before, k) != value}:
                 _change(record, before, changes, author)
             returned += [person] * before.removed

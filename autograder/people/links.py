@@ -33,10 +33,7 @@ def invite(
                     f"{typed} looks like a file, so nobody was invited. To enrol everyone in it, "
                     f"run `autograder enrol {typed}`."
                 )
-        # Someone who comes back does so as a student, unless a role is given again.
-        back = {each for each in ids.values() if each in known and known[each].removed}
-        roles = {each: role or ("student" if each in back else None) for each in ids.values()}
-        enrol(record, {each: {"role": new} if new else {} for each, new in roles.items()}, author)
+        enrol(record, {each: {"role": role} if role else {} for each in ids.values()}, author)
         enrolled = everyone(record)
         tokens = {typed: secrets.token_hex(32) for typed in ids}
         rows = [

@@ -7,6 +7,7 @@ from flask import Blueprint, abort, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from markupsafe import Markup, escape
 
+from autograder.course.release import is_personal
 from autograder.grades import Key
 from autograder.marking import claims
 from autograder.marking.groups import Group
@@ -35,8 +36,10 @@ def _has_points(answer: Answer) -> bool:
 
 
 def _groups(name: str, key: Key) -> list[Group]:
-    taken = claims.claimed_by_others(record, key, person.id)
-    free = (each for each in _open_to_change(answers_to(name, key)) if each.id not in taken)
+    answers, taken = answers_to(name, key), claims.claimed_by_others(record, key, person.id)
+    if answers.question.kind != "test" and is_personal(record.course, name):
+        return []  # the same words can be right for one handout and wrong for another
+    free = (each for each in _open_to_change(answers) if each.id not in taken)
     return services.groupers[name, key].groups(free)
 
 

@@ -21,6 +21,7 @@ from autograder.portal.warming import WarmUps
 from autograder.record import Record
 from autograder.record.rubrics import take_in_lesson
 from autograder.record.views import unpublished
+from autograder.submissions.handouts import no_longer_held
 from autograder.workers import Workers
 
 log = logging.getLogger(__name__)
@@ -152,7 +153,8 @@ class Services:
             assignment = record.assignment(name)
             take_in_lesson(record, assignment)
             due = (runs.attempts_to_run(each, assignment.environment) for each in grades.values())
-            if attempts := [attempt for own in due for attempt in own]:
+            attempts = [attempt for own in due for attempt in own]
+            if attempts := attempts + no_longer_held(record, name, grades.values()):
                 runs.enqueue(record, name, attempts)
                 self.queue.wake()
         if grades or unpublished(record, name):

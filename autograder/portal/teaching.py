@@ -15,6 +15,7 @@ from autograder.course.release import release as make_handout
 from autograder.grades import Deadline, Hold, Policy, Rules
 from autograder.grading import runs
 from autograder.grading.overview import class_report as class_report_page
+from autograder.grading.summary import reweighted
 from autograder.lms.exporting import class_of, export_grades
 from autograder.portal.context import (
     done,
@@ -121,6 +122,7 @@ def assignment(name: str, **forms: PageForm) -> ResponseReturnValue:
         Hold=Hold,
         regrade=runs.latest_regrade(record, name),
         questions=services.answers(name).values(),
+        reweighted=services.kept("reweighted", name, reweighted),
         handed_in=handed_in,
         extensions=settings.extensions(record, name),
         addresses=student_addresses(name),

@@ -52,6 +52,7 @@ def add_marks(
                 "notebook": notebook,
                 "cell": cell,
                 "answer": question and question.answer,
+                "worth": question and question.points,
                 "points": mark.points,
                 "items": " ".join(map(str, mark.items)),
                 "extra_credit": mark.extra_credit,

@@ -5,7 +5,6 @@ from collections.abc import Collection
 from operator import attrgetter
 from typing import Any
 
-from msgspec import structs
 from sqlalchemy import Connection, Select, and_, select
 
 from autograder.course import Course
@@ -109,6 +108,7 @@ def read_work(db: Connection, name: str, students: Collection[str] | None) -> di
     entry = t.lms_entry.c
     elsewhere = select(entry.person, entry.extended, entry.due)
     in_lms = personal(elsewhere.where(entry.extended | (entry.due != "")), entry)
+    lms_dates = {person: (extended, due) for person, extended, due in in_lms}
     work = {}
     for student in {*teams_of, *extensions} if students is None else students:
         own = teams_of.get(student, ())
@@ -119,8 +119,6 @@ def read_work(db: Connection, name: str, students: Collection[str] | None) -> di
             marks=tuple(sorted((mark for n in marked for mark in marks[n]), key=attrgetter("id"))),
             members=members,
             extensions=extensions,
+            lms_dates=lms_dates,
         )
-    for student, extended, due in in_lms:
-        if student in work:
-            work[student] = structs.replace(work[student], lms_extended=extended, lms_due=due)
     return work

@@ -77,7 +77,8 @@ def save_run(record: Record, assignment: Assignment, done: Finished) -> None:
         )
         for mark in db.execute(early).all() if done.outline.graded else ():
             if question := done.outline.find(mark.notebook, mark.cell):
-                db.execute(update(t.mark).filter_by(id=mark.id).values(answer=question.answer))
+                known = {"answer": question.answer, "worth": question.points}
+                db.execute(update(t.mark).filter_by(id=mark.id).values(known))
 
 
 def read_result(record: Record, score: Score) -> Result:

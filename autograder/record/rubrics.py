@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from difflib import SequenceMatcher
 from typing import Any
 
 from sqlalchemy import insert, select, update
@@ -15,6 +16,7 @@ from autograder.record.record import Record
 LESSON = "the lesson"
 MAX_ITEMS = 50  # for one question
 MAX_TEXT = 1000
+REWORDED = 0.8  # the share of its text that an item keeps, if its points change too
 
 
 def items_of(policy: Policy, key: Key) -> list[RubricItem]:
@@ -87,8 +89,13 @@ def _follow(record: Record, name: str, key: Key, rows: list[Any], items: list[li
             pairs.append((row, item))
         else:
             new.append(item)
-    if len(rows) == len(new):  # they were reworded
-        pairs, rows, new = [*pairs, *zip(rows, new, strict=True)], [], []
+    for row, item in [*zip(rows, new, strict=True)] if len(rows) == len(new) else ():
+        # It was reworded, unless it is another item in the same place, which nobody has ticked.
+        points, text = row.in_lesson
+        if points == item[0] or SequenceMatcher(None, text, item[1]).ratio() >= REWORDED:
+            pairs.append((row, item))
+            rows.remove(row)
+            new.remove(item)
     with record.writing() as db:
         for row, (points, text) in pairs:
             if row.in_lesson != [points, text]:

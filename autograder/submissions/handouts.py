@@ -11,13 +11,15 @@ from sqlalchemy import insert, select
 from autograder import people, times
 from autograder.course import Course
 from autograder.db import tables as t
-from autograder.grades import Attempt
+from autograder.grades import Attempt, Key, StudentGrade, is_current
 from autograder.grades.lateness import sharers
 from autograder.handouts import deal, done_on
-from autograder.handouts.recognising import Resemblance, is_blank, objection_to
+from autograder.handouts.recognising import NOT_YOURS, Resemblance, is_blank, objection_to
 from autograder.handouts.stamps import SAMPLE, Stamp, id_for
 from autograder.model import Assignment, Submission, Ungradable, UserError
 from autograder.record import Record
+from autograder.record.marks import NewMark, add_marks
+from autograder.record.results import read_diagnoses
 from autograder.submissions.intake import stored, work_of
 
 EVERYONE = ""  # in place of a person
@@ -208,8 +210,37 @@ def accept(record: Record, name: str, chosen: Iterable[Stray], author: str) -> l
             _note(record, name, [each.student], each.stamp, author, accepted=True)
             text = f"Work on {each.stamp} was accepted."
             record.log(author, text, name, each.student)
-            attempts.append(record.grade(name, each.student).attempt(each.attempt))
-    return [each for each in attempts if each]
+            grade = record.grade(name, each.student)
+            if attempt := grade.attempt(each.attempt):
+                attempts.append(attempt)
+                add_marks(record, name, _undo_settling(grade, attempt), author)
+    return attempts
+
+
+def _undo_settling(grade: StudentGrade, attempt: Attempt) -> list[tuple[Attempt, Key, NewMark]]:
+    """Points that were given in place of grading would overrule the grade that is now to come."""
+    if not (score := grade.score_of(attempt)) or score.run.outline.graded:
+        return []
+    unread = {question.answer for question in score.run.outline.questions}
+    return [(attempt, key, NewMark()) for key, mark in score.marks.items() if mark.answer in unread]
+
+
+def no_longer_held(record: Record, name: str, grades: Iterable[StudentGrade]) -> list[Attempt]:
+    """Work that was refused as another's, whose author has since joined that handout's team."""
+    if record.assignment(name).template is None:
+        return []
+    ungradable = [
+        score
+        for grade in grades
+        for each in grade.candidates
+        if each.run and is_current(grade.policy, each) and not each.run.outline.graded
+        if (score := grade.score_of(each))
+    ]
+    why = read_diagnoses(record, ungradable)
+    refused = [each.attempt for each in ungradable if why[each.attempt.id].message == NOT_YOURS]
+    found = strays(record, name, {each.by for each in refused}) if refused else []
+    held = {each.attempt for each in found if each.held}
+    return [each for each in refused if each.id not in held]
 
 
 def accept_sample(record: Record, name: str, author: str) -> None:

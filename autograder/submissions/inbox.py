@@ -235,19 +235,25 @@ class Inbox:
             if seen.timestamp == before.timestamp:
                 return earlier
             if seen.secret == before.secret:  # a new hand-in would have a new secret
-                # `nbgrader collect --update` brings back the exchange's time after a correction.
-                collected = (
-                    seen.secret and seen.timestamp == stored(self._record, earlier.id).timestamp
-                )
                 moved = found.timing.unreadable or found.timing.received != grade.received(earlier)
-                if moved and not collected:
+                if moved and not (seen.secret and self._came_at(earlier, seen)):
                     correct_time(self._record, self._name, earlier, found.timing, AUTHOR)
                 return earlier
+        # `nbgrader collect --update` brings a hand-in back whenever its folder has an earlier
+        # time, as it has after a withdrawal or a correction.
+        was, now = earlier and grade.received(earlier), found.timing.received
+        for attempt in grade.work.submissions if was and now and now > was else ():
+            if self._came_at(attempt, seen) and self._has_files(attempt, found):
+                return attempt
         # We may have put it there ourselves, and been stopped before we could note that.
         for attempt in reversed(grade.candidates):
             if grade.received(attempt) == found.timing.received and self._has_files(attempt, found):
                 return attempt
         return None
+
+    def _came_at(self, attempt: Attempt, seen: Submitted) -> bool:
+        """Whether the folder has the attempt's timestamp as it was before any correction."""
+        return seen.timestamp == stored(self._record, attempt.id).timestamp
 
     def _has_files(self, attempt: Attempt, found: Incoming) -> bool:
         kept, files = stored(self._record, attempt.id), file_digests(found.work)

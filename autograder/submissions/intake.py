@@ -14,8 +14,9 @@ from autograder.db import tables as t
 from autograder.db.files import sha256
 from autograder.digests import digest
 from autograder.grades import Attempt, Source, Timing
-from autograder.model import Submission, Ungradable
-from autograder.notebooks.folder import RECEIPTS
+from autograder.model import Assignment, Submission, Ungradable
+from autograder.notebooks import rebuild
+from autograder.notebooks.folder import RECEIPTS, is_clutter, is_supplied
 from autograder.record import Record
 
 
@@ -38,6 +39,19 @@ class File(NamedTuple):
 
 def file_digests(work: Submission) -> dict[str, File]:
     return {path: File(sha256(data), path in work.executable) for path, data in work.files.items()}
+
+
+def own_digests(assignment: Assignment, work: Submission) -> dict[str, str]:
+    """Of the files that grading takes from the student, however they were packed."""
+    files, endings = work.files, {path.lower().rpartition(".")[2] for path in work.files}
+    if "zip" in endings or "ipynb" not in endings:  # or there is no need, and rebuilding is slow
+        with suppress(Ungradable):
+            files = rebuild(assignment, work).files
+    return {
+        path: sha256(data)
+        for path, data in files.items()
+        if not (is_clutter(path) or is_supplied(path, assignment.supplied))
+    }
 
 
 def checked_files(files: Mapping[str, bytes]) -> dict[str, bytes]:

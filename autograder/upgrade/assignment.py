@@ -23,7 +23,7 @@ from autograder.record.marks import NewMark, add_marks
 from autograder.record.reference_runs import ReferenceRun, save_reference_run
 from autograder.record.results import Finished, save_run
 from autograder.record.views import Submitted, Written, read_views, save_views
-from autograder.submissions.intake import file_digests, insert_submission
+from autograder.submissions.intake import insert_submission, own_digests
 from autograder.upgrade import version1
 from autograder.upgrade.attempts import AttemptSearch, OldAttempt
 from autograder.upgrade.version1 import Outcome, RetiredMarks, Upload, Version1
@@ -188,9 +188,8 @@ class AssignmentUpgrade:
 
     def _run(self, attempt: OldAttempt, outcome: Outcome) -> Outline:
         assignment, result = self._assignment, outcome.result
-        files = {path: file.sha256 for path, file in file_digests(attempt.incoming.work).items()}
         if result.status == "graded":
-            outline = outline_of(result, files)
+            outline = outline_of(result, own_digests(assignment, attempt.incoming.work))
         else:
             points = self._proof.points if self._proof and assignment.reference else {}
             outline = ungradable_outline(assignment.notebooks, points, outcome.digest)

@@ -176,5 +176,6 @@ def test_a_team_shares_a_grade_unless_the_assignment_is_individual():
 
 def test_a_penalty_waits_while_the_lms_gives_more_time():
     late = attempt(1, 5.0, at=DUE + DAY)
-    assert grade(late, work={"lms_extended": True}).hold == Hold.EXTENDED
-    assert grade(attempt(1, 5.0), work={"lms_extended": True}).final == 5
+    extended = {"lms_dates": {"ana": (True, "")}}
+    assert grade(late, work=extended).hold == Hold.EXTENDED
+    assert grade(attempt(1, 5.0), work=extended).final == 5

@@ -14,13 +14,14 @@ from autograder.authoring.single import grade_file
 from autograder.authoring.verify import verify
 from autograder.cli.tables import warn_of_strays
 from autograder.course.release import release
+from autograder.grades import Rules
 from autograder.grading import runs
 from autograder.judge import grade
 from autograder.model import Submission, UserError
 from autograder.people.links import invite
 from autograder.portal.app import create_app
 from autograder.portal.services import Services
-from autograder.record.settings import set_opening
+from autograder.record.settings import set_opening, set_rules
 from autograder.submissions.handouts import own_handout
 from autograder.workers.bundle import AssignmentBundle
 from tests.support.personal import CHECKS, LESSON, NAME, PersonalCourse, answered
@@ -124,6 +125,47 @@ def test_changing_the_draw_never_moves_a_grade_in_silence(course, pool):
     assert "has changed how handouts are drawn" in course.grade(pool)["ana"].message
     assert course.strays("--accept-changed") == {"ana": ("changed", ["ana"], False)}
     assert course.grade(pool)["ana"].score == 2
+
+
+def test_work_that_a_changed_draw_holds_does_not_lose_to_a_blank_attempt(course, pool):
+    set_rules(course.record, NAME, Rules(counts="best"), "dr")
+    course.hand_in("ana", course.solved("ana"))
+    course.grade(pool)
+    (course.folder / "checks.py").write_text(CHECKS.replace('"SIGN", "-"', '"SIGN", "- 1 *"'))
+    course.cli("build", NAME)
+    course.hand_in("ana", course.handout("ana"))
+    course.grade(pool)
+    assert course.record.grade(NAME, "ana").final is None
+    course.strays("--accept-changed")
+    assert course.grade(pool)["ana"].score == 2
+
+
+def test_accepting_work_takes_away_the_points_that_stood_in_for_its_grade(course, pool):
+    course.hand_in("ben", course.solved("ana"))
+    course.grade(pool)
+    for cell in ("fee", "why"):
+        course.cli("override", NAME, "ben", cell, 0, "--reason", "Not your handout.")
+    assert course.record.grade(NAME, "ben").final == 0
+    course.strays("--accept", "ben")
+    assert course.grade(pool)["ben"].score == 2
+
+
+def test_work_on_a_teams_handout_is_graded_once_its_author_is_in_the_team(course, pool):
+    people.enrol(course.record, {"ana": {"team_name": "red"}}, "dr")
+    course.hand_in("ben", course.solved("ana"))
+    assert course.grade(pool)["ben"].score is None
+    assert not course.grade(pool)["ben"].fresh
+    people.enrol(course.record, {"ben": {"team_name": "red"}}, "dr")
+    assert course.grade(pool)["ben"].score == 2
+
+
+def test_the_same_words_about_different_handouts_are_no_group(course, pool):
+    for student in ("ana", "ben"):
+        course.hand_in(student, answered(course.solved(student), why="My rate is 5."))
+    course.grade(pool)
+    marker = Visitor(create_app(Services(course.record, pool)).test_client())
+    marker.get(invite(course.record, ["ta"], "http://localhost", "dr", "marker")["ta"])
+    assert "There is no group" in words(marker.get(f"/teach/{NAME}/mark/{NAME}/why/groups"))
 
 
 def test_check_follows_the_notebook_whoever_it_belongs_to(course, pool):

@@ -7,17 +7,19 @@ from datetime import datetime
 
 import pytest
 
-from autograder import people, views
+from autograder import people, times, views
 from autograder.grades import Deadline, Extension, Rules
 from autograder.lms import read_roster
+from autograder.lms.exporting import export_grades, export_term
 from autograder.lms.importing import import_class
 from autograder.marking import requests
 from autograder.model import UserError
 from autograder.record import settings
 from autograder.record.marks import override
-from autograder.submissions import intake
+from autograder.submissions import intake, uploads
+from tests.support.awkward_files import zipped
 from tests.support.plain_course import PlainCourse, run
-from tests.support.portal import Portal
+from tests.support.portal import Portal, ReleasedCourse
 from tests.support.workers import Remembering
 
 pytestmark = pytest.mark.slow
@@ -345,3 +347,175 @@ def test_a_reply_can_keep_a_mark_that_is_only_a_comment(tmp_path, quick):
     requests.ask(portal.record(), "ps1", "ana", ("problem1", "essay"), "Why?")
     reply = portal.visitor("tina", "marker").submit("/requests/1", reply="It stays.")
     assert reply.status_code == 303
+
+
+def exchange(course):
+    """Returns a function that hands in through nbgrader's exchange, and then collects."""
+    root = course.root / "exchange"
+    course.configure(
+        f"c.Exchange.root = {str(root)!r}",
+        "c.CourseDirectory.course_id = 'ml'",
+        f"c.Exchange.cache = {str(course.root / 'cache')!r}",
+    )
+
+    def collect(day=None, *wrong):
+        if day:
+            time = f"2026-03-0{day} 10:00:00.000000 UTC"
+            box = root / f"ml/inbound/{getpass.getuser()}+ps1+{time}+abc"
+            box.mkdir(parents=True)
+            (box / "problem1.ipynb").write_bytes(course.notebook(*wrong))
+            (box / "timestamp.txt").write_text(time)
+            (box / "submission_secret.txt").write_text(str(day) * 64)
+        run(course.root, "nbgrader", "collect", "ps1", "--update")
+
+    return collect
+
+
+def test_collecting_again_does_not_undo_a_withdrawal(course, quick):
+    collect, me = exchange(course), getpass.getuser()
+    collect(1)
+    course.grade(quick)
+    marked(course, me)
+    collect(2, "median")
+    with course.changing() as r:
+        intake.set_withdrawn(r, "ps1", r.grade("ps1", me).counting, True, "dr")
+    collect()
+    course.grade(quick)
+    assert course.exported() == {me: 9}
+
+
+def test_collecting_again_does_not_undo_a_mend_with_a_corrected_time(course, quick):
+    collect, me = exchange(course), getpass.getuser()
+    due(course)
+    collect(3, "median")
+    course.grade(quick)
+    course.hand_in(me)
+    course.grade(quick)
+    marked(course, me)
+    with course.changing() as r:
+        intake.set_received(r, "ps1", r.grade("ps1", me).counting, datetime(2026, 3, 2, 11), "dr")
+    collect()
+    course.grade(quick)
+    assert course.exported() == {me: 9}
+
+
+def test_one_members_extension_in_moodle_holds_the_whole_group(course, quick):
+    due(course)
+    late, extended = "Tuesday, 3 March 2026, 9:00 AM", " - Extension granted until: "
+    rows = moodle_row(5, "jo", late, f"{extended}Friday, 6 March 2026, 9:00 AM", "T")
+    rows += moodle_row(6, "ki", late, group="T")
+    download(course, {"T_9_assignsubmission_file/problem1.ipynb": course.notebook()}, MOODLE + rows)
+    course.grade(quick)
+    marked(course, "jo")
+    assert all("extension in Moodle" in str(each) for each in course.exported().values())
+    with course.changing() as r:
+        settings.extend(r, "ps1", "jo", Extension(seconds=86400 * 4), "dr")
+    assert course.exported() == {"jo": 9, "ki": 9}
+
+
+def test_a_student_who_was_moved_in_the_lms_gets_her_new_groups_work(course, quick):
+    files = {
+        "A_8_assignsubmission_file/problem1.ipynb": course.notebook("median"),
+        "B_9_assignsubmission_file/problem1.ipynb": course.notebook(),
+    }
+    when = {"A": "Monday, 2 March 2026, 9:00 AM", "B": "Sunday, 1 March 2026, 9:00 AM"}
+
+    def with_ki_in(group):
+        members = (5, "jo", "A"), (6, "ki", group), (7, "lu", "B")
+        rows = "".join(moodle_row(n, who, when[g], group=g) for n, who, g in members)
+        download(course, files, MOODLE + rows)
+        course.grade(quick)
+
+    with_ki_in("A")
+    marked(course, "jo")
+    marked(course, "lu")
+    for _ in range(2):
+        with_ki_in("B")
+        assert course.exported() == {"jo": 6, "ki": 9, "lu": 9}
+
+
+def test_a_mark_is_no_more_than_its_question_is_now_worth(course, quick):
+    def reweigh(**points):
+        with course.editing() as (named, _):
+            for cell, worth in points.items():
+                named[cell].metadata.nbgrader.points = worth
+        course.grade(quick)
+        return export_grades(course.record(), "ps1").notes
+
+    course.hand_in("ana", wrong=["median"])
+    course.grade(quick)
+    marked(course, "ana")
+    course.mark("ana", "test_median", 3)
+    notes = reweigh(essay=1, test_median=0)
+    assert (course.exported(), len(notes)) == ({"ana": 5}, 2)
+    assert reweigh(essay=2, test_median=3) == []
+    assert course.exported() == {"ana": 9}
+    [note] = reweigh(essay=4)
+    assert "`essay` is now worth 4" in note and "out of 2" in note
+    course.formgrader("ana", "essay", 5)  # nbgrader's API allows it, and it is a person's word
+    assert (course.exported(), reweigh()) == ({"ana": 12}, [])
+
+
+@pytest.mark.parametrize(
+    ("item", "final"),
+    [
+        ("[1] Names the cause.", 8),
+        ("[1] Names the causes.", 8),
+        ("[2] Says why it went wrong.", 9),
+        ("[-1] Is too long.", 9),  # another item, which no marker has ticked
+    ],
+)
+def test_an_export_follows_an_item_that_was_changed_in_the_lesson(course, quick, item, final):
+    def rubric(line):
+        with course.editing() as (named, _):
+            named["essay"].source = f"The model answer.\n\n- {line}"
+
+    rubric("[2] Names the cause.")
+    course.hand_in("ana")
+    course.grade(quick)
+    course.mark("ana", "sketch", 1)
+    course.mark("ana", "essay", items=tuple(course.record().policy("ps1").items))
+    rubric(item)
+    assert course.exported() == {"ana": final}
+    course.grade(quick)
+    assert course.exported() == {"ana": final}
+
+
+@pytest.mark.parametrize("way", ["zip", "with the data"])
+def test_an_override_holds_however_the_same_exercise_is_packed(tmp_path, quick, way):
+    portal = ReleasedCourse(tmp_path)
+    people.enrol(portal.record(), {"ana": {}}, "dr")
+
+    def upload(essay, helper, **more):
+        files = {"problem1.ipynb": portal.notebook("median", essay=essay), "own.py": helper}
+        files = {"work.zip": zipped(files)} if way == "zip" else files | more
+        uploads.upload(portal.record(), "ps1", "ana", files, times.now(), "")
+        return portal.grade(quick)["ana"].score
+
+    upload("One.", b"", **{"data.csv": b"a\n1\n"})
+    portal.mark("ana", "test_median", 2)
+    assert (upload("Two.", b""), upload("Two.", b"x = 1")) == (5, 3)
+
+
+def test_a_student_whom_the_configuration_leaves_out_gets_no_zero(course, quick):
+    course.hand_in("ana", "bo")
+    course.grade(quick)
+    marked(course, "ana")
+    course.configure("c.CourseDirectory.student_id_exclude = 'bo'")
+    assert course.exported() == {"ana": 9}
+    assert export_term(course.record()).written == ["ana"]
+
+
+def test_the_term_names_an_assignment_whose_folder_has_gone(course, quick):
+    course.hand_in("ana")
+    course.grade(quick)
+    course.source.parent.rename(course.root / "source/week1")
+    [note] = export_term(course.record()).notes
+    assert "ps1" in note
+
+
+def test_an_import_does_not_give_someone_who_was_removed_her_old_role(course):
+    people.enrol(record := course.record(), {"ana": {"role": "instructor"}}, "dr")
+    people.remove(record, people.find(record, "ana"), "dr")
+    download(course, {"bben_12_101_problem1.ipynb": course.notebook()})
+    assert people.find(record, "ana").is_student

@@ -184,7 +184,7 @@ def _why(record: Record, person: people.Person | None, grade: StudentGrade | Non
     if person.removed:
         return "removed from the course"
     if not record.course.includes(person.id):
-        return "left out by the course's configuration"
+        return exporting.EXCLUDED
     return str(exporting.reason(grade) or HELD) if grade else Hold.MISSING.value
 
 

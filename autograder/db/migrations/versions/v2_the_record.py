@@ -444,6 +444,7 @@ def upgrade() -> None:
         sa.Column("notebook", sa.Text(), nullable=False),
         sa.Column("cell", sa.Text(), nullable=False),
         sa.Column("answer", sa.LargeBinary(), nullable=True),
+        sa.Column("worth", sa.Double(), nullable=True),
         sa.Column("points", sa.Double(), nullable=True),
         sa.Column("items", sa.Text(), nullable=False),
         sa.Column("extra_credit", sa.Double(), nullable=False),
