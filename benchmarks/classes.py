@@ -143,7 +143,10 @@ def lab_class(root: Path, size: int, name: str = "cv_exercises", right: float = 
                 cell.source += f"\n\nattempt = {number}"
         nbformat.write(notebook, path)
     shutil.rmtree(path.parent.parent)  # the simulated class ends with a blank notebook
+    secret = course.state.read("secret")  # without it, no personal handout would be recognised
     shutil.rmtree(course.state.folder)  # so that every tool starts from the folders alone
+    if secret:
+        course.state.write("secret", secret)
     return name
 
 

@@ -29,6 +29,10 @@ class Queued(NamedTuple):
         """Lowest for an upload, whose student is waiting, and highest for a regrade."""
         return self.regrade is not None, self.source != "portal"
 
+    @property
+    def is_awaited(self) -> bool:
+        return not any(self.urgency)
+
 
 class Regrade(NamedTuple):
     done: int

@@ -27,6 +27,7 @@ from autograder.workers import Workers
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 AT_ONCE = 5  # a request writes the views of this many students, and leaves more to a thread
+RUSH_SECONDS = 3  # in a rush, how long changes gather before the thread writes their views
 LOOK_SECONDS = 3  # the least time between two looks at `submitted/` and the gradebook
 LOOK_SHARE = 0.04  # the greatest share of one core that those looks may take
 QUIET_SECONDS = 2  # how long a folder must be unchanged before it is taken in
@@ -49,6 +50,7 @@ class Services:
         self._kept: dict[tuple[str, str], tuple[object, Any]] = {}
         self._gradebook_read: dict[str, object] = {}
         self._behind: set[str] = set()
+        self.in_rush = False  # more students wait for a report than there are workers
         self._woken, self._stopped = threading.Event(), threading.Event()
         self.sender = Sender(record, self._stopped, QUIET_SECONDS)
         jobs = (self._grade, self._rank, self._keep_up, self.sender.run)
@@ -98,7 +100,8 @@ class Services:
     def changed(self, name: str, students: Collection[str] | None = None) -> None:
         """Call this after a change to the record, to wake the queue and write the views."""
         self.queue.wake()
-        self.publish(name, students)
+        if not self.in_rush:  # or every request would wait its turn at the gradebook
+            self.publish(name, students)
         self._behind.add(name)
         self._woken.set()
 
@@ -113,6 +116,7 @@ class Services:
         while not self._stopped.is_set():
             try:
                 waiting = runs.queued(self.record, paused=queue.paused, limit=400)
+                self.in_rush = sum(run.is_awaited for run in waiting) > self.workers.jobs
                 if waiting:
                     self.warm_ups.postpone()
                 else:
@@ -133,8 +137,9 @@ class Services:
         next_look = 0.0
         while not self._stopped.is_set():
             self._woken.clear()
-            while self._behind:
-                self._try(self.catch_up, self._behind.pop())
+            for name in list(self._behind):
+                self._behind.discard(name)
+                self._try(self.catch_up, name)
             if time.monotonic() >= next_look:
                 started = time.thread_time()
                 for name in self.record.course.assignments():
@@ -144,6 +149,7 @@ class Services:
                         self._behind.add(name)
                 rest = (time.thread_time() - started) / LOOK_SHARE
                 next_look = time.monotonic() + min(max(LOOK_SECONDS, rest), 60)
+            self._stopped.wait(RUSH_SECONDS if self.in_rush else 0)
             self._woken.wait(0 if self._behind else max(0, next_look - time.monotonic()))
 
     def catch_up(self, name: str) -> None:

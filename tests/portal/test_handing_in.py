@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from io import BytesIO
+from threading import Event
 from zipfile import ZipFile
 
 import pytest
@@ -27,6 +28,25 @@ def test_an_upload_is_kept_and_queued_and_then_published(idle):
     assert "Fix this first" in idle.page("ana")
     assert "9 of 10 attempts left" in words(ana.get(PAGE))
     assert ana.get(f"{address}/files").data == content
+
+
+def test_in_a_rush_an_upload_leaves_its_views_for_later(idle, monkeypatch):
+    record, turn = idle.services.record, Event()
+    step = idle.services.queue.step
+    monkeypatch.setattr(idle.services.queue, "step", lambda *given: turn.wait() and step(*given))
+    for number in range(idle.pool.jobs + 1):
+        idle.visitor(f"s{number}").upload(idle.notebook())
+    monkeypatch.setattr(idle.services, "catch_up", lambda name: None)
+    idle.services.start()
+    until(lambda: idle.services.in_rush)
+    idle.visitor("ana").upload(idle.notebook("vowels"))
+    written = (idle.root / "submitted/ana").exists()
+    monkeypatch.undo()
+    turn.set()
+    assert not written and record.grade("ps1", "ana").attempts
+    idle.graded()
+    assert idle.score("ana") == 4
+    until(lambda: not idle.services.in_rush)
 
 
 def test_a_spare_notebook_does_not_displace_the_one_of_the_right_name_in_a_zip(portal):
