@@ -13,7 +13,7 @@ from autograder.model import Finding
 from autograder.sandbox import Session
 from autograder.sandbox.explain import builtin_name
 from autograder.tracing.program import Program
-from autograder.tracing.records import Code, Declared, Failure, Trace
+from autograder.tracing.records import MONITOR, Code, Declared, Failure, Trace
 
 Verdict = Literal["leak", "clean", "inconclusive"]
 
@@ -153,6 +153,7 @@ def _untestable(reason: str) -> Audit:
 def _judge(runs: FileRuns, declared: Declared) -> Audit:
     engine, trace = Engine(runs), runs.trace
     judged = [each for each in engine.everything if not each.inner]
+    judged = [e for e in judged if e.first.name != MONITOR or not has_final(judged, [e])]
     # A search's folds count if their scores are read, or are all that there is.
     if trace.search_read or all(each.seen.all() for each in judged):
         judged += [each for each in engine.everything if each.inner]

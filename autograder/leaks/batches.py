@@ -110,8 +110,10 @@ def _are_apart(first: Batch, second: Batch) -> bool:
 
 
 def _scattered(each: ScoredRows) -> Batch:
-    unseen = ~each.seen
-    chosen = unseen & (lot(each.ids) < 0.7)
+    unseen, units, groups = ~each.seen, each.ids, each.source.groups
+    if groups is not None and each.source.kind != "given" and each.own_scored.all():
+        units = groups[positions_of(units)]  # one patient's rows may be prepared together
+    chosen = unseen & (lot(units) < 0.7)
     if each.source.rare_gaps is not None:  # only a row that we leave alone shows how it is filled
         chosen &= ~np.isin(positions_of(each.ids), each.source.rare_gaps)
     chosen = chosen if chosen.any() else unseen
@@ -138,7 +140,10 @@ def _from(each: ScoredRows, cut: int | None) -> Batch:
 def _join(batch: Batch, folds: list[ScoredRows]) -> bool:
     """Add the fold that holds out the batch's rows, or enough of them."""
     for each in reversed(folds[-200:]):
-        if each.ordered != (batch.first is not None):
+        # One model's outcome may be another's feature.
+        own, theirs = each.outcome.columns, (other.outcome.columns for other in batch.scored)
+        clash = any(own.get(n, columns) != columns for t in theirs for n, columns in t.items())
+        if clash or each.ordered != (batch.first is not None):
             continue
         kept = np.setdiff1d(batch.rows, each.trained, assume_unique=True)
         if not each.fits and batch.first is None:  # any other row may have been trained on

@@ -71,9 +71,8 @@ class Engine:
     ) -> Iterator[tuple[ScoredRows, Finding]]:
         lines: dict[object, list[ScoredRows]] = defaultdict(list)
         for each in judged:
-            lines[
-                each.site, each.fit_site, id(each.source), (each.fits and each.fits[-1].name) or ""
-            ].append(each)
+            model, outcome = each.fits[-1].name if each.fits else "", each.outcome.columns.items()
+            lines[each.site, each.fit_site, id(each.source), model, *outcome].append(each)
         explained: set[ScoredRows] = set()
         ends = [each for folds in lines.values() for each in _ends(folds, 10, 10)]
         yield from self._by_rows(ends, explained)
@@ -122,10 +121,10 @@ class Engine:
             if scored[-1] in self._undecided:
                 self.untested[scored[-1].site] = "mixed"
                 continue
-            results = (
-                each.confirm(self.subject) for each in dict.fromkeys([suspects[-1], suspects[0]])
-            )
-            result = next(filter(None, results), False)
+            result: Finding | bool = False
+            for fold in dict.fromkeys([suspects[-1], suspects[0]]):  # it may show in only one
+                if not isinstance(result, Finding):
+                    result = fold.confirm(self.subject) or result
             if isinstance(result, Finding):
                 explained.update(scored)
                 yield scored[-1], result

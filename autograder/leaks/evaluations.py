@@ -25,7 +25,7 @@ from autograder.tracing.records import (
     Trace,
     no_rows,
 )
-from autograder.tracing.sketch import follows
+from autograder.tracing.sketch import follows, same
 
 _NO_SOURCE = Source(kind="derived", site=None, rows=0, width=0)
 
@@ -77,6 +77,20 @@ class ScoredRows:
         """Whether we saw what the model was given, and not only what it said."""
         return bool(self.prediction and self.prediction.inputs)
 
+    @cached_property
+    def is_blended(self) -> bool:
+        """Whether other splits' models have a say in these rows, as in repeated cross-validation.
+
+        Each may rightly learn from those of the rows that it is not asked about.
+        """
+        for made in (self.trace.predictions[n] for n in self.first.predictions):
+            if self.prediction and made is not self.prediction and made.data.rows:
+                other = ScoredRows(self.trace, made, self.at, made.data.rows, self.comparisons)
+                shares = np.isin(self.rows.layers[0], made.data.rows.layers[0]).any()
+                if shares and other.held_out and np.isin(self.ids, other.trained).any():
+                    return True
+        return False
+
     @property
     def fit_site(self) -> Site | None:
         return self.fits[-1].site if self.fits else self.site
@@ -98,8 +112,14 @@ class ScoredRows:
 
     @cached_property
     def trained(self) -> Ints:
-        """The ids, in any layer, of the rows in every fit."""
-        features = [x for fit in self.fits if fit.data.rows for x in fit.data.rows.layers]
+        """The ids, in any layer, of the rows in every fit but those that only prepare it."""
+        taught = [fit for fit in self.fits if len(fit.labels.sketch)]
+        fits = (
+            taught
+            if taught and taught[-1] is self.fits[-1] and not taught[-1].settings
+            else self.fits
+        )
+        features = [x for fit in fits if fit.data.rows for x in fit.data.rows.layers]
         # A window's label is the next window's last row, which is no overlap.
         own = {source_of(layer) for layer in features}
         labels = (x for fit in self.fits if fit.labels.rows for x in fit.labels.rows.layers)
@@ -217,8 +237,10 @@ def evaluations(trace: Trace) -> tuple[list[ScoredRows], list[Comparison]]:
             clusters = each.fits and all(f.settings and not len(f.labels.sketch) for f in each.fits)
             if not (clusters and each.seen.any()) and _is_truth(each):
                 maker = each.prediction.key if each.prediction else comparison.key
-                same = found.setdefault((maker, each.at.tobytes()), each)
-                same.comparisons += [] if same is each else each.comparisons
+                first = found.setdefault((maker, each.at.tobytes()), each)
+                first.comparisons += [] if first is each else each.comparisons
+    if any(each.held_out and each.prediction for each in found.values()):
+        found = {key: each for key, each in found.items() if not _is_no_model(each)}
     # Predictions that merely sit beside the labels count if they are the only held-out ones.
     sure = {e for e in found.values() if any(c.how != "in a table" for c, _ in e.comparisons)}
     scored = any(each.held_out and not each.inner for each in sure)
@@ -228,12 +250,29 @@ def evaluations(trace: Trace) -> tuple[list[ScoredRows], list[Comparison]]:
     return [e for e in found.values() if e in sure or (e.held_out and not scored)], lost
 
 
+def is_chance(comparison: Comparison) -> bool:
+    """One value for all rows, or the labels shuffled, shows what chance scores."""
+    predicted, actual = comparison.predicted.sketch, comparison.actual.sketch
+    if not np.ptp(predicted):
+        return True
+    shuffled = same(np.sort(predicted), np.sort(actual))
+    return shuffled and bool(np.corrcoef(predicted, actual)[0, 1] < 3 / np.sqrt(len(actual)))
+
+
+def _is_no_model(each: ScoredRows) -> bool:
+    unfitted = not (each.prediction or each.first.predictions or each.first.fits)
+    return unfitted and each.source.kind != "given" and is_chance(each.first)
+
+
 def _parts(trace: Trace, comparison: Comparison) -> Iterator[ScoredRows]:
     """One for each model behind a comparison, which may pool several folds or blend models."""
     made = (trace.predictions[number] for number in comparison.predictions)
     parts = [each for p in made if (each := _part(trace, comparison, p))]
     if len(comparison.predictions) == 1 and parts:
         yield parts[0]
+        return
+    if not parts and (parts := _in_turn(trace, comparison)):
+        yield from parts
         return
     # Not every prediction that went into a table was taken out of it again.
     left = np.ones(len(comparison.actual.sketch), bool)
@@ -253,6 +292,22 @@ def _parts(trace: Trace, comparison: Comparison) -> Iterator[ScoredRows]:
             layers += _siblings(trace, layers)
         rows = _take(structs.replace(rows, layers=layers), at)
         yield ScoredRows(trace, None, at, rows, [(comparison, at)])
+
+
+def _in_turn(trace: Trace, comparison: Comparison) -> list[ScoredRows]:
+    """Predictions that a loop gathered end to end say whose rows the labels beside them are."""
+    made = [trace.predictions[number] for number in comparison.predictions]
+    placed = [(p, rows) for p in made if (rows := p.data.rows) and p.fit is not None]
+    outputs = np.concatenate([np.zeros(0), *(p.output for p, _ in placed)])
+    if not np.array_equal(outputs, comparison.predicted.sketch):
+        return []
+    parts, start = [], 0
+    for prediction, rows in placed:
+        at = np.arange(len(prediction.output))
+        rows = structs.replace(rows, layers=rows.layers + _siblings(trace, rows.layers))
+        parts.append(ScoredRows(trace, prediction, at, rows, [(comparison, start + at)]))
+        start += len(at)
+    return parts
 
 
 def _part(trace: Trace, comparison: Comparison, prediction: Prediction) -> ScoredRows | None:

@@ -5,9 +5,9 @@ from enum import Flag, auto
 
 import numpy as np
 
-from autograder.leaks.evaluations import ScoredRows
+from autograder.leaks.evaluations import ScoredRows, is_chance
 from autograder.tracing.distortion import FEW_VALUES
-from autograder.tracing.records import Fit, Floats, Input, Mask, Trace
+from autograder.tracing.records import Comparison, Fit, Floats, Input, Mask, Trace
 from autograder.tracing.sketch import differs, same
 
 _ROUNDING = 1e-6  # of predictions, which may be in single precision
@@ -69,7 +69,7 @@ def movement(each: ScoredRows, after: Trace | None) -> Movement | None:
         new = later.get(old.key)
         if new and _same_rows(old.actual, new.actual) and _same_rows(old.predicted, new.predicted):
             comparable.append(new)
-            if not old.sweeps:
+            if not (old.sweeps or each.is_blended or _is_baseline(each, old)):
                 outputs |= differs(old.predicted.sketch, new.predicted.sketch, _ROUNDING)[given]
     if each.prediction is None:
         if not comparable:
@@ -101,6 +101,13 @@ def movement(each: ScoredRows, after: Trace | None) -> Movement | None:
     return Movement(
         model, fits, inputs, outputs, all(_same_rows(a.data, b.data) for a, b in fits[:1])
     )
+
+
+def _is_baseline(each: ScoredRows, comparison: Comparison) -> bool:
+    """Whether a baseline stands where we took it for the predictions of the model beside it."""
+    made = each.prediction
+    other = made and made.inputs and not same(comparison.predicted.sketch, made.output)
+    return bool(other and each.source.kind != "given" and is_chance(comparison))
 
 
 def _same_rows(old: Input, new: Input) -> bool:

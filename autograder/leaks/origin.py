@@ -1,6 +1,6 @@
 """Find the operation where a leak starts, by walking back from the model through what moved."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 import numpy as np
@@ -36,21 +36,29 @@ class Origins:
 
         No step from `end` on can be to blame.
         """
-        path = sorted(set(self._walk(start, own=False)))
+        path = sorted(set(self._walk(start, self._spread)))
         roots = [n for n in path if not any(map(self._spread, self._steps[n].parents))]
         if not path or all(_comes_from_a_loop(self._steps[n]) for n in roots):
             # Or from a transformer that was fitted earlier and put in a pipeline.
             limit = min(roots, default=end)
             fitted = [] if path else self._latest_statistic(limit, fitted=True)
             roots = fitted or self._latest_statistic(limit, fitted=False) or roots
+        # Far into a loop, a step's parents are no longer all recorded.
+        roots = [n for n in roots if not self.is_unprompted(self._steps[n])] or roots
         later = [n for n in path if n not in roots and self._learns_from_changed(n)]
         found = [self._role_after(self._steps[n]) for n in roots]
         return found + [self._steps[n] for n in later if any(map(is_at_fault, found))]
 
-    def own_label(self, start: int) -> Step | None:
-        """Where a row's own label got into its features."""
-        path = [self._steps[n] for n in sorted(set(self._walk(start, own=True)))]
-        moved = [[self._differs(n).any() for n in step.parents] for step in path]
+    def own_label(self, start: int, rows: Ints | tuple[()] = ()) -> Step | None:
+        """Where the label of one of these rows, or of any, got into its own features."""
+
+        def moves(number: int) -> bool:  # in other rows, an honest lag moves too
+            ids, moved = self._steps[number].ids, self._differs(number)
+            ours = np.isin([] if ids is None else ids, rows)
+            return bool((moved[ours] if ours.any() else moved).any())
+
+        path = [self._steps[n] for n in sorted(set(self._walk(start, moves)))]
+        moved = [list(map(moves, step.parents)) for step in path]
         written = (
             step
             for step, parents in zip(path, moved, strict=True)
@@ -82,6 +90,11 @@ class Origins:
                 break
         return columns, rows
 
+    def is_unprompted(self, step: Step) -> bool:
+        """Whether a step moved although its tables did not, so a setting must have."""
+        own = next(each for each in self._steps if each.key == step.key)
+        return not any(self._differs(n).any() for n in own.parents)
+
     def has_other_rows(self, step: Step) -> bool:
         """Whether a step picked other rows in the second run than in the first."""
         first = next(each.ids for each in self._steps if each.key == step.key)
@@ -110,13 +123,13 @@ class Origins:
                 todo += each.parents[:3]
         return read <= set(step.columns) and bool(read)
 
-    def _walk(self, start: int, own: bool) -> Iterator[int]:
+    def _walk(self, start: int, moves: Callable[[int], bool]) -> Iterator[int]:
         """The moved steps behind `start`, without those that wrote a column that is not used."""
         todo: list[tuple[int, frozenset[str] | None]] = [(start, None)] if start >= 0 else []
         seen = set(todo)
         while todo:
             number, wanted = todo.pop()
-            if not (self._differs(number).any() if own else self._spread(number)):
+            if not moves(number):
                 continue
             step = self._steps[number]
             parents = step.parents

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from autograder.leaks import wording
 from autograder.leaks.batches import Batch, touched
-from autograder.leaks.evaluations import ScoredRows, has_final
+from autograder.leaks.evaluations import ScoredRows, has_final, known
 from autograder.leaks.movement import DATA, Moved, Movement, moved_among, movement
 from autograder.leaks.origin import Origins, is_at_fault
 from autograder.leaks.subject import Subject, end_of, lines_moved
@@ -27,6 +27,7 @@ from autograder.tracing.records import (
 )
 
 Leaks = Iterator[tuple[ScoredRows, Finding]]
+_MADE_UP = ("generated", "simulated")
 
 
 class Probes:
@@ -192,12 +193,20 @@ class Probes:
             return [tell.finding(wording.TRAINED_ON, each.fit_site)]
         origins, (start, end) = Origins(control, after, batch.rows), _watched(each, control, flags)
         spared = ~touched(each, batch.rows)
-        if labels and not moved.of(spared):
-            return self._outcome_as_feature(each, tell, moved, origins.own_label(start))
+        if labels and not moved.of(spared) & flags:
+            own = self._own_label(each, batch, change, moved)
+            step = origins.own_label(start, known(layer[own] for layer in each.rows.layers))
+            return self._outcome_as_feature(each, tell, moved, step)
         steps = origins.spreading(start, end)
         # Simulated data is often made one class after another, which is no leak of the labels.
         if labels and each.source.kind == "generated":
             steps = [step for step in steps if not origins.has_other_rows(step)]
+        if (
+            labels
+            and each.source.kind in _MADE_UP
+            and (drawn := _last_draw_by_class(control, after))
+        ):
+            steps = [step for step in steps if step.site and step.site > drawn]
         at_fault = list(filter(is_at_fault, steps))
         chose = labels or Moved.SETTINGS in flags or self._may_stop_on(each)
         if chose and not flags & DATA and each.fits:
@@ -225,7 +234,8 @@ class Probes:
         fitted = step.role in ("fit", "supervised")
         # Prices and holidays are known in advance, so only a fitted step is held to account.
         in_advance = each.over_time and not (labels or fitted or each.source.events)
-        picked = each in self._explained and step.role in ("select", "score")
+        follows_choice = step.role in ("select", "score") or origins.is_unprompted(step)
+        picked = each in self._explained and follows_choice
         if in_advance or picked or any(step.site == r.site for r in self._trace.resamplings):
             return []
         searched = any(fit.searched and fit.site == step.site for fit in self._trace.fits)
@@ -245,6 +255,9 @@ class Probes:
             return []  # a statement that failed may have been meant to drop the column
         if self._subject.after_outcome and not moved.outputs.any():
             return []  # a model may be handed such a column and leave it aside
+        made_up = each.source.kind == "simulated" and not each.over_time
+        if made_up and step and step.columns and set(step.columns) <= set(each.source.columns):
+            return []  # a column of noise is moved by class, so that there is something to learn
         # Given code may load an after-outcome column. Fitting on it is the author's doing.
         site = step.site if step else each.fit_site
         site = site or (each.fit_site if self._subject.after_outcome else None)
@@ -286,6 +299,15 @@ def _broken(trace: Trace) -> set[Place]:
     return {failure.place for failure in trace.failures} | {place for place, _ in trace.affected}
 
 
+def _last_draw_by_class(control: Trace, after: Trace) -> Site | None:
+    """The last line that draws as many random numbers as a class has rows."""
+    old, new = (
+        {(each.site, each.rows) for each in run.sources.values() if each.kind == "generated"}
+        for run in (control, after)
+    )
+    return max((site for site, _ in old ^ new if site), default=None)
+
+
 def _is_of_unknown_rows(each: ScoredRows) -> bool:
     """Whether the model was asked about a table that we did not see come from the data."""
     made = each.prediction
@@ -317,7 +339,8 @@ def _model_moved(each: ScoredRows, after: Trace) -> bool:
 def _watched(each: ScoredRows, control: Trace, flags: Moved) -> tuple[int, int]:
     """The step that made what moved, and the first step that comes too late to be its cause."""
     again = _in_run(each, control) or each
-    table, end = again.first.predicted, again.first.steps
+    last = again.comparisons[-1][0]  # earlier ones may be what adjusted the predictions
+    table, end = last.predicted, last.steps
     if again.fits and flags & (Moved.TRAINING | Moved.LABELS | Moved.WEIGHTS):
         fit = again.fits[-1]
         table, end = fit.data if Moved.TRAINING in flags else fit.labels, fit.steps

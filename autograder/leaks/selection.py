@@ -230,9 +230,11 @@ def _contests(everything: list[ScoredRows]) -> list[Contest]:
             if comparison.sweeps:
                 contests.append(Contest([[(comparison, each)]], True))
             elif each.split and each.split.name == "train_test_split":
-                alone[comparison.name, comparison.site].append((comparison, each))
-    # The luckiest of many splits is a choice too.
-    return contests + [Contest([splits], True) for splits in alone.values() if len(splits) > 2]
+                whole = known(each.split.rows.layers[:1] if each.split.rows else ())
+                alone[comparison.name, comparison.site, whole.tobytes()].append((comparison, each))
+    # The luckiest of many splits of the same rows is a choice too.
+    repeats = (tries for tries in alone.values() if len({id(e.split) for _, e in tries}) > 2)
+    return contests + [Contest([tries], True) for tries in repeats]
 
 
 def _are_rivals(candidates: Round) -> bool:
@@ -244,14 +246,20 @@ def _are_rivals(candidates: Round) -> bool:
 
 
 def _add(contests: list[Contest], rivals: Round, one_line: bool) -> None:
-    """Join the contest of which these are one more fold."""
+    """Join the contest of which these are one more fold, or one more batch."""
     (comparison, each), sites = rivals[0], [c.site for c, _ in rivals]
     for contest in reversed(contests[-20:]):
         first, other = contest.rounds[0][0]
         alike = first.name == comparison.name and [c.site for c, _ in contest.rounds[0]] == sites
         used = known(candidates[0][1].ids for candidates in contest.rounds) if alike else each.ids
         crossed = np.isin(other.ids, each.trained).any() or not each.fits
-        if alike and crossed and each.split is other.split and not np.isin(each.ids, used).any():
+        batch = [fit.key for fit in each.fits] == [fit.key for fit in other.fits]
+        if (
+            alike
+            and (crossed or batch)
+            and each.split is other.split
+            and not np.isin(each.ids, used).any()
+        ):
             contest.rounds.append(rivals)
             return
     contests.append(Contest([rivals], one_line))

@@ -110,6 +110,8 @@ def is_training_score(each: ScoredRows, everything: list[ScoredRows]) -> bool:
     if not each.is_training_set and set_aside:
         return False
     trace = each.trace
+    # An earlier model's honest score on these very rows excuses no training on them.
+    honest = [other for other in honest if not (other.fits and np.isin(each.ids, other.ids).all())]
     beside = any(np.isin(other.trained, each.trained).any() or not other.fits for other in honest)
     return beside or trace.out_of_bag or trace.search_read or may_lack_its_test(trace)
 

@@ -177,7 +177,7 @@ class Comparisons:
         if len(line.values) < _MAX_SHOWN:
             line.values += _decimals(values)
             for value, tag in self._tags.within(values):
-                if not tag.rows and np.size(value) == 1:
+                if not tag.rows and np.prod(np.shape(value)) == 1:
                     line.comparisons |= tag.marks.scores
 
     def _upright(self, value: Any) -> Any:

@@ -23,12 +23,13 @@ from autograder.tracing.outdated import Outdated
 from autograder.tracing.propagation import Propagation
 from autograder.tracing.recorder import Recorder, unfailing
 from autograder.tracing.tags import CONTAINERS, UNMARKED, Marks, Tag
-from autograder.tracing.tallies import SINGLE_VALUES, Tally
+from autograder.tracing.tallies import Tally, is_single
 
 _NUMBERS = frozenset((int, float, bool, np.float64, np.int64))
 _FILLS = names("append extend insert add update setdefault pop get")
 _MIDDLES = names("median mode")
 _JOINS = names("merge merge_asof join")
+_FORMULAS = ("from_formula", "dmatrix", "dmatrices", "model_matrix")
 _TAKE_DATA = ("fit", "train_test_split", "cross_val", "shuffle", "resample")
 _HOT = 400  # visits, after which an operation in a loop is followed only loosely
 
@@ -107,7 +108,7 @@ class Hooks:
         return result
 
     def _tally(self, pair: tuple[Any, ...]) -> None:
-        if isinstance(pair[0], SINGLE_VALUES) and isinstance(pair[1], SINGLE_VALUES):
+        if is_single(pair[0]) and is_single(pair[1]):
             frame, tags = sys._getframe(2), filter(None, map(self._tags.peek, pair))
             if not any(tag.marks.predictions for tag in tags):  # `meet` sees to those
                 with unfailing():
@@ -182,6 +183,8 @@ class Hooks:
             return result
         if name in ("max", "min", "sorted") and args and isinstance(args[0], GeneratorType):
             args = (list(args[0]), *args[1:])
+        if function is map and len(args) == 2 and _holds_tables(args[1]):
+            return map(partial(self.call, args[0]), args[1])
         if name == "meshgrid" and library == "numpy" and recorder.quick:
             args = smaller_models.coarser(args)
         if module in self.own_modules:  # we see all that goes on within
@@ -195,7 +198,7 @@ class Hooks:
             self._prepare(library, receiver, name, args, kwargs)
         # In `labels.view_as(predictions)`, only a shape is taken from the argument.
         given = () if library == "torch" and name.endswith("_as") else (*args, *kwargs.values())
-        operands = self._tags.within([receiver, *given])
+        operands = self._tags.within([receiver, *given, function if receiver is None else None])
         operation = Operation(name, operands, args, kwargs, receiver, module)
         tag = self._tags.get(receiver) or Tag()
         rows, table = tag.rows, receiver if tag.table is None else tag.table
@@ -214,6 +217,8 @@ class Hooks:
             return self._shuffle(function, operation)
         if name == "permutation_importance":  # its scores are of scrambled rows, and test nothing
             return recorder.quietly(function, *args, **kwargs)
+        if str(getattr(function, "__name__", "")) in _FORMULAS:
+            return self._run(partial(_as_the_author, function), operation, function)
         if name == "cross_val_score" and recorder.quick:
             return self._sweeps.score(lambda: self._run(function, operation), args, kwargs)
         return self._run(self._amplified(function, operation), operation, function)
@@ -333,6 +338,19 @@ class Hooks:
         array[:] = array[positions]
         self._results.selected(operation, array, lineage.take(rows, positions))
         return None
+
+
+def _holds_tables(items: Any) -> bool:
+    return isinstance(items, list | tuple) and len(items) < MIN_ROWS and all(map(is_table, items))
+
+
+def _as_the_author(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Call with the author's variables in sight, for a formula such as `y ~ np.log(x)`."""
+    frame = sys._getframe()
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        frame = frame.f_back
+    variables = {**frame.f_locals, "__call": partial(function, *args, **kwargs)}
+    return eval("__call()", frame.f_globals, variables)
 
 
 def _is_sklearn(function: Any, receiver: Any) -> bool:

@@ -17,7 +17,7 @@ from autograder.tracing import estimators, lineage
 from autograder.tracing.lineage import is_table, length, size
 from autograder.tracing.operations import Operation, names
 from autograder.tracing.recorder import Recorder
-from autograder.tracing.records import Fit, Input, Rows
+from autograder.tracing.records import MONITOR, Fit, Input, Rows
 from autograder.tracing.sketch import column_of, sketch_of
 from autograder.tracing.tags import Marks, Operand, Tag
 
@@ -58,7 +58,7 @@ class Libraries:
         elif scores and len(tables) < 2:
             self._lose_sight()
         elif scores:
-            made = self._evaluate(operation.receiver, marks, tables[0][0], tables[1][0])
+            made = self._evaluate(operation.receiver, marks, tables[0][0], tables[1][0], "evaluate")
             for value in result if isinstance(result, list) else [result]:
                 self._tags.put(value, Tag(marks=made))
         elif is_table(result):
@@ -66,7 +66,7 @@ class Libraries:
             if not marks.fits:
                 return False
             self._predict(operation.name, marks, asked, result)
-        elif hasattr(result, "predicted_mean"):  # holds a fitted model's forecasts
+        elif hasattr(result, "predicted_mean") or _moves_on(operation):
             self._tags.put(result, Tag(marks=marks))
         elif tables and (isinstance(function, type) or _is_unfitted(operation, result)):
             self._hold(tables, result)
@@ -199,7 +199,8 @@ class Libraries:
             )
             rows = lineage.take(rows, ends[0])
         made = self._fit(operation.name, rows, table, labels, object(), operation)
-        step = self._tags.step(operation.name, None, None, tables, "supervised")
+        role = "fit" if result is None and labels is None else "supervised"
+        step = self._tags.step(operation.name, None, None, tables, role)
         self._tags.put(result, Tag(marks=made, step=step))
         if model is not None and self._tags.rows(model) is None:
             own = self._tags.get(model) or Tag()
@@ -207,7 +208,8 @@ class Libraries:
             made = Marks.of([own.marks, made]) if hasattr(model, "layers") else made
             self._tags.put(model, Tag(marks=made))
             if validation is not None:
-                self._evaluate(model, made, *validation[:2])
+                name = MONITOR if share else "evaluate"
+                self._evaluate(model, made, validation[0], validation[1], name)
 
     def _cross_validate(self, operation: Operation, data: Tag) -> None:
         """`xgboost.cv` and `lightgbm.cv` keep their folds apart, so one fold shows enough."""
@@ -219,22 +221,22 @@ class Libraries:
             self._part(each, at) for at in (train, test) for each in (data.table, data.labels)
         )
         made = self._fit("cv", self._tags.rows(table), table, labels, object(), operation)  # type: ignore[arg-type]
-        self._score(made, asked, truth, np.zeros(len(test)))
+        self._score(made, asked, truth, np.zeros(len(test)), "evaluate")
 
     def _part(self, table: Any, at: Any) -> Any:
         part, tag = lineage.array_of(table)[at], self._tags.get(table) or Tag()
         self._tags.put(part, Tag(tag.rows and lineage.take(tag.rows, at), step=tag.step))
         return part
 
-    def _evaluate(self, model: Any, marks: Marks, table: Any, labels: Any) -> Marks:
+    def _evaluate(self, model: Any, marks: Marks, table: Any, labels: Any, name: str) -> Marks:
         """Keras and others compare in compiled code, so we ask for the predictions ourselves."""
         options = {"verbose": 0, "batch_size": 4096} if hasattr(model, "layers") else {}
-        return self._score(marks, table, labels, model.predict(table, **options))
+        return self._score(marks, table, labels, model.predict(table, **options), name)
 
-    def _score(self, marks: Marks, table: Any, labels: Any, output: Any) -> Marks:
+    def _score(self, marks: Marks, table: Any, labels: Any, output: Any, name: str) -> Marks:
         self._predict("evaluate", marks, (table, self._tags.get(table) or Tag()), output)
         made = (self._tags.get(output) or Tag()).marks
-        self._recorder.comparisons.record("evaluate", "metric", labels, output, made)
+        self._recorder.comparisons.record(name, "metric", labels, output, made)
         return Marks(scores=frozenset([len(self._trace.comparisons) - 1]))
 
     def _fit(
@@ -269,6 +271,11 @@ class Libraries:
             last = fits[-1] if fits else None
             made = self._recorder.predicted(event, data, column_of(result), last, fits, inputs)
         self._tags.put(result, Tag(tag.rows, made, tag.step))
+
+
+def _moves_on(operation: Operation) -> bool:
+    """Whether a fitted forecaster is handed later values, and keeps its parameters."""
+    return operation.name in ("append", "extend", "apply") and not operation.kwargs.get("refit")
 
 
 def _is_unfitted(operation: Operation, result: Any) -> bool:

@@ -21,7 +21,7 @@ def names(text: str) -> frozenset[str]:
 SELECTIONS = names("""sample sort_values sort_index dropna drop_duplicates drop query head tail
     nlargest nsmallest take truncate filter drop_nulls slice limit""")
 _REORDERINGS = names("""merge merge_asof shuffle permutation choice sort sorted flip flipud unique
-    delete compress split array_split vsplit random_sample join index_select""")
+    delete compress random_sample join index_select""")
 _STACKINGS = names("cat concat concatenate vstack hstack row_stack append r_")
 _RELABELLINGS = names("reset_index set_index set_axis rename to_period to_timestamp")
 _WINDOWS = names("diff convolve sliding_window_view")
@@ -59,13 +59,20 @@ class Follower:
             table = value if tag.table is None else tag.table
             if part := _aligned(operation, table, tag.rows, result, tag.table is not None):
                 parts.append(part)
+        if (
+            len(parts) == 2
+            and operation.name in ("merge", "join")
+            and all(map(self._is_whole, parts))
+        ):
+            # Totals by customer, joined to the customers one to one, are those customers' rows.
+            return lineage.side_by_side(sorted(parts, key=self.is_derived))[0]
         return self.together(parts) if parts else None
 
     def together(self, parts: Sequence[Rows]) -> Rows:
         if len(parts) == 1:
             return parts[0]
         # A table of means by group is looked up, and says nothing of whose row this is.
-        real = [part for part in parts if not self._is_derived(part)]
+        real = [part for part in parts if not self.is_derived(part)]
         rows, offset = lineage.side_by_side(real or parts)
         self._note_lag(offset)
         return rows
@@ -91,9 +98,14 @@ class Follower:
         for number in self._sources.keys() & set(sources):
             self._sources[number].lagged = True
 
-    def _is_derived(self, rows: Rows) -> bool:
+    def is_derived(self, rows: Rows) -> bool:
         source = self._sources.get(lineage.source_of(rows.layers[0]))
         return source is not None and source.kind == "derived"
+
+    def _is_whole(self, rows: Rows) -> bool:
+        """Whether these are most of their source's rows, each once."""
+        source = self._sources.get(lineage.source_of(rows.layers[0]))
+        return bool(source and not rows.repeated and size(rows) > 0.9 * source.rows)
 
     def _stacked(self, operation: Operation, result: Any) -> Rows | None:
         if operation.name not in _STACKINGS:

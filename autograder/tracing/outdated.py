@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import importlib
 import re
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -38,6 +39,10 @@ _MODULES = {
     "sklearn.datasets.samples_generator": "sklearn.datasets",
     "keras.utils.np_utils": "keras.utils",
     **{f"keras.layers.{old}": "keras.layers" for old in ("core", "recurrent", "convolutional")},
+}
+_EXPERIMENTAL = {
+    "sklearn.model_selection": "halving_search_cv",
+    "sklearn.impute": "iterative_imputer",
 }
 _REFUSED = re.compile(
     r"(?:unexpected keyword argument |not recognized: \{|Invalid parameter )'(\w+)'"
@@ -76,7 +81,14 @@ class Outdated:
         for each in statements:
             if isinstance(each, ast.ImportFrom) and each.module in _MODULES:
                 each.module = _MODULES[each.module] if self._note(each.module) else each.module
+            if isinstance(each, ast.ImportFrom) and each.names[0].name == "*":
+                self._enable(each.module)
         return statements
+
+    def _enable(self, module: str | None) -> None:
+        """`import *` now asks for a module's experimental names too, and fails on them."""
+        if module in _EXPERIMENTAL and self._found is not None:
+            importlib.import_module(f"sklearn.experimental.enable_{_EXPERIMENTAL[module]}")
 
     def statement(self, statement: ast.stmt) -> Any:
         return statement if self._found is None else _ChainedWrites().visit(statement)

@@ -17,7 +17,7 @@ from autograder.tracing.libraries import Libraries
 from autograder.tracing.lineage import MIN_ROWS, PANDAS, is_table, length, positions_in, size
 from autograder.tracing.operations import Operation, names
 from autograder.tracing.recorder import Recorder
-from autograder.tracing.records import Rows, Strength
+from autograder.tracing.records import Rows
 from autograder.tracing.simulation import Simulation
 from autograder.tracing.tags import CONTAINERS, UNMARKED, Marks, Tag
 
@@ -29,6 +29,7 @@ _EMPTY = names("zeros ones empty full eye identity")
 _ACROSS = names("eval query groupby nlargest sort_values apply value_counts pivot_table corr")
 _TO_LIST = names("list tolist to_list to_dict")
 _NEAREST = names("argmin argmax argsort argpartition kneighbors")
+_SPLITS = names("split array_split vsplit")
 _MAX_PARTS = 50
 
 
@@ -112,13 +113,17 @@ class Propagation:
         )
         table = owner if tag.table is None else tag.table
         indexer = owner is table or getattr(owner, "name", None) in ("loc", "iloc")
-        if not (tag.rows and indexer):
+        if tag.across and type(key) is tuple and np.ndim(result) == 2:  # a column for each example
+            across = lineage.take(tag.across, np.arange(size(tag.across))[key[-1]])
+            step = self._tags.step("getitem", result, None, operation.operands)
+            self._tags.put(result, Tag(None, tag.marks, step, across=across))
+        elif not (tag.rows and indexer):
             if not (isinstance(owner, CONTAINERS) and self._tags.get(result)):
                 self.of(operation, result)
         elif not (is_table(result) or (isinstance(table, list) and isinstance(key, slice))):
             column = table if len(getattr(table, "shape", "1")) == 1 else None
             self._tags.put(result, Tag(marks=tag.marks, column=column))
-        elif neighbours := _looked_up(tag.rows, key, self._tags.get(key) or Tag()):
+        elif neighbours := self._looked_up(tag.rows, key):
             self._put(operation, result, neighbours, Marks(learned=True))
         else:
             # Labels picked by their predictions, as for recall at k, or the other way round.
@@ -127,6 +132,17 @@ class Propagation:
             result, rows = select(owner, table, tag.rows, key, result, replay)
             self.selected(operation, result, rows, compared)
         return result
+
+    def _looked_up(self, rows: Rows, key: Any) -> Rows | None:
+        """The rows of `labels[nearest]`: those that asked, and not those that were found."""
+        tag = self._tags.get(key) or Tag()
+        if tag.marks.predictions or not (tag.rows and tag.marks.learned):
+            return None
+        # Positions from `where` or `setdiff1d` are a table of their own, and no row asked for them.
+        if lineage.array_of(key).dtype.kind not in "iu" or self._follower.is_derived(tag.rows):
+            return None
+        ours, theirs = (lineage.positions_of(each.layers[0]) for each in (rows, tag.rows))
+        return None if np.array_equal(ours, theirs) else tag.rows
 
     def _picked(self, column: Any, tag: Tag, key: Any) -> Marks:
         made, comparisons = (self._tags.get(key) or Tag()).marks, self._recorder.comparisons
@@ -230,6 +246,12 @@ class Propagation:
             return False
         items = result.values() if isinstance(result, Mapping) else result
         tables = [item for item in items if is_table(item)]
+        whole = operation.name in _SPLITS and self._tags.rows(operation.args[0])
+        if whole and sum(map(length, tables)) == size(whole):
+            ends = np.cumsum([length(table) for table in tables])
+            for table, at in zip(tables, np.split(np.arange(ends[-1]), ends[:-1]), strict=True):
+                self.selected(operation, table, lineage.take(whole, at))
+            return True
         for table in tables:
             own = self._tags.get(table)
             if own is None:
@@ -312,10 +334,7 @@ class Propagation:
 
     def _role(self, operation: Operation) -> str:
         change = self._recorder.intervention.change
-        adds_values = bool(
-            change and len(change.features) and change.strength < Strength.WITHIN_RANGE
-        )
-        return roles.role_of(operation, self._recorder.sources.outcomes, adds_values)
+        return roles.role_of(operation, self._recorder.sources.outcomes, change)
 
     def _in_place(self, operation: Operation) -> None:
         table, tag = operation.receiver, self._tags.get(operation.receiver) or Tag()
@@ -361,13 +380,3 @@ def _marks(operation: Operation, made: Marks) -> Marks:
     # A search's marks are for its `best_score_`, and not for all that it is used for.
     given = (tag for value, tag in operation.operands if not isinstance(value, BaseEstimator))
     return Marks.of([made, *(tag.marks for tag in given)])
-
-
-def _looked_up(rows: Rows, key: Any, tag: Tag) -> Rows | None:
-    """The rows of `labels[nearest]`, which are those that asked and not those that were found."""
-    if tag.marks.predictions or not (
-        tag.rows and tag.marks.learned and lineage.array_of(key).dtype.kind in "iu"
-    ):
-        return None
-    ours, theirs = (lineage.positions_of(each.layers[0]) for each in (rows, tag.rows))
-    return None if np.array_equal(ours, theirs) else tag.rows

@@ -23,6 +23,7 @@ SourceKind = Literal["given", "file", "simulated", "generated", "derived"]
 ROW_BITS = 28  # a row's id is its source's number, shifted by this much, plus its position there
 UNKNOWN = -1
 GIVEN = 1  # the number of the source that a check hands to a function
+MONITOR = "validation_split"  # names a score on rows that a `fit` sets aside for itself
 MAX_COLUMNS = 2000  # that are recorded one by one
 
 

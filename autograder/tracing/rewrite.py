@@ -1,6 +1,7 @@
 """Turn a cell into statements whose calls, subscripts and operators go through our hooks."""
 
 import ast
+import copy
 import re
 from typing import Any, TypeVar
 
@@ -128,10 +129,13 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
+        current = copy.deepcopy(node.target)
         self.visit_Assign(node)
-        if not isinstance(node.target, ast.Name) or type(node.op) not in _OPERATORS:
+        # The target is then worked out twice, which must do no harm.
+        plain = not any(isinstance(part, ast.Call | ast.NamedExpr) for part in ast.walk(current))
+        if isinstance(current, ast.Attribute) or not plain or type(node.op) not in _OPERATORS:
             return node
-        current = ast.Name(node.target.id, ast.Load())
+        current.ctx = ast.Load()
         value = _hook("operate", node, f"i{_OPERATORS[type(node.op)]}", current, node.value)
         return ast.copy_location(ast.Assign([node.target], value), node)
 

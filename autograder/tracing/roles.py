@@ -7,7 +7,7 @@ from sklearn.utils import get_tags
 
 from autograder.tracing.lineage import library_of
 from autograder.tracing.operations import Operation, names
-from autograder.tracing.records import SourceKind
+from autograder.tracing.records import Change, SourceKind, Strength
 
 # A list of categories may be taken from all rows.
 _LISTINGS = names(
@@ -43,10 +43,8 @@ def kind_of(operation: Operation) -> SourceKind:
     return "simulated" if operation.name.startswith("make_") else "generated"
 
 
-def role_of(operation: Operation, outcomes: set[str], adds_values: bool) -> str:
-    """`outcomes` are the names of the columns that hold labels. `adds_values` is for a run that
-    may add a category, as by changing a postcode that was read as a number.
-    """
+def role_of(operation: Operation, outcomes: set[str], change: Change | None) -> str:
+    """`outcomes` are the names of the columns that hold labels."""
     name, receiver = operation.name, operation.receiver
     if name in _ASSOCIATIONS:
         columns = set(map(str, getattr(receiver, "columns", ())))
@@ -58,12 +56,16 @@ def role_of(operation: Operation, outcomes: set[str], adds_values: bool) -> str:
     if name in _LISTINGS or (name == "astype" and "category" in map(str, operation.args)):
         return "categories"
     if name in ("map", "replace") and len(operation.operands) == 1:
-        return "categories"  # by a dict that we did not see made, which numbers them
+        # A dict that we did not see made numbers them, unless it follows the labels.
+        fills = bool(operation.args) and isinstance(operation.args[0], int | float)
+        return "" if fills or (change and len(change.labels)) else "categories"
     if operation.module.startswith("sklearn.preprocessing._data") and receiver is None:
         return "fit"  # `scale` and the like
     if not (isinstance(receiver, BaseEstimator) and name.startswith(("fit", "transform"))):
         return ""
     encodes = _encodes(receiver)
+    # A change may add a category, as to a postcode that was read as a number.
+    adds_values = change and len(change.features) and change.strength < Strength.WITHIN_RANGE
     if all(encodes) or (adds_values and any(encodes)):
         return "categories"
     given = len(operation.args) > 1 or "y" in operation.kwargs

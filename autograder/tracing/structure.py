@@ -10,8 +10,17 @@ import pandas as pd
 from autograder.tracing.distortion import FEW_VALUES, rare_gaps
 from autograder.tracing.lineage import positions_in, positions_of
 from autograder.tracing.recorder import Recorder, unfailing
-from autograder.tracing.records import ROW_BITS, Declared, Floats, Ints, Outcome, Rows, Source
-from autograder.tracing.sketch import numbers
+from autograder.tracing.records import (
+    ROW_BITS,
+    Declared,
+    Floats,
+    Input,
+    Ints,
+    Outcome,
+    Rows,
+    Source,
+)
+from autograder.tracing.sketch import numbers, same
 
 MAX_HORIZON = 31  # rows by which a label may be ahead of its features
 _SAMPLE = 3000
@@ -34,7 +43,7 @@ def describe_sources(recorder: Recorder, declared: Declared) -> None:
     for number in used:
         with unfailing():
             _describe(trace.sources[number], tables[number], declared)
-    found: dict[object, Outcome] = {}
+    found: dict[object, tuple[Input, Outcome]] = {}
     for each in trace.comparisons:
         made = [trace.predictions[n] for n in each.predictions[:1]]
         fits = [n for p in made for n in (p.fit, *p.fits[-1:]) if n is not None] or each.fits
@@ -45,14 +54,21 @@ def describe_sources(recorder: Recorder, declared: Declared) -> None:
         features = fit.data.rows if fit else made[0].data.rows if made else each.predicted.rows
         if features and len(features.layers[0]) != len(labels.sketch):
             features = None
-        same = (fit or each).site, (fit or each).inner, *sorted(_sources(features, labels.rows))
-        if same not in found:
-            found[same] = Outcome({}, False)
+        line = (fit or each).site, (fit or each).inner, *sorted(_sources(features, labels.rows))
+        if line not in found or _disagree(labels, found[line][0]):
+            outcome = Outcome({}, False)
             with unfailing():
-                found[same] = _outcome(
-                    recorder, declared, features, labels.rows, labels.sketch, used
-                )
-        trace.outcomes[each.key] = found[same]
+                outcome = _outcome(recorder, declared, features, labels.rows, labels.sketch, used)
+            found[line] = labels, outcome
+        trace.outcomes[each.key] = found[line][1]
+
+
+def _disagree(labels: Input, others: Input) -> bool:
+    """Whether the same rows have other labels, as in a loop over several outcomes."""
+    if not (labels.rows and others.rows):
+        return False
+    ids, *at = np.intersect1d(labels.rows.layers[0], others.rows.layers[0], return_indices=True)
+    return not same(labels.sketch[at[0][ids >= 0]], others.sketch[at[1][ids >= 0]])
 
 
 def _sources(*tables: Rows | None) -> set[int]:
@@ -180,7 +196,9 @@ def _matches(
         distinct = int(np.count_nonzero(steps)) + 1
         if known.mean() < 0.5 or distinct < 2 or rises[steps == 0].any():
             continue
-        if distinct <= min(FEW_VALUES, len(labels) / 3) or (rises >= 0).all() or (rises <= 0).all():
+        bands = np.count_nonzero(rises) < classes <= min(FEW_VALUES, len(labels) / 10)
+        monotonic = (rises >= 0).all() or (rises <= 0).all()
+        if distinct <= min(FEW_VALUES, len(labels) / 3) or monotonic or bands:
             found.append(((distinct != classes, distinct), column))
     return found
 

@@ -1,13 +1,13 @@
 """Scores that are counted one row at a time, as in `if guess == label: right += 1`."""
 
-import numpy as np
-
 from autograder.sandbox import inside
 from autograder.tracing.lineage import MIN_ROWS, array_of, length
 from autograder.tracing.recorder import Recorder
 from autograder.tracing.tags import UNMARKED
 
-SINGLE_VALUES = (int, str, np.integer, np.floating, float)
+
+def is_single(value: object) -> bool:
+    return isinstance(value, int | str | float) or getattr(value, "shape", None) == ()
 
 
 class Tally:
@@ -26,6 +26,7 @@ class Tally:
             self._columns = [(*column, side) for column in columns for side in (0, 1)]
         elif not self._columns:
             return
+        pair = tuple(each.item() if hasattr(each, "item") else each for each in pair)
         self._pairs.append(pair)
         self._columns = [c for c in self._columns if c[1][done] == pair[c[2]]]
         whole = [column for column in self._columns if len(column[1]) == done + 1]

@@ -49,6 +49,13 @@ def test_magics_and_a_broken_cell_keep_the_line_numbers(opener):
     assert [(each.cell, each.error) for each in found.skipped] == [(2, "SyntaxError")]
 
 
+def test_features_drawn_by_class_excuse_no_later_leak(audit_script):
+    encoded = "df['b'] = df.groupby(df.b.round(1)).y.transform('mean')"
+    source = corpus.script("noise_drawn_by_class_in_a_table").replace("X, y", f"{encoded}\nX, y", 1)
+    lines = source.splitlines()
+    assert [lines[line - 1] for line in leaks(audit_script(source))] == [encoded]
+
+
 def test_a_failed_drop_of_the_outcome_is_not_called_a_leak(audit_script):
     source = corpus.script("outcome_left_in").replace(
         "y = df.churn", "y = df.churn\nX = X.drop('churn', axes=1)"
