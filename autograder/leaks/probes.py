@@ -27,7 +27,6 @@ from autograder.tracing.records import (
 )
 
 Leaks = Iterator[tuple[ScoredRows, Finding]]
-_MADE_UP = ("generated", "simulated")
 
 
 class Probes:
@@ -201,12 +200,9 @@ class Probes:
         # Simulated data is often made one class after another, which is no leak of the labels.
         if labels and each.source.kind == "generated":
             steps = [step for step in steps if not origins.has_other_rows(step)]
-        if (
-            labels
-            and each.source.kind in _MADE_UP
-            and (drawn := _last_draw_by_class(control, after))
-        ):
-            steps = [step for step in steps if step.site and step.site > drawn]
+        drawn = self._trace.drawn_by_class
+        if labels and drawn and each.source.kind != "file":  # all that follows it moves too
+            steps = [s for s in steps if s.site and s.site > drawn and s.role != "fit"]
         at_fault = list(filter(is_at_fault, steps))
         chose = labels or Moved.SETTINGS in flags or self._may_stop_on(each)
         if chose and not flags & DATA and each.fits:
@@ -297,15 +293,6 @@ class Probes:
 
 def _broken(trace: Trace) -> set[Place]:
     return {failure.place for failure in trace.failures} | {place for place, _ in trace.affected}
-
-
-def _last_draw_by_class(control: Trace, after: Trace) -> Site | None:
-    """The last line that draws as many random numbers as a class has rows."""
-    old, new = (
-        {(each.site, each.rows) for each in run.sources.values() if each.kind == "generated"}
-        for run in (control, after)
-    )
-    return max((site for site, _ in old ^ new if site), default=None)
 
 
 def _is_of_unknown_rows(each: ScoredRows) -> bool:

@@ -183,6 +183,8 @@ class Propagation:
         parts = [tag.rows] if tag.rows else []
         role = "store"
         for part, about in given:
+            if tag.rows and about.rows and size(about.rows) < length(table):
+                self._simulation.note_part(tag.rows, about.rows)
             labelled = isinstance(part, PANDAS) and isinstance(table, PANDAS)
             if labelled and about.rows and not part.index.equals(table.index):
                 role = "store" if part.index.isin(table.index).all() else "misaligned"

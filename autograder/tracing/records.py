@@ -260,6 +260,7 @@ class Trace(Struct, kw_only=True):
     shrunk: bool = False  # a model was made smaller, so the order of merit may not be the true one
     cut_short: bool = False  # by `Intervention.until` or `enough`
     out_of_bag: bool = False  # a forest's out-of-bag score was read
+    drawn_by_class: Site | None = None  # the last line that makes up features for some rows
     search_read: bool = False  # so were a search's own scores
     lowest: bool = False  # a statistic was taken that high values may not move
     intact: bool = False  # our hooks were still in place at the end

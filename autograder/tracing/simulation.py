@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from autograder.sandbox import inside
 from autograder.tracing.distortion import is_key
 from autograder.tracing.lineage import source_of
 from autograder.tracing.operations import Operation
@@ -34,6 +35,13 @@ class Simulation:
         old, new = ({source_of(layer) for layer in each.layers} for each in (rows, column))
         made_up = all(self._is_made_up(each, "generated", "simulated") for each in (rows, column))
         return isinstance(table, pd.DataFrame) and made_up and bool(new & old and new - old)
+
+    def note_part(self, rows: Rows, part: Rows) -> None:
+        """New noise for only some of a table's rows is how one class is made to differ."""
+        old, new = ({source_of(layer) for layer in each.layers} for each in (rows, part))
+        noise = any(n in self._sources and self._sources[n].kind == "generated" for n in new - old)
+        if noise and self._is_made_up(rows, "generated", "simulated"):
+            self._recorder.trace.drawn_by_class = inside.where()
 
     def column(self, table: pd.DataFrame, name: str) -> Rows:
         values = table[name].copy()
