@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations, starmap
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from autograder.leaks.movement import movement
 from autograder.leaks.subject import Subject, lines_moved
 from autograder.model import Finding
 from autograder.tracing.records import Comparison, Intervention, Ints, Shown, Site
+from autograder.tracing.sketch import same
 
 _MAX_CONTESTS = 6
 
@@ -241,8 +243,18 @@ def _are_rivals(candidates: Round) -> bool:
     """One model has rivals in its thresholds or rounds, but not in scrambled inputs."""
     models = {tuple(fit.key for fit in each.fits) for _, each in candidates}
     inputs = {each.prediction and each.prediction.data.sketch.tobytes() for _, each in candidates}
-    outputs = {comparison.predicted.sketch.tobytes() for comparison, _ in candidates}
-    return len(models) > 1 or (len(inputs) == 1 and len(outputs) > 1)
+    distinct = {(c.predicted.sketch.tobytes(), c.actual.sketch.tobytes()): c for c, _ in candidates}
+    pairs = combinations(distinct.values(), 2)
+    return len(models) > 1 or (len(inputs) == 1 and any(starmap(_compete, pairs)))
+
+
+def _compete(a: Comparison, b: Comparison) -> bool:
+    """Two cells of a confusion matrix do not: they count another class, predicted or true."""
+    ours, theirs = a.predicted.sketch, b.predicted.sketch
+    if same(ours, theirs) or ours.shape != theirs.shape:
+        return not same(ours, theirs)
+    flags = np.isin([ours, theirs], (0, 1)).all()
+    return not flags or (same(a.actual.sketch, b.actual.sketch) and bool(ours @ theirs))
 
 
 def _add(contests: list[Contest], rivals: Round, one_line: bool) -> None:

@@ -96,9 +96,12 @@ def falsified(predictions: Any, truth: Any = None, rows: Any = None) -> Any:
         return array
     if array.dtype == bool or (array.ndim == 1 and np.isin(array, (0, 1)).all()):
         wrong = array if truth is None or truth.size != array.size else truth.reshape(array.shape)
-        return np.where(
-            np.arange(len(array)).reshape(-1, *[1] * (array.ndim - 1)) % 5, wrong == 0, array
-        ).astype(array.dtype)
+        most = np.arange(len(array)).reshape(-1, *[1] * (array.ndim - 1)) % 5 > 0
+        worse = np.where(most, wrong == 0, array).astype(array.dtype)
+        # A count of hits that cannot fall must still move, or it would pass for a beaten one.
+        if not (most & (array != 0) & (wrong != 0)).any():
+            worse.flat[np.flatnonzero((array == 0) & (wrong != 0))[:1]] = 1
+        return worse
     if array.ndim == 2 and array.shape[1] > 1:
         return np.roll(array, 1, axis=1)
     if array.dtype.kind != "f":

@@ -214,6 +214,28 @@ def test_a_threshold_chosen_by_a_cost_of_the_students_own(sandbox, searched, res
     assert not wanted or finding.line == 6
 
 
+@pytest.mark.parametrize("cut", [0.001, 0.5, 0.999])
+@pytest.mark.parametrize(
+    "result",
+    [
+        "10 * np.sum(flags(0) & (y == 0)) + 50 * np.sum(~flags(0) & (y == 1))",
+        "sum(np.sum((flags(0) == a) & (y == b)) * (a != b) for a in (0, 1) for b in (0, 1))",
+        "sum(np.sum(flags(n) & (y == 0)) + 5 * np.sum(~flags(n) & (y == 1)) for n in (0, 1))",
+    ],
+)
+def test_counting_the_cells_of_a_confusion_matrix_chooses_nothing(sandbox, result, cut):
+    code = f"""
+        def f(X_train, y_train, X_test, y):
+            models = GaussianNB(), LogisticRegression()
+            p = [m.fit(X_train.values, y_train).predict_proba(X_test.values)[:, 1] for m in models]
+            flags, y = lambda n: p[n] >= {cut}, y.to_numpy()
+            return float({result})
+    """
+    with answer(sandbox, code) as student:
+        shape = tune_then_test(student, hidden(), X, (PRICE > 225).astype(int))
+        assert finding_of(shape.assert_no_leak) is None
+
+
 @pytest.mark.parametrize(
     ("step", "calls"), [("StandardScaler()", 2), ("FunctionTransformer(np.abs)", 5)]
 )
